@@ -1,0 +1,1 @@
+//! The C types, constants and function table of the CUDA driver API.

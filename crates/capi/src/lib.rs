@@ -1,0 +1,1 @@
+//! The C functions of the CUDA driver API, on cardless.

@@ -1,0 +1,3 @@
+//! The cardless command.
+
+fn main() {}

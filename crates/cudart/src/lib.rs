@@ -1,0 +1,1 @@
+//! The CUDA runtime API, on top of libcuda.so.1.

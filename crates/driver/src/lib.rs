@@ -1,0 +1,1 @@
+//! The objects and rules of the CUDA driver, in plain Rust.

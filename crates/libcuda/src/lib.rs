@@ -1,0 +1,1 @@
+//! Exports cardless as libcuda.so.1.

@@ -1,0 +1,1 @@
+//! Parses, checks, links and lowers PTX.
