@@ -1,1 +1,5 @@
 //! Parses, checks, links and lowers PTX.
+
+#![forbid(unsafe_code)]
+
+pub mod ir;

@@ -1,0 +1,137 @@
+//! Address spaces, and how an instruction touches them.
+
+use super::{BinaryOp, Operand, RareOp, Type, evaluate_binary, evaluate_unary};
+
+/// Where each space appears among generic addresses. A window is 4 GiB, and lies above every host address, so the
+/// upper word of a generic address names its space; anything outside the windows is global.
+pub mod window {
+    pub const SHARED: u64 = 0x8001 << 32;
+    pub const LOCAL: u64 = 0x8002 << 32;
+    pub const PARAMETER: u64 = 0x8003 << 32;
+    /// Function pointers. No memory is here.
+    pub const FUNCTION: u64 = 0x8004 << 32;
+}
+
+/// Constant memory is global memory that a kernel only reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Global,
+    Shared,
+    Local,
+    /// The kernel's own parameters.
+    Parameter,
+    Generic,
+}
+
+impl Space {
+    pub const fn address_type(self) -> Type {
+        match self {
+            Self::Global | Self::Generic => Type::B64,
+            Self::Shared | Self::Local | Self::Parameter => Type::B32,
+        }
+    }
+
+    /// The space that a generic address lies in, and the address there.
+    pub const fn of_generic(address: u64) -> (Self, u64) {
+        let offset = address & Type::B32.mask();
+        match address - offset {
+            window::SHARED => (Self::Shared, offset),
+            window::LOCAL => (Self::Local, offset),
+            window::PARAMETER => (Self::Parameter, offset),
+            _ => (Self::Global, address),
+        }
+    }
+
+    /// The upper word of this space's generic addresses, for [`BinaryOp::Join`].
+    pub const fn window(self) -> Option<Operand> {
+        let start = match self {
+            Self::Shared => window::SHARED,
+            Self::Local => window::LOCAL,
+            Self::Parameter => window::PARAMETER,
+            Self::Global | Self::Generic => return None,
+        };
+        Some(Operand::b32((start >> 32) as u32))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Order {
+    Weak,
+    /// A weak load of memory that does not change during the launch: `ld.const` and `ld.global.nc`.
+    ReadOnly,
+    Volatile,
+    Relaxed,
+    Acquire,
+    Release,
+    AcquireRelease,
+    Sequential,
+}
+
+impl Order {
+    /// Whether other threads may rightly touch the same memory at the same time.
+    pub const fn is_strong(self) -> bool {
+        !matches!(self, Self::Weak | Self::ReadOnly)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Scope {
+    Block,
+    Device,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub space: Space,
+    /// The size of one element: 1, 2, 4 or 8.
+    pub bytes: u8,
+    pub order: Order,
+    pub scope: Scope,
+    /// Added to the address, wrapping in the address's type.
+    pub offset: i32,
+}
+
+impl Access {
+    pub const fn weak(space: Space, bytes: u8, offset: i32) -> Self {
+        Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset }
+    }
+
+    pub const fn element_type(self) -> Type {
+        if self.bytes == 8 { Type::B64 } else { Type::B32 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum AtomicOp {
+    /// An integer add, minimum, maximum or logical operation, or a float add.
+    Binary(BinaryOp),
+    /// A single-precision add that flushes subnormal operands and results.
+    FlushingAdd,
+    Exchange,
+    CompareExchange,
+    Increment,
+    Decrement,
+    /// Called with the old value and the operand.
+    Rare(RareOp),
+}
+
+impl AtomicOp {
+    /// The value that replaces `old`. Only a compare-and-exchange reads `expected`.
+    #[inline]
+    pub fn apply(self, ty: Type, old: u64, value: u64, expected: u64) -> u64 {
+        let flush = |bits| evaluate_unary(super::UnaryOp::FloatFlush, ty, bits);
+        match self {
+            Self::Binary(op) => evaluate_binary(op, ty, old, value),
+            Self::FlushingAdd => flush(evaluate_binary(BinaryOp::FloatAdd, ty, flush(old), flush(value))),
+            Self::Exchange => value,
+            Self::CompareExchange if old == expected => value,
+            Self::CompareExchange => old,
+            Self::Increment if old >= value => 0,
+            Self::Increment => old + 1,
+            Self::Decrement if old == 0 || old > value => value,
+            Self::Decrement => old - 1,
+            Self::Rare(op) => op.evaluate(&[old, value]),
+        }
+    }
+}
