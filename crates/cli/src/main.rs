@@ -1,3 +1,56 @@
-//! The cardless command.
+//! The `cardless` command.
 
-fn main() {}
+mod error;
+mod launch;
+mod libraries;
+mod private_folder;
+
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use error::{Error, Result};
+
+/// Runs CUDA programs on the CPU.
+#[derive(Parser)]
+#[command(name = "cardless", version, arg_required_else_help = true)]
+enum Command {
+    /// Run a program on cardless
+    Run(launch::Program),
+    /// Print the environment that `run` sets, for `eval "$(cardless env)"`
+    Env(launch::Env),
+    /// Print the folder that holds libcuda.so.1 and libcudart
+    Path,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    execute(Command::parse()).unwrap_or_else(Error::report)
+}
+
+fn execute(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Run(program) => program.exec(),
+        Command::Env(env) => print(&env.script()?),
+        Command::Path => print(&[libraries::unpack()?.as_os_str().as_bytes(), b"\n"].concat()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "cardless", &mut script);
+            print(&script)
+        }
+    }
+}
+
+/// Writes to standard output. A reader that has gone, such as `head`, is no error.
+fn print(text: &[u8]) -> Result<ExitCode> {
+    let mut stdout = io::stdout();
+    match stdout.write_all(text).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::new(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

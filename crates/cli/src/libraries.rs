@@ -1,0 +1,74 @@
+//! The libraries that the command carries, and how they reach the disk.
+//!
+//! Each build has a folder of its own. A file appears there by a rename, so any number of processes may unpack at once,
+//! and its bytes are compared on every use, so a damaged one is replaced.
+
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::{env, fmt::Write as _};
+
+use crate::error::{Error, Result};
+use crate::private_folder;
+
+include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
+
+/// The names that linkers and some clients ask for, and the files that they stand for.
+const ALIASES: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.so", "libcudart.so.13")];
+
+/// Returns the folder that holds the libraries, after unpacking any that are missing.
+pub fn unpack() -> Result<PathBuf> {
+    let mut refusals = String::new();
+    for root in roots() {
+        match unpack_into(&root.join(format!("lib-{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")))) {
+            Ok(folder) => return Ok(folder),
+            Err(error) => write!(refusals, "\n  {}: {error}", root.display())?,
+        }
+    }
+    Err(Error::new(format!("found no folder to unpack the libraries into:{refusals}"))
+        .help("set CARDLESS_CACHE to a folder that only you can write to"))
+}
+
+/// Where the libraries may go, best first.
+fn roots() -> impl Iterator<Item = PathBuf> {
+    let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = [
+        folder("CARDLESS_CACHE"),
+        folder("XDG_CACHE_HOME").map(|cache| cache.join("cardless")),
+        folder("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache/cardless")),
+    ];
+    let user = rustix::process::geteuid().as_raw();
+    let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+    caches.into_iter().flatten().chain(temporary.map(|folder| folder.join(format!("cardless-{user}"))))
+}
+
+fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
+    let folder = private_folder::create(folder)?;
+    if folder.as_os_str().as_bytes().iter().any(|byte| b":;$".contains(byte)) {
+        return Err(io::Error::other("LD_LIBRARY_PATH cannot hold a path with ':', ';' or '$'"));
+    }
+    for (name, bytes) in FILES {
+        let path = folder.join(name);
+        if !holds(&path, bytes) {
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(bytes)?;
+            file.as_file().set_permissions(Permissions::from_mode(0o555))?;
+            file.persist(path)?;
+        }
+    }
+    for (alias, name) in ALIASES {
+        let path = folder.join(alias);
+        if !fs::read_link(&path).is_ok_and(|target| target == Path::new(name)) {
+            tempfile::Builder::new().make_in(&folder, |link| symlink(name, link))?.persist(path)?;
+        }
+    }
+    Ok(folder)
+}
+
+fn holds(path: &Path, bytes: &[u8]) -> bool {
+    let sound =
+        |file: fs::Metadata| file.is_file() && file.len() == bytes.len() as u64 && private_folder::is_private(&file);
+    fs::symlink_metadata(path).is_ok_and(sound) && fs::read(path).is_ok_and(|found| found == bytes)
+}
