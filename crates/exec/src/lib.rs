@@ -1,1 +1,24 @@
 //! Runs a lowered kernel against an address map.
+//!
+//! An [`Executor`] takes a [`Launch`], spreads its blocks over threads, and gives each run of blocks to an engine.
+//! A kernel reaches memory only through the launch's [`AddressMap`]; anything else is a [`Fault`].
+
+mod engine;
+mod executor;
+mod fault;
+mod interp;
+mod kernel;
+mod launch;
+mod memory;
+mod services;
+mod settings;
+mod stats;
+pub mod texture;
+
+pub use executor::Executor;
+pub use fault::{BadAccess, Fault, FaultKind, Operation, SourceLine};
+pub use kernel::Kernel;
+pub use launch::Launch;
+pub use memory::{AddressMap, Region};
+pub use services::{Console, Heap};
+pub use settings::{EngineChoice, InstructionSet, Settings, UnknownChoice};

@@ -1,0 +1,56 @@
+//! A kernel, with what each engine has made of it.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use cardless_ptx::ir;
+
+use crate::interp;
+
+/// Shared memory is granted in whole pieces, so a small overrun does not fault, as on the card.
+const SHARED_GRANULE: u32 = 1024;
+
+/// Making one is cheap: an engine translates it when it first runs it.
+pub struct Kernel {
+    ir: Arc<ir::Kernel>,
+    pub(crate) interpreted: OnceLock<interp::Program>,
+    /// From the last launch of several blocks; 0 before that.
+    nanos_per_warp: AtomicU64,
+}
+
+impl Kernel {
+    /// Wraps lowered code.
+    pub fn new(ir: Arc<ir::Kernel>) -> Self {
+        Self { ir, interpreted: OnceLock::new(), nanos_per_warp: AtomicU64::new(0) }
+    }
+
+    /// The lowered code.
+    pub fn ir(&self) -> &Arc<ir::Kernel> {
+        &self.ir
+    }
+
+    /// The entry's name in the PTX.
+    pub fn name(&self) -> &str {
+        &self.ir.name
+    }
+
+    /// Shared addresses below this do not fault.
+    pub(crate) fn shared_limit(&self, dynamic_bytes: u32) -> u32 {
+        (self.ir.dynamic_shared_offset + dynamic_bytes).next_multiple_of(SHARED_GRANULE)
+    }
+
+    pub(crate) fn nanos_per_warp(&self) -> Option<u64> {
+        Some(self.nanos_per_warp.load(Ordering::Relaxed)).filter(|&nanos| nanos != 0)
+    }
+
+    pub(crate) fn set_nanos_per_warp(&self, nanos: u64) {
+        self.nanos_per_warp.store(nanos, Ordering::Relaxed);
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Kernel").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,80 @@
+//! A launch, and the machinery that spreads its blocks over threads.
+
+mod float_mode;
+mod pool;
+mod run;
+
+use std::sync::atomic::AtomicBool;
+
+pub(crate) use pool::Pool;
+pub(crate) use run::{Run, Shift};
+
+use crate::texture::TextureTable;
+use crate::{AddressMap, Console, Heap, Kernel};
+
+/// Everything that one launch sees. The caller has checked the shape against the device's limits.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    /// The code.
+    pub kernel: &'a Kernel,
+    /// Blocks along x, y and z.
+    pub grid: [u32; 3],
+    /// Threads of a block along x, y and z: at most 1,024 in all.
+    pub block: [u32; 3],
+    /// The size of `extern __shared__` arrays.
+    pub dynamic_shared_bytes: u32,
+    /// The arguments, laid out as the kernel's parameters say.
+    pub parameters: &'a [u8],
+    /// Global and constant memory.
+    pub memory: &'a AddressMap,
+    /// The device address of each of the program's variables, by `ir::VariableId`. For a texture or surface
+    /// reference, its handle in `textures`.
+    pub variables: &'a [u64],
+    /// The textures and surfaces that handles name.
+    pub textures: &'a TextureTable,
+    /// Where `malloc` allocates. Without one, it returns null.
+    pub heap: Option<&'a Heap>,
+    /// Where `printf` writes.
+    pub console: &'a Console,
+    /// The most stack that a thread's recursion and `alloca` may use.
+    pub stack_bytes: u32,
+    /// `%gridid`: the number of this launch in its context.
+    pub grid_id: u64,
+    /// For a cooperative launch, the device address of its zeroed workspace.
+    pub cooperative_workspace: Option<u64>,
+    /// Setting this ends the launch soon, with [`FaultKind::Cancelled`](crate::FaultKind::Cancelled).
+    pub cancel: &'a AtomicBool,
+}
+
+impl Launch<'_> {
+    pub(crate) fn block_count(&self) -> u64 {
+        self.grid.iter().map(|&extent| u64::from(extent)).product()
+    }
+
+    pub(crate) fn threads_per_block(&self) -> u32 {
+        self.block.iter().product()
+    }
+
+    pub(crate) fn warps_per_block(&self) -> u32 {
+        self.threads_per_block().div_ceil(32)
+    }
+
+    /// `%ctaid` of the block with this linear index.
+    pub(crate) fn block_position(&self, index: u64) -> [u32; 3] {
+        position(index, self.grid)
+    }
+
+    /// `%tid` of the thread with this linear index in its block.
+    pub(crate) fn thread_position(&self, index: u32) -> [u32; 3] {
+        position(index.into(), self.block)
+    }
+}
+
+fn position(index: u64, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    let (width, height) = (u64::from(width), u64::from(height));
+    if index < width {
+        return [index as u32, 0, 0];
+    }
+    let row = index / width;
+    [index % width, row % height, row / height].map(|coordinate| coordinate as u32)
+}

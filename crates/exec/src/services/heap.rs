@@ -1,0 +1,108 @@
+//! The allocator behind `malloc` and `free` in kernels.
+//!
+//! Its books are kept on the host, so no kernel can corrupt them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use parking_lot::Mutex;
+
+const ALIGNMENT: u64 = 16;
+
+/// Hands out pieces of a range of device memory, which the launch's address map must hold.
+#[derive(Debug)]
+pub struct Heap {
+    range: Range<u64>,
+    books: Mutex<Books>,
+}
+
+#[derive(Debug, Default)]
+struct Books {
+    /// Start to length.
+    taken: BTreeMap<u64, u64>,
+    /// Start to length. No two touch.
+    holes: BTreeMap<u64, u64>,
+    /// The same holes, as length and start.
+    holes_by_length: BTreeSet<(u64, u64)>,
+}
+
+impl Heap {
+    /// An empty heap of `size` bytes at the device address `start`, a multiple of 16.
+    pub fn new(start: u64, size: u64) -> Self {
+        let mut books = Books::default();
+        books.add_hole(start, size);
+        Self { range: start..start + size, books: Mutex::new(books) }
+    }
+
+    /// The device addresses that it manages.
+    pub fn range(&self) -> Range<u64> {
+        self.range.clone()
+    }
+
+    /// The smallest hole that fits is used. `None` if there is none.
+    pub(crate) fn allocate(&self, size: u64) -> Option<u64> {
+        let size = size.max(1).checked_next_multiple_of(ALIGNMENT)?;
+        let mut books = self.books.lock();
+        let &(length, start) = books.holes_by_length.range((size, 0)..).next()?;
+        books.remove_hole(start, length);
+        books.add_hole(start + size, length - size);
+        books.taken.insert(start, size);
+        Some(start)
+    }
+
+    /// Whether `start` was a live allocation.
+    pub(crate) fn free(&self, mut start: u64) -> bool {
+        let mut books = self.books.lock();
+        let Some(length) = books.taken.remove(&start) else { return false };
+        let mut end = start + length;
+        if let Some((&before, &length)) = books.holes.range(..start).next_back()
+            && before + length == start
+        {
+            books.remove_hole(before, length);
+            start = before;
+        }
+        if let Some(&length) = books.holes.get(&end) {
+            books.remove_hole(end, length);
+            end += length;
+        }
+        books.add_hole(start, end - start);
+        true
+    }
+}
+
+impl Books {
+    fn add_hole(&mut self, start: u64, length: u64) {
+        if length > 0 {
+            self.holes.insert(start, length);
+            self.holes_by_length.insert((length, start));
+        }
+    }
+
+    fn remove_hole(&mut self, start: u64, length: u64) {
+        self.holes.remove(&start);
+        self.holes_by_length.remove(&(length, start));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn freed_neighbours_merge() {
+        let heap = Heap::new(4096, 96);
+        let pieces = [20, 32, 17].map(|size| heap.allocate(size).unwrap());
+        assert_eq!(pieces, [4096, 4128, 4160]);
+        assert_eq!(heap.allocate(1), None);
+        assert!([0, 2, 1].into_iter().all(|index| heap.free(pieces[index])));
+        assert_eq!(heap.allocate(96), Some(4096));
+    }
+
+    #[test]
+    fn refuses_bad_requests() {
+        let heap = Heap::new(4096, 64);
+        assert_eq!(heap.allocate(u64::MAX), None);
+        let piece = heap.allocate(32).unwrap();
+        assert_eq!([piece + 16, piece, piece].map(|start| heap.free(start)), [false, true, false]);
+    }
+}

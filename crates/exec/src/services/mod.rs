@@ -1,0 +1,53 @@
+//! What a kernel asks of its surroundings, the same on every engine: printing, the heap and special registers.
+
+mod console;
+mod heap;
+mod printf;
+pub(crate) mod special;
+
+use cardless_ptx::ir::Service;
+pub use console::Console;
+pub use heap::Heap;
+pub(crate) use printf::ReadByte;
+
+use crate::{FaultKind, Launch};
+
+/// The thread that asks for a service.
+pub(crate) struct Caller<'a, 'b> {
+    pub(crate) launch: &'a Launch<'a>,
+    /// Linear indices.
+    pub(crate) block: u64,
+    pub(crate) thread: u32,
+    pub(crate) read: &'a mut ReadByte<'b>,
+}
+
+impl Caller<'_, '_> {
+    /// The operands and the result are those that [`Service`] lists.
+    pub(crate) fn call(&mut self, service: Service, operands: [u64; 4]) -> Result<u64, FaultKind> {
+        let [first, second, ..] = operands;
+        match service {
+            Service::Printf if first == 0 => Ok(u32::MAX.into()),
+            Service::Printf => {
+                let (text, argument_count) = printf::format(self.read, first, second)?;
+                self.launch.console.append(&text);
+                Ok(argument_count.into())
+            }
+            Service::Malloc => Ok(self.launch.heap.and_then(|heap| heap.allocate(first)).unwrap_or(0)),
+            Service::Free if first == 0 || self.launch.heap.is_some_and(|heap| heap.free(first)) => Ok(0),
+            Service::Free => Err(FaultKind::InvalidFree { address: first }),
+            Service::AssertFail => Err(FaultKind::Assert { message: self.assert_message(operands)? }),
+        }
+    }
+
+    fn assert_message(&mut self, [condition, file, line, function]: [u64; 4]) -> Result<String, FaultKind> {
+        let [block, thread] = [self.launch.block_position(self.block), self.launch.thread_position(self.thread)]
+            .map(|[x, y, z]| format!("[{x},{y},{z}]"));
+        let (file, function, condition) = (self.text(file)?, self.text(function)?, self.text(condition)?);
+        Ok(format!("{file}:{line}: {function}: block: {block}, thread: {thread} Assertion `{condition}` failed."))
+    }
+
+    fn text(&mut self, address: u64) -> Result<String, FaultKind> {
+        let bytes = if address == 0 { Vec::new() } else { printf::read_string(self.read, address, usize::MAX)? };
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
