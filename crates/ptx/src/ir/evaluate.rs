@@ -24,7 +24,7 @@ pub fn evaluate(op: Op, ty: Type, operands: &[u64]) -> u64 {
         Op::Fma => {
             let [a, b, c] = [operands[0], operands[1], operands[2]];
             match ty {
-                Type::B64 => from_double(double(a).mul_add(double(b), double(c)), [a, b, c]),
+                Type::B64 => from_double(double(a).mul_add(double(b), double(c)), [b, c, a]),
                 _ => from_single(single(a).mul_add(single(b), single(c))),
             }
         }
@@ -58,7 +58,7 @@ fn from_double<const N: usize>(value: f64, operands: [u64; N]) -> u64 {
     if value.is_nan() { nan | QUIET_BIT } else { value.to_bits() }
 }
 
-/// Applies one expression in either precision.
+/// Applies one expression in either precision. The operands are listed in the order in which the card prefers NaNs.
 macro_rules! float {
     ($ty:expr, [$($name:ident),*] => $result:expr) => {
         if $ty == Type::B64 {
@@ -127,15 +127,15 @@ pub fn evaluate_binary(op: BinaryOp, ty: Type, a: u64, b: u64) -> u64 {
         BinaryOp::ShiftRightUnsigned => a >> b,
         BinaryOp::ShiftRightSigned => (signed_a >> b.min(u64::from(ty.bits()) - 1)) as u64,
         BinaryOp::Join => return b << 32 | a,
-        BinaryOp::FloatAdd => float!(ty, [a, b] => a + b),
-        BinaryOp::FloatSub => float!(ty, [a, b] => a - b),
-        BinaryOp::FloatMul => float!(ty, [a, b] => a * b),
+        BinaryOp::FloatAdd => float!(ty, [b, a] => a + b),
+        BinaryOp::FloatSub => float!(ty, [b, a] => a - b),
+        BinaryOp::FloatMul => float!(ty, [b, a] => a * b),
         BinaryOp::FloatDiv => float!(ty, [a, b] => a / b),
         BinaryOp::FloatMin => {
-            float!(ty, [a, b] => if a < b || b.is_nan() || (a == b && a.is_sign_negative()) { a } else { b })
+            float!(ty, [b, a] => if a < b || b.is_nan() || (a == b && a.is_sign_negative()) { a } else { b })
         }
         BinaryOp::FloatMax => {
-            float!(ty, [a, b] => if a > b || b.is_nan() || (a == b && a.is_sign_positive()) { a } else { b })
+            float!(ty, [b, a] => if a > b || b.is_nan() || (a == b && a.is_sign_positive()) { a } else { b })
         }
     };
     bits & ty.mask()
