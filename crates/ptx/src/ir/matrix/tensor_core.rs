@@ -1,0 +1,101 @@
+//! How Hopper's tensor cores add floats.
+//!
+//! The products are exact, and are not normalised. They and the addend are aligned to the largest exponent among them,
+//! cut off 25 bits below it, and added as integers. The sum is cut to single precision, or rounded to a half.
+
+use super::Element;
+use crate::ir::Rounding;
+use crate::ir::rare::Format;
+
+const KEPT_BITS: i32 = 25;
+const TF32_BITS: u64 = 0xffff_e000;
+/// Exponents that keep a product with zero below, and one with an infinity or a NaN above, every other.
+const ZERO_EXPONENT: i16 = -2000;
+const NOT_FINITE_EXPONENT: i16 = 8000;
+const FINITE_EXPONENTS: std::ops::Range<i16> = -1000..1000;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Term {
+    value: f32,
+    /// As stored: a subnormal has that of the least normal number.
+    exponent: i16,
+}
+
+impl Term {
+    #[inline]
+    fn new(value: f32, format: Format) -> Self {
+        let exponent = match value {
+            0.0 => ZERO_EXPONENT,
+            _ if !value.is_finite() => NOT_FINITE_EXPONENT,
+            _ => ((value.abs().to_bits() >> 23) as i32 - 127).max(format.least_exponent()) as i16,
+        };
+        Self { value, exponent }
+    }
+
+    #[inline]
+    pub(super) fn of(element: Element, bits: u64) -> Self {
+        match element {
+            Element::Float(Format::F16) => Self::new(widen(Format::F16, bits), Format::F16),
+            Element::Float(format) => Self::new(widen(format, bits), format),
+            _ => Self::new(f32::from_bits((bits & TF32_BITS) as u32), Format::F32),
+        }
+    }
+
+    /// The card widens 8-bit floats to halves before it multiplies them.
+    pub(super) fn as_half(element: Element, bits: u64) -> Self {
+        Self::new(widen(element.format(), bits), Format::F16)
+    }
+}
+
+#[inline(always)]
+pub(super) fn widen(format: Format, bits: u64) -> f32 {
+    match format {
+        Format::F32 => f32::from_bits(bits as u32),
+        Format::BF16 => f32::from_bits((bits as u32) << 16),
+        _ => format.decode(bits) as f32,
+    }
+}
+
+#[inline]
+pub(super) fn narrow(format: Format, value: f32) -> u64 {
+    if format == Format::F32 && !value.is_nan() {
+        value.to_bits().into()
+    } else {
+        format.encode(value.into(), Rounding::Nearest)
+    }
+}
+
+/// Unless both C and D are halves, the sum is kept in single precision.
+pub(super) fn sum_in_blocks(a: &[Term], b: &[Term], c: u64, size: usize, [from, to]: [Format; 2]) -> u64 {
+    let format = if from == to { to } else { Format::F32 };
+    narrow(to, a.chunks(size).zip(b.chunks(size)).fold(widen(from, c), |sum, (a, b)| add_block(a, b, sum, format)))
+}
+
+pub(super) fn sum_interleaved(a: &[Term], b: &[Term], c: u64, format: Format) -> u64 {
+    let sum = (0..2).fold(0.0, |sum, half| {
+        let pairs = |terms: &[Term]| terms.chunks(2).skip(half).step_by(2).flatten().copied().collect::<Vec<_>>();
+        add_block(&pairs(a), &pairs(b), sum, format)
+    });
+    narrow(format, sum + widen(format, c))
+}
+
+#[inline]
+fn add_block(a: &[Term], b: &[Term], addend: f32, format: Format) -> f32 {
+    let products = || a.iter().zip(b).map(|(a, b)| f64::from(a.value) * f64::from(b.value));
+    let exponents = a.iter().zip(b).map(|(a, b)| a.exponent + b.exponent);
+    let largest = exponents.fold(Term::new(addend, format).exponent, i16::max);
+    if !FINITE_EXPONENTS.contains(&largest) {
+        return (products().sum::<f64>() + f64::from(addend) + 0.0) as f32;
+    }
+    let power_of_two = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
+    let to_units = power_of_two(KEPT_BITS - i32::from(largest));
+    let units = |term: f64| i64::from((term * to_units) as i32);
+    let total = products().map(units).sum::<i64>() + units(addend.into());
+    let sum = total as f64 * power_of_two(i32::from(largest) - KEPT_BITS);
+    if format != Format::F32 {
+        return widen(format, format.encode(sum, Rounding::Nearest));
+    }
+    let nearest = sum as f32;
+    let overflows = sum.abs() >= power_of_two(f32::MAX_EXP);
+    f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest).abs() > sum.abs() && !overflows))
+}

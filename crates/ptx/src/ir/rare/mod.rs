@@ -1,0 +1,44 @@
+//! Pure operations that are too rare or too hard to spell out in the IR. Each is one Rust function for both engines.
+//!
+//! These are also the reference for the float arithmetic that lowering does spell out.
+
+mod arithmetic;
+mod conversion;
+mod exact;
+mod format;
+
+pub use arithmetic::{Arithmetic, Clamp, Operation};
+pub use conversion::{Conversion, Source};
+pub(crate) use exact::Exact;
+pub use format::Format;
+
+use super::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RareOp {
+    Arithmetic(Arithmetic),
+    Convert(Conversion),
+}
+
+impl RareOp {
+    /// The operation of an atomic on one 16-bit float, or on a `packed` pair.
+    pub const fn half_atomic(operation: Operation, format: Format, packed: bool) -> Self {
+        Self::Arithmetic(Arithmetic { packed, ..Arithmetic::new(operation, format) })
+    }
+
+    pub const fn result_type(self) -> Type {
+        match self {
+            Self::Arithmetic(Arithmetic { format, .. }) | Self::Convert(Conversion { to: format, .. }) => {
+                format.storage()
+            }
+        }
+    }
+
+    /// Takes at most four operands.
+    pub fn evaluate(self, operands: &[u64]) -> u64 {
+        match self {
+            Self::Arithmetic(arithmetic) => arithmetic.evaluate(operands),
+            Self::Convert(conversion) => conversion.evaluate(operands[0]),
+        }
+    }
+}
