@@ -1,0 +1,62 @@
+//! Points every copy of NVIDIA's runtime in the process at this one.
+//!
+//! NVIDIA's runtime reaches the driver through a private interface, so it cannot run on cardless. But nvcc, which links
+//! it statically by default, leaves its public functions in the symbol table. The start of each is overwritten with a
+//! jump, before any constructor of the object that holds it can make a call. A shared copy is treated alike.
+//!
+//! The program itself is handled by this library's constructor. Every shared library, however it is loaded, begins its
+//! initialisation by calling `__gmon_start__` if anything defines it, and that is the hook for the rest. Wrapping
+//! `dlopen` instead would come too late, and would change whose search path it uses.
+
+mod loaded;
+mod patch;
+mod symbols;
+
+use std::arch::naked_asm;
+
+use loaded::Object;
+
+use crate::complain;
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static CONSTRUCTOR: extern "C" fn() = redirect_program;
+
+extern "C" fn redirect_program() {
+    if let Some(program) = Object::program() {
+        redirect(&program);
+    }
+}
+
+#[unsafe(naked)]
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    // The return address says which library is starting.
+    naked_asm!("mov rdi, [rsp]", "jmp {}", sym redirect_library)
+}
+
+extern "C" fn redirect_library(caller: usize) {
+    if let Some(library) = Object::library_holding(caller) {
+        redirect(&library);
+    }
+}
+
+fn redirect(object: &Object) {
+    // NVIDIA's runtime imports this, and little else does, so most objects are passed over without opening their file.
+    if !object.imports(c"dlvsym") {
+        return;
+    }
+    // A stripped runtime has no names to go by. The driver explains that if it is ever called.
+    let Some(runtime) = symbols::find_runtime(object) else { return };
+    let path = object.path();
+    let Some(major) = runtime.major_version() else {
+        let cause =
+            format_args!("{} holds a CUDA runtime older than version 12, which cannot run here", path.display());
+        return complain(cause, "build it with CUDA 12 or later");
+    };
+    // SAFETY: the functions lie in an object that is loaded, and whose code nothing has run yet.
+    if let Err(error) = unsafe { patch::apply(&runtime.jumps(major)) } {
+        let cause = format_args!("cannot redirect the CUDA runtime in {}: {error}", path.display());
+        complain(cause, "build it with `nvcc -cudart shared`");
+    }
+}

@@ -1,0 +1,250 @@
+//! The runtime's descriptions of a copy, all translated to `CUDA_MEMCPY3D`.
+//!
+//! The runtime counts in elements wherever an array takes part, and the driver always in bytes.
+
+use cardless_abi::*;
+
+use super::describe_array;
+use crate::driver::Driver;
+use crate::error::{Error, Result};
+
+/// `cudaMemcpyKind`.
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct CopyKind(u32);
+
+impl CopyKind {
+    pub const HOST_TO_HOST: Self = Self(0);
+    pub const HOST_TO_DEVICE: Self = Self(1);
+    pub const DEVICE_TO_HOST: Self = Self(2);
+    pub const DEVICE_TO_DEVICE: Self = Self(3);
+    pub const DEFAULT: Self = Self(4);
+
+    /// The memory types of the source and the destination.
+    pub fn ends(self) -> Result<(CUmemorytype, CUmemorytype)> {
+        match self {
+            Self::HOST_TO_HOST => Ok((CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST)),
+            Self::HOST_TO_DEVICE => Ok((CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE)),
+            Self::DEVICE_TO_HOST => Ok((CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST)),
+            Self::DEVICE_TO_DEVICE => Ok((CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE)),
+            Self::DEFAULT => Ok((CU_MEMORYTYPE_UNIFIED, CU_MEMORYTYPE_UNIFIED)),
+            _ => Err(Error::InvalidMemcpyDirection),
+        }
+    }
+
+    fn between(source: CUmemorytype, destination: CUmemorytype) -> Self {
+        match (source, destination) {
+            (CU_MEMORYTYPE_UNIFIED, _) | (_, CU_MEMORYTYPE_UNIFIED) => Self::DEFAULT,
+            (CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_HOST) => Self::HOST_TO_HOST,
+            (CU_MEMORYTYPE_HOST, _) => Self::HOST_TO_DEVICE,
+            (_, CU_MEMORYTYPE_HOST) => Self::DEVICE_TO_HOST,
+            _ => Self::DEVICE_TO_DEVICE,
+        }
+    }
+}
+
+/// `cudaExtent`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extent {
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+}
+
+impl Extent {
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0 || self.depth == 0
+    }
+}
+
+/// `cudaPos`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Position {
+    pub x: usize,
+    pub y: usize,
+    pub z: usize,
+}
+
+/// `cudaPitchedPtr`.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PitchedPointer {
+    pub address: CUdeviceptr,
+    pub pitch: usize,
+    pub width: usize,
+    pub height: usize,
+}
+
+/// One end of a copy: an array or pitched memory, and a position in it.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Side {
+    array: CUarray,
+    position: Position,
+    pointer: PitchedPointer,
+}
+
+impl Side {
+    pub fn rows(address: CUdeviceptr, pitch: usize) -> Self {
+        Self { pointer: PitchedPointer { address, pitch, width: 0, height: 0 }, ..Self::default() }
+    }
+
+    pub fn array(array: CUarray, x: usize, y: usize) -> Self {
+        Self { array, position: Position { x, y, z: 0 }, ..Self::default() }
+    }
+
+    /// The side and the bytes of the array's elements, if this is an array.
+    fn element(self, cu: &Driver) -> Result<Option<(usize, usize)>> {
+        (!self.array.is_null()).then(|| Ok(describe_array(cu, self.array)?.0.element())).transpose()
+    }
+
+    fn memory_type(self, by_kind: CUmemorytype, extent: Extent) -> Result<CUmemorytype> {
+        let has_rows = extent.height > 1 || extent.depth > 1;
+        match (self.array.is_null(), self.pointer.address == 0) {
+            (true, true) | (false, false) => Err(Error::InvalidValue),
+            (false, true) if by_kind == CU_MEMORYTYPE_HOST => Err(Error::InvalidMemcpyDirection),
+            (false, true) => Ok(CU_MEMORYTYPE_ARRAY),
+            _ if has_rows && self.pointer.pitch < extent.width => Err(Error::InvalidPitchValue),
+            _ if extent.depth > 1 && self.pointer.height < extent.height => Err(Error::InvalidPitchValue),
+            _ => Ok(by_kind),
+        }
+    }
+
+    /// The pitch and the rows per slice for the driver, which wants them even where nothing depends on them.
+    fn strides(self, extent: Extent) -> (usize, usize) {
+        let Self { pointer, position, .. } = self;
+        let one_slice = extent.depth <= 1 && position.z == 0;
+        let one_row = one_slice && extent.height <= 1 && position.y == 0;
+        let pitch = if one_row { pointer.pitch.max(position.x.saturating_add(extent.width)) } else { pointer.pitch };
+        let rows =
+            if one_slice { pointer.height.max(position.y.saturating_add(extent.height)) } else { pointer.height };
+        if self.array.is_null() { (pitch, rows) } else { (0, 0) }
+    }
+}
+
+/// `cudaMemcpy3DParms`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Copy3D {
+    pub source: Side,
+    pub destination: Side,
+    pub extent: Extent,
+    pub kind: CopyKind,
+}
+
+impl Copy3D {
+    pub fn planar(destination: Side, source: Side, width: usize, height: usize, kind: CopyKind) -> Self {
+        Self { source, destination, extent: Extent { width, height, depth: 1 }, kind }
+    }
+
+    pub fn linear(destination: CUdeviceptr, source: CUdeviceptr, bytes: usize, kind: CopyKind) -> Self {
+        Self::planar(Side::rows(destination, bytes), Side::rows(source, bytes), bytes, 1, kind)
+    }
+
+    /// Turns the counts of elements into bytes.
+    pub fn in_bytes(self, cu: &Driver) -> Result<Self> {
+        self.rescaled(cu, |x, y, (side, bytes)| Some((x.div_ceil(side).checked_mul(bytes)?, y.div_ceil(side))))
+    }
+
+    fn rescaled(
+        mut self,
+        cu: &Driver,
+        scale: fn(usize, usize, (usize, usize)) -> Option<(usize, usize)>,
+    ) -> Result<Self> {
+        let (source, destination) = (self.source.element(cu)?, self.destination.element(cu)?);
+        if source.zip(destination).is_some_and(|(source, destination)| source.1 != destination.1) {
+            return Err(Error::InvalidValue);
+        }
+        let (from, to, extent) = (&mut self.source.position, &mut self.destination.position, &mut self.extent);
+        for (x, y, element) in [
+            (&mut from.x, &mut from.y, source),
+            (&mut to.x, &mut to.y, destination),
+            (&mut extent.width, &mut extent.height, source.or(destination)),
+        ] {
+            if let Some(element) = element {
+                (*x, *y) = scale(*x, *y, element).ok_or(Error::InvalidValue)?;
+            }
+        }
+        Ok(self)
+    }
+
+    /// The driver's form of a copy that counts in bytes.
+    pub fn to_driver(self) -> Result<CUDA_MEMCPY3D<'static>> {
+        let Self { source, destination, extent, kind } = self;
+        let (from, to) = kind.ends()?;
+        let (srcPitch, srcHeight) = source.strides(extent);
+        let (dstPitch, dstHeight) = destination.strides(extent);
+        Ok(CUDA_MEMCPY3D {
+            srcXInBytes: source.position.x,
+            srcY: source.position.y,
+            srcZ: source.position.z,
+            srcMemoryType: source.memory_type(from, extent)?,
+            srcHost: source.pointer.address as _,
+            srcDevice: source.pointer.address,
+            srcArray: source.array,
+            srcPitch,
+            srcHeight,
+            dstXInBytes: destination.position.x,
+            dstY: destination.position.y,
+            dstZ: destination.position.z,
+            dstMemoryType: destination.memory_type(to, extent)?,
+            dstHost: destination.pointer.address as _,
+            dstDevice: destination.pointer.address,
+            dstArray: destination.array,
+            dstPitch,
+            dstHeight,
+            WidthInBytes: extent.width,
+            Height: extent.height,
+            Depth: extent.depth,
+            ..CUDA_MEMCPY3D::default()
+        })
+    }
+
+    /// The runtime's form of a driver's copy, counted in elements.
+    pub fn from_driver(cu: &Driver, copy: &CUDA_MEMCPY3D) -> Result<Self> {
+        let side = |memory, host: CUdeviceptr, device, array, [x, y, z]: [usize; 3], pitch, height| {
+            let position = Position { x, y, z };
+            let address = if memory == CU_MEMORYTYPE_HOST { host } else { device };
+            match memory {
+                CU_MEMORYTYPE_ARRAY => Side { array, position, ..Side::default() },
+                _ => Side { position, pointer: PitchedPointer { address, pitch, width: 0, height }, ..Side::default() },
+            }
+        };
+        let c = copy;
+        let (from, to) = ([c.srcXInBytes, c.srcY, c.srcZ], [c.dstXInBytes, c.dstY, c.dstZ]);
+        let in_bytes = Self {
+            source: side(c.srcMemoryType, c.srcHost as _, c.srcDevice, c.srcArray, from, c.srcPitch, c.srcHeight),
+            destination: side(c.dstMemoryType, c.dstHost as _, c.dstDevice, c.dstArray, to, c.dstPitch, c.dstHeight),
+            extent: Extent { width: c.WidthInBytes, height: c.Height, depth: c.Depth },
+            kind: CopyKind::between(c.srcMemoryType, c.dstMemoryType),
+        };
+        in_bytes.rescaled(cu, |x, y, (side, bytes)| Some((x / bytes * side, y.checked_mul(side)?)))
+    }
+}
+
+/// `cudaMemcpy3DPeerParms`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct PeerCopy3D {
+    source: Side,
+    source_device: CUdevice,
+    destination: Side,
+    destination_device: CUdevice,
+    extent: Extent,
+}
+
+impl PeerCopy3D {
+    /// The driver's form, or `None` if there is nothing to copy.
+    pub fn to_driver(self, cu: &Driver) -> Result<Option<CUDA_MEMCPY3D_PEER<'static>>> {
+        let Self { source, destination, extent, .. } = self;
+        let srcContext = crate::context::primary(cu, self.source_device)?;
+        let dstContext = crate::context::primary(cu, self.destination_device)?;
+        let copy =
+            Copy3D { source, destination, extent, kind: CopyKind::DEVICE_TO_DEVICE }.in_bytes(cu)?.to_driver()?;
+        // SAFETY: the two structs differ only in that one has contexts where the other has reserved pointers.
+        let copy = unsafe { std::mem::transmute::<CUDA_MEMCPY3D, CUDA_MEMCPY3D_PEER>(copy) };
+        Ok((!extent.is_empty()).then_some(CUDA_MEMCPY3D_PEER { srcContext, dstContext, ..copy }))
+    }
+}
