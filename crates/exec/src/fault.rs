@@ -20,6 +20,16 @@ pub enum FaultKind {
     /// `CUDA_ERROR_INVALID_ADDRESS_SPACE`: an atomic on local memory, or a store to a parameter.
     #[error("this address space does not allow the operation: {0}")]
     InvalidAddressSpace(BadAccess),
+    /// `CUDA_ERROR_ILLEGAL_ADDRESS`: a surface instruction with `.trap`.
+    #[error("surface {operation} at {at:?}, outside its {size:?} (bytes, rows, slices)")]
+    OutsideSurface {
+        /// Load, store or reduction.
+        operation: Operation,
+        /// The byte in the row, the row, and the slice or layer.
+        at: [i64; 3],
+        /// Zeros if the handle names no surface.
+        size: [i64; 3],
+    },
     /// `CUDA_ERROR_LAUNCH_FAILED`
     #[error("the kernel executed `trap`")]
     Trap,

@@ -1,5 +1,28 @@
-//! The texture unit.
+//! The texture unit: what `tex`, `tld4`, `txq` and the surface instructions return on an H100, to the bit.
+//!
+//! A [`TextureTable`] maps handles to [`Texture`]s. A texture is plain data that holds device addresses, and is looked
+//! up in the launch's address map when it is used: memory that has been freed reads as zero.
+//!
+//! A fetch chooses levels (`mipmap`, `gradient`), finds the texels around a point and their weights (`cube`, `address`,
+//! `footprint`), and blends them (`filter`). `docs/textures.md` states the rules.
 
-/// The textures and surfaces that a launch's handles name.
-#[derive(Clone, Debug, Default)]
-pub struct TextureTable {}
+mod address;
+mod concern;
+mod cube;
+mod description;
+mod fetch;
+mod filter;
+mod footprint;
+mod format;
+mod gradient;
+mod mipmap;
+mod query;
+mod srgb;
+mod surface;
+mod table;
+mod texels;
+
+pub use concern::Concern;
+pub use description::{AddressMode, Filter, Image, Level, Sampler, Shape, Texture};
+pub use format::{Element, Format};
+pub use table::{Lanes, TextureTable};

@@ -1,0 +1,183 @@
+//! `tex` and `tld4` for one thread.
+
+use cardless_ptx::ir::texture::{Fetch, Geometry, Level as LevelOperand, Texel as ResultType};
+use cardless_ptx::ir::{Number, evaluate_convert};
+
+use super::footprint::{Footprint, Groups, Point, Tap};
+use super::format::Reading;
+use super::gradient::Gradient;
+use super::mipmap::{self, Anisotropy, LevelRules, Lod};
+use super::texels::Texels;
+use super::{AddressMode, Filter, Sampler, Shape, cube, filter};
+
+/// The operands of a fetch after its handle, by name. Those that the instruction lacks are `absent`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Operands<T> {
+    pub(super) layer: T,
+    pub(super) coordinates: [T; 3],
+    pub(super) level: T,
+    pub(super) derivatives: [[T; 3]; 2],
+    pub(super) offsets: [T; 3],
+}
+
+impl<T: Copy> Operands<T> {
+    pub(super) fn new(fetch: Fetch, mut operands: impl Iterator<Item = T>, absent: T) -> Self {
+        let mut next = |present: bool| if present { operands.next().unwrap_or(absent) } else { absent };
+        let layer = next(fetch.geometry.is_layered());
+        let coordinates = std::array::from_fn(|axis| next(axis < fetch.geometry.axes()));
+        let level = next(fetch.level == LevelOperand::Explicit);
+        let mut vector = |present: bool| std::array::from_fn(|axis| next(present && axis < fetch.geometry.axes()));
+        let derivatives = [(); 2].map(|()| vector(fetch.level == LevelOperand::Gradient));
+        Self { layer, coordinates, level, derivatives, offsets: vector(fetch.has_offset) }
+    }
+}
+
+/// The bits that the card keeps of each offset.
+pub(super) fn offset_bits(fetch: Fetch) -> u32 {
+    if fetch.gather.is_some() { 6 } else { 4 }
+}
+
+/// One instruction on one texture, ready for any number of threads.
+pub(super) struct Fetcher<'a> {
+    fetch: Fetch,
+    sampler: &'a Sampler,
+    footprint: Footprint<'a>,
+    rules: LevelRules,
+    readings: [Reading; 4],
+}
+
+impl<'a> Fetcher<'a> {
+    /// `None` if the instruction cannot see this texture, and so reads zero.
+    pub(super) fn new(fetch: Fetch, texels: Texels<'a>, sampler: &'a Sampler) -> Option<Self> {
+        let image = texels.image;
+        if !image.shape.answers(fetch.geometry) || (image.shape == Shape::Buffer && !fetch.integer_coordinates) {
+            return None;
+        }
+        let is_cube = matches!(image.shape, Shape::Cube | Shape::LayeredCube);
+        let seamless = is_cube && sampler.seamless;
+        let readings = std::array::from_fn(|channel| image.format.reading(sampler, channel));
+        let footprint = Footprint {
+            texels,
+            modes: if seamless { [AddressMode::Border; 3] } else { sampler.effective_address(image.shape) },
+            normalized: is_cube || sampler.normalized,
+            seamless,
+            level_filter: sampler.level_filter,
+            border: std::array::from_fn(|channel| readings[channel].encode(sampler.border[channel])),
+        };
+        Some(Self { fetch, sampler, footprint, rules: LevelRules::new(sampler, image.levels.len()), readings })
+    }
+
+    pub(super) fn fetch(&self, operands: &Operands<u32>) -> [u32; 4] {
+        let channels = match self.fetch.gather {
+            Some(channel) => self.gather(operands, channel.into()),
+            None if self.fetch.integer_coordinates => self.load(operands),
+            None => self.sample(operands),
+        };
+        // Other result types take the bits as they are.
+        match self.fetch.result {
+            ResultType::F16 => channels.map(|bits| evaluate_convert(Number::F32, Number::F16, bits.into()) as u32),
+            _ => channels,
+        }
+    }
+
+    /// Each channel that the format has. The others are 0, alpha too.
+    fn channels(&self, value: impl Fn(usize, Reading) -> u32) -> [u32; 4] {
+        let present = usize::from(self.footprint.texels.image.format.channels);
+        std::array::from_fn(|channel| if channel < present { value(channel, self.readings[channel]) } else { 0 })
+    }
+
+    fn offsets(&self, operands: &Operands<u32>) -> [i32; 3] {
+        let (mut offsets, bits) = (operands.offsets, offset_bits(self.fetch));
+        if self.fetch.geometry == Geometry::D1 {
+            // The card fetches in two dimensions, and takes y from the bits above x.
+            offsets[1] = offsets[0] >> bits;
+        }
+        offsets.map(|offset| (offset << (32 - bits)) as i32 >> (32 - bits))
+    }
+
+    /// At integer coordinates there is no filter and no address mode.
+    fn load(&self, operands: &Operands<u32>) -> [u32; 4] {
+        let texels = &self.footprint.texels;
+        let Some(level) = texels.image.levels.get(operands.level as usize) else { return [0; 4] };
+        let offsets = self.offsets(operands);
+        let mut index: [u32; 3] =
+            std::array::from_fn(|axis| operands.coordinates[axis].wrapping_add_signed(offsets[axis]));
+        if self.fetch.level == LevelOperand::Explicit {
+            index = std::array::from_fn(|axis| (index[axis] as i32).clamp(0, level.extent[axis] as i32 - 1) as u32);
+        }
+        if self.fetch.geometry.is_layered() {
+            index[2] = operands.layer;
+        }
+        if index.iter().zip(level.extent).any(|(&index, extent)| index >= extent) {
+            return [0; 4];
+        }
+        let texel = texels.texel(level, index);
+        self.channels(|channel, reading| reading.decode(texel[channel]))
+    }
+
+    fn point(&self, operands: &Operands<u32>) -> Point {
+        let image = self.footprint.texels.image;
+        let (coordinates, depth) = (operands.coordinates.map(f32::from_bits), image.levels[0].extent[2]);
+        if matches!(image.shape, Shape::Cube | Shape::LayeredCube) {
+            let (face, [s, t]) = cube::project(cube::onto_cube(coordinates));
+            let coordinates = [cube::normalize(s), cube::normalize(t), 0.0];
+            return Point { coordinates, offsets: [0; 3], slice: 6 * operands.layer.min(depth / 6 - 1), face };
+        }
+        Point { coordinates, offsets: self.offsets(operands), slice: operands.layer.min(depth - 1), face: 0 }
+    }
+
+    fn gather(&self, operands: &Operands<u32>, channel: usize) -> [u32; 4] {
+        let image = self.footprint.texels.image;
+        if channel >= image.format.channels.into() {
+            return [0; 4];
+        }
+        let level = &image.levels[(self.rules.range[0] / mipmap::LEVEL) as usize];
+        let groups = self.footprint.gather(level, &self.point(operands));
+        groups.map(|group| filter::blend(&[group], channel, self.readings[channel]))
+    }
+
+    fn sample(&self, operands: &Operands<u32>) -> [u32; 4] {
+        let (point, levels) = (self.point(operands), &self.footprint.texels.image.levels);
+        let lod = match self.fetch.level {
+            LevelOperand::Base => self.rules.range[0],
+            LevelOperand::Explicit => self.rules.adjust(mipmap::quantize(f32::from_bits(operands.level))),
+            LevelOperand::Gradient => self.rules.adjust(self.level_for(&self.gradient(operands))),
+        };
+        let mut groups = Groups::new();
+        for (level, share) in mipmap::shares(lod, self.sampler.level_filter) {
+            if self.sampler.filter == Filter::Linear {
+                self.footprint.surround(&levels[level], &point, share, &mut groups);
+                continue;
+            }
+            let texel = self.footprint.nearest(&levels[level], &point);
+            if self.sampler.level_filter == Filter::Point {
+                return self.channels(|channel, reading| reading.decode(texel[channel]));
+            }
+            groups.push([Tap { texel, weight: share, touched: true }, Tap::default(), Tap::default(), Tap::default()]);
+        }
+        self.channels(|channel, reading| filter::blend(&groups, channel, reading))
+    }
+
+    fn gradient(&self, operands: &Operands<u32>) -> Gradient {
+        let image = self.footprint.texels.image;
+        let here = operands.coordinates.map(f32::from_bits);
+        // With three coordinates, compiled code fetches at neighbouring points and lets the card subtract.
+        let [dx, dy] = operands.derivatives.map(|derivative| {
+            let derivative = derivative.map(f32::from_bits);
+            let there: [f32; 3] = std::array::from_fn(|axis| here[axis] + derivative[axis]);
+            match image.shape {
+                Shape::Volume => std::array::from_fn(|axis| there[axis] - here[axis]),
+                Shape::Cube | Shape::LayeredCube => cube::step(cube::onto_cube(here), cube::onto_cube(there)),
+                _ => derivative,
+            }
+        });
+        Gradient::new(dx, dy, if self.footprint.normalized { image.levels[0].extent } else { [1; 3] })
+    }
+
+    fn level_for(&self, gradient: &Gradient) -> Lod {
+        match Anisotropy::of(self.sampler).levels {
+            spare if spare == 0 || self.fetch.geometry == Geometry::D3 => gradient.major_level(),
+            spare => gradient.minor_level().max(gradient.major_level() - spare),
+        }
+    }
+}
