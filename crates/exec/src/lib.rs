@@ -8,6 +8,7 @@ mod executor;
 mod fault;
 mod interp;
 mod kernel;
+mod lanes;
 mod launch;
 mod memory;
 mod services;

@@ -1,0 +1,78 @@
+//! A block's sixteen barriers. They count whole warps: a warp arrives once all of its live lanes have.
+
+use cardless_ptx::ir::{BarrierOp, Op, WARP_SIZE};
+
+use super::block::Block;
+use super::collective::instruction_of;
+use super::machine::Context;
+use super::program::Program;
+use super::warp::{State, Warp};
+use crate::{Fault, FaultKind};
+
+pub(super) const BARRIERS: usize = 16;
+
+#[derive(Clone, Copy, Default, Hash)]
+pub(super) struct Barrier {
+    pub(super) arrived: u32,
+    /// In warps. `None` is every warp that has not exited.
+    pub(super) expected: Option<u32>,
+    /// Threads that arrived with a true predicate.
+    count: u32,
+}
+
+impl Block {
+    /// Counts the warp at `position` if all of its lanes are at one barrier.
+    pub(super) fn arrive(&mut self, context: &Context<'_>, position: usize) -> Result<(), Fault> {
+        let (program, warp) = (context.program, &mut *self.warps[position]);
+        let (mut wanted, mut waits, mut count) = (None, false, 0);
+        for path in &warp.paths {
+            let instruction = instruction_of(program, path);
+            let (State::AtBarrier, Op::Barrier(op)) = (path.state, instruction.op) else { return Ok(()) };
+            let registers = Warp::registers(&mut warp.file, path, program);
+            let [id, threads] = [0, 1].map(|index| registers.lane(instruction.operands[index], path.lanes.first()));
+            if id >= BARRIERS as u64 {
+                let kind = FaultKind::IllegalInstruction { reason: format!("barrier {id}, but there are {BARRIERS}") };
+                return Err(self.state.fault(context, kind, path.pc, warp.thread(path.lanes.first())));
+            }
+            if wanted.get_or_insert((id as usize, threads as u32)).0 != id as usize {
+                return Ok(());
+            }
+            waits |= op != BarrierOp::Arrive;
+            if op == BarrierOp::Count {
+                count += (registers.true_lanes(instruction.operands[2]) & path.lanes).0.count_ones();
+            }
+        }
+        let Some((id, threads)) = wanted else { return Ok(()) };
+        let barrier = &mut self.barriers[id];
+        barrier.arrived += 1;
+        barrier.count += count;
+        barrier.expected = (threads != 0).then(|| threads.div_ceil(WARP_SIZE as u32));
+        if waits {
+            warp.barrier = Some(id);
+        } else {
+            release(program, warp, 0);
+        }
+        self.complete_if_full(program, id);
+        Ok(())
+    }
+
+    pub(super) fn complete_if_full(&mut self, program: &Program, id: usize) {
+        let barrier = self.barriers[id];
+        if barrier.arrived > 0 && barrier.arrived >= barrier.expected.unwrap_or(self.live_warps) {
+            self.barriers[id] = Barrier::default();
+            for warp in self.warps.iter_mut().filter(|warp| warp.barrier == Some(id)) {
+                release(program, warp, barrier.count);
+            }
+        }
+    }
+}
+
+fn release(program: &Program, warp: &mut Warp, count: u32) {
+    warp.barrier = None;
+    for path in &mut warp.paths {
+        if let Some(&result) = instruction_of(program, path).results.first() {
+            Warp::registers(&mut warp.file, path, program).fill(result, path.lanes, count.into());
+        }
+        path.release();
+    }
+}

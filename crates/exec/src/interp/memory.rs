@@ -1,0 +1,332 @@
+//! Loads, stores and atomics. Every lane's address is checked before any lane's memory is touched.
+//!
+//! Usually all lanes fall in one [`Window`], which takes one vector comparison to see; otherwise each is resolved alone.
+
+use std::ptr;
+use std::sync::atomic::{self, Ordering};
+
+use cardless_ptx::ir::{Access, AtomicOp, Order, Space, WARP_SIZE, window};
+
+use super::local::LocalMemory;
+use super::machine::Machine;
+use super::program::Instruction;
+use super::registers::{Slot, Word};
+use crate::lanes::{LaneMask, Lanes};
+use crate::{BadAccess, Fault, FaultKind, Operation, memory};
+
+const CACHED_REGIONS: usize = 16;
+
+/// A range of generic addresses, and where it is on the host.
+#[derive(Clone, Copy, Default)]
+struct Window {
+    start: u64,
+    size: u64,
+    host: u64,
+    writable: bool,
+    interleaved: bool,
+}
+
+/// The global region that each step last used. Steps share entries.
+#[derive(Default)]
+pub(super) struct RegionCache([Window; CACHED_REGIONS]);
+
+/// A host address for every lane, valid for the access. An inactive lane has the first active lane's.
+struct Places {
+    hosts: Lanes,
+    pattern: Pattern,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pattern {
+    Same,
+    /// All 32 lanes are active, and each one's bytes follow those of the one before.
+    Consecutive,
+    Scattered,
+}
+
+/// What one step does to memory in each lane.
+#[derive(Clone, Copy)]
+struct Request {
+    operation: Operation,
+    space: Space,
+    /// Of the whole vector.
+    bytes: u32,
+}
+
+impl Request {
+    #[inline(always)]
+    fn new(operation: Operation, access: Access, elements: usize) -> Self {
+        Self { operation, space: access.space, bytes: u32::from(access.bytes) * elements as u32 }
+    }
+
+    #[inline(always)]
+    fn split(self, generic: u64) -> (Space, u64) {
+        if self.space == Space::Global { (Space::Global, generic) } else { Space::of_generic(generic) }
+    }
+}
+
+impl Machine<'_, '_> {
+    #[inline(always)]
+    pub(super) fn load(&mut self, instruction: &Instruction, access: Access) -> Result<(), Fault> {
+        let request = Request::new(Operation::Read, access, instruction.results.len());
+        let addresses = self.addresses(instruction.operands[0], access);
+        let places = self.locate(request, &addresses)?;
+        match access.bytes {
+            4 => self.load_elements::<u32, u32>(&instruction.results, &places),
+            8 => self.load_elements::<u64, u64>(&instruction.results, &places),
+            2 => self.load_elements::<u16, u32>(&instruction.results, &places),
+            _ => self.load_elements::<u8, u32>(&instruction.results, &places),
+        }
+        if access.order.is_strong() {
+            atomic::fence(Ordering::Acquire);
+            self.note_poll(&addresses, &instruction.results);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn load_elements<E: Copy, W: Word + From<E>>(&mut self, results: &[Slot], places: &Places) {
+        for (index, &slot) in results.iter().enumerate() {
+            // SAFETY: every place is valid for the whole vector, and consecutive places for all of their vectors.
+            let values = unsafe {
+                let first = (places.hosts[0] as *const E).add(index);
+                let mut values = [W::from(first.read_unaligned()); WARP_SIZE];
+                if places.pattern == Pattern::Consecutive && results.len() == 1 {
+                    for (lane, value) in values.iter_mut().enumerate() {
+                        *value = first.add(lane).read_unaligned().into();
+                    }
+                } else if places.pattern != Pattern::Same {
+                    for (value, &host) in values.iter_mut().zip(&places.hosts) {
+                        *value = (host as *const E).add(index).read_unaligned().into();
+                    }
+                }
+                values
+            };
+            self.registers.set(slot, self.writable, values);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, instruction: &Instruction, access: Access) -> Result<(), Fault> {
+        let values = &instruction.operands[1..];
+        let request = Request::new(Operation::Write, access, values.len());
+        let addresses = self.addresses(instruction.operands[0], access);
+        let places = self.locate(request, &addresses)?;
+        if access.order.is_strong() {
+            atomic::fence(Ordering::Release);
+        }
+        match access.bytes {
+            4 => self.store_elements(values, &places, |value: u32| value),
+            8 => self.store_elements(values, &places, |value: u64| value),
+            2 => self.store_elements(values, &places, |value: u32| value as u16),
+            _ => self.store_elements(values, &places, |value: u32| value as u8),
+        }
+        if access.order == Order::Sequential {
+            atomic::fence(Ordering::SeqCst);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn store_elements<W: Word, E>(&mut self, slots: &[Slot], places: &Places, narrow: impl Fn(W) -> E) {
+        for (index, &slot) in slots.iter().enumerate() {
+            let values = self.registers.get::<W>(slot);
+            // SAFETY: every place is writable for the whole vector, and consecutive places for all of their vectors.
+            unsafe {
+                if places.pattern == Pattern::Consecutive && slots.len() == 1 {
+                    let first = places.hosts[0] as *mut E;
+                    (0..WARP_SIZE).for_each(|lane| first.add(lane).write(narrow(values[lane])));
+                } else {
+                    for lane in self.path.lanes {
+                        (places.hosts[lane] as *mut E).add(index).write(narrow(values[lane]));
+                    }
+                }
+            }
+        }
+    }
+
+    pub(super) fn atomic(&mut self, instruction: &Instruction, access: Access, op: AtomicOp) -> Result<(), Fault> {
+        let request = Request::new(Operation::Atomic, access, 1);
+        let addresses = self.addresses(instruction.operands[0], access);
+        let places = self.locate(request, &addresses)?;
+        let mut old = [[0; WARP_SIZE]; 2];
+        for lane in self.path.lanes {
+            let operand = |index| instruction.operands.get(index).map_or(0, |&slot| self.registers.lane(slot, lane));
+            let place = places.hosts[lane] as *mut u8;
+            // SAFETY: the place is aligned and writable, and only this thread has the block's shared memory.
+            unsafe {
+                if access.bytes == 16 {
+                    let pair = |index| u128::from(operand(index)) | u128::from(operand(index + 1)) << 64;
+                    let expected = (op == AtomicOp::CompareExchange).then(|| pair(3));
+                    let wide = memory::atomic::exchange_wide(place, pair(1), expected);
+                    (old[0][lane], old[1][lane]) = (wide as u64, (wide >> 64) as u64);
+                } else if access.bytes == 4 && request.split(addresses[lane]).0 == Space::Shared {
+                    old[0][lane] = place.cast::<u32>().read().into();
+                    place
+                        .cast::<u32>()
+                        .write(op.apply(access.element_type(), old[0][lane], operand(1), operand(2)) as u32);
+                } else {
+                    old[0][lane] = memory::atomic::update(place, access.bytes, op, operand(1), operand(2));
+                }
+            }
+        }
+        for (&slot, values) in instruction.results.iter().zip(&old) {
+            self.registers.write(slot, self.writable, values);
+        }
+        if !instruction.results.is_empty() {
+            self.note_poll(&addresses, &instruction.results);
+        }
+        Ok(())
+    }
+
+    /// For services, which take generic addresses.
+    pub(super) fn read_byte(&mut self, address: u64, lane: usize) -> Result<u8, FaultKind> {
+        let host =
+            self.place(Request { operation: Operation::Read, space: Space::Generic, bytes: 1 }, address, lane)?;
+        // SAFETY: the place is valid for one byte.
+        Ok(unsafe { ptr::read(host as *const u8) })
+    }
+
+    fn note_poll(&mut self, addresses: &Lanes, results: &[Slot]) {
+        for &slot in results {
+            let seen = self
+                .path
+                .lanes
+                .into_iter()
+                .map(|lane| addresses[lane].rotate_left(32) ^ self.registers.lane(slot, lane));
+            self.path.polls.note(seen.fold(self.path.lanes.0.into(), u64::wrapping_add));
+        }
+    }
+
+    /// Each lane's generic address. An inactive lane gets the first active lane's.
+    #[inline(always)]
+    fn addresses(&self, slot: Slot, access: Access) -> Lanes {
+        let mut addresses = [0; WARP_SIZE];
+        if let Some(window) = access.space.window().and_then(|window| window.as_constant()) {
+            for (address, base) in addresses.iter_mut().zip(&self.registers.get::<u32>(slot)) {
+                *address = window << 32 | u64::from(base.wrapping_add_signed(access.offset));
+            }
+        } else {
+            for (address, base) in addresses.iter_mut().zip(&self.registers.get::<u64>(slot)) {
+                *address = base.wrapping_add_signed(access.offset.into());
+            }
+        }
+        let lanes = self.path.lanes;
+        if lanes != LaneMask::ALL {
+            let first = addresses[lanes.first()];
+            for (lane, address) in addresses.iter_mut().enumerate() {
+                *address = if lanes.contains(lane) { *address } else { first };
+            }
+        }
+        addresses
+    }
+
+    #[inline(always)]
+    fn locate(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
+        let (first, bytes) = (addresses[0], u64::from(request.bytes));
+        let window = self.window(request, first);
+        let last_offset = window.size.wrapping_sub(bytes);
+        let (mut outside, mut different, mut uneven) = (last_offset, 0, 0);
+        for (lane, &address) in (0..).zip(addresses) {
+            let offset = address.wrapping_sub(window.start);
+            outside |= offset | last_offset.wrapping_sub(offset);
+            different |= address ^ first;
+            uneven |= address ^ first.wrapping_add(lane << request.bytes.trailing_zeros());
+        }
+        let misaligned = (first | different) & (bytes - 1) != 0;
+        if (outside as i64) < 0 || misaligned || !window.allows(request.operation) {
+            return self.locate_each(request, addresses);
+        }
+        let mut hosts = [0; WARP_SIZE];
+        if window.interleaved {
+            for (lane, host) in hosts.iter_mut().enumerate() {
+                *host = window.host + LocalMemory::offset(addresses[lane] - window.start, lane);
+            }
+            return Ok(Places { hosts, pattern: Pattern::Scattered });
+        }
+        for (host, address) in hosts.iter_mut().zip(addresses) {
+            *host = window.host + (address - window.start);
+        }
+        let pattern = match (different, uneven) {
+            (0, _) => Pattern::Same,
+            (_, 0) => Pattern::Consecutive,
+            _ => Pattern::Scattered,
+        };
+        Ok(Places { hosts, pattern })
+    }
+
+    #[inline(never)]
+    fn locate_each(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
+        let mut hosts = [0; WARP_SIZE];
+        for lane in self.path.lanes {
+            hosts[lane] = self.place(request, addresses[lane], lane).map_err(|kind| self.fault(kind, lane))?;
+        }
+        let first = hosts[self.path.lanes.first()];
+        (!self.path.lanes).into_iter().for_each(|lane| hosts[lane] = first);
+        Ok(Places { hosts, pattern: Pattern::Scattered })
+    }
+
+    /// The host address of one lane's access.
+    fn place(&mut self, request: Request, generic: u64, lane: usize) -> Result<u64, FaultKind> {
+        let (Request { operation, bytes, .. }, (space, address)) = (request, request.split(generic));
+        let access = BadAccess { operation, space, address, bytes };
+        let window = self.window(request, generic);
+        let offset = generic.wrapping_sub(window.start);
+        if !address.is_multiple_of(bytes.into()) {
+            Err(FaultKind::Misaligned(access))
+        } else if !window.allows(operation) && space != Space::Global {
+            Err(FaultKind::InvalidAddressSpace(access))
+        } else if !window.allows(operation) || offset.saturating_add(bytes.into()) > window.size {
+            Err(FaultKind::IllegalAddress(access))
+        } else {
+            Ok(window.host + if window.interleaved { LocalMemory::offset(offset, lane) } else { offset })
+        }
+    }
+
+    /// The window that holds `generic`, or an empty one.
+    #[inline(always)]
+    fn window(&mut self, request: Request, generic: u64) -> Window {
+        let plain = |start, size, host: *const u8| Window {
+            start,
+            size,
+            host: host as u64,
+            writable: true,
+            interleaved: false,
+        };
+        match request.split(generic).0 {
+            Space::Shared => {
+                let shared = &mut self.block.shared[..];
+                plain(window::SHARED, size_of_val(shared) as u64, shared.as_mut_ptr().cast())
+            }
+            Space::Local => {
+                Window { interleaved: true, ..plain(window::LOCAL, self.warp.local.size(), self.warp.local.host()) }
+            }
+            Space::Parameter => {
+                let parameters = self.context.launch.parameters;
+                Window { writable: false, ..plain(window::PARAMETER, parameters.len() as u64, parameters.as_ptr()) }
+            }
+            Space::Global | Space::Generic => {
+                self.block.looked_outside = true;
+                let cached = &mut self.context.regions.0[self.path.pc as usize % CACHED_REGIONS];
+                if generic.wrapping_sub(cached.start) >= cached.size {
+                    *cached = self.context.launch.memory.find(generic).map_or(Window::default(), |region| Window {
+                        writable: region.is_writable(),
+                        ..plain(region.start(), region.padded_size(), region.host().as_ptr())
+                    });
+                }
+                *cached
+            }
+        }
+    }
+}
+
+impl Window {
+    #[inline(always)]
+    fn allows(&self, operation: Operation) -> bool {
+        match operation {
+            Operation::Read => true,
+            Operation::Write => self.writable,
+            Operation::Atomic => self.writable && !self.interleaved,
+        }
+    }
+}

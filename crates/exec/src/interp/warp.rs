@@ -1,0 +1,189 @@
+//! A warp's state between turns: its lanes, split into paths by where they are.
+
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+
+use cardless_ptx::ir::WARP_SIZE;
+
+use super::local::LocalMemory;
+use super::program::{Pc, Program};
+use super::registers::{RegisterFile, Registers, Rows};
+use crate::lanes::LaneMask;
+
+#[derive(Default)]
+pub(super) struct Warp {
+    /// Within its block.
+    pub(super) index: u32,
+    /// Lanes that have not exited. Each is on one path.
+    pub(super) live: LaneMask,
+    /// All but the one that is running.
+    pub(super) paths: Vec<Path>,
+    pub(super) file: RegisterFile,
+    pub(super) local: LocalMemory,
+    /// The barrier at which the whole warp waits.
+    pub(super) barrier: Option<usize>,
+    /// Grows while one path keeps the others from running.
+    pub(super) unfairness: u32,
+}
+
+/// Lanes that are at the same step of the same chain of calls.
+#[derive(Clone, Default)]
+pub(super) struct Path {
+    pub(super) lanes: LaneMask,
+    pub(super) pc: Pc,
+    pub(super) calls: Vec<Call>,
+    pub(super) state: State,
+    pub(super) polls: Polls,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Call {
+    pub(super) from: Pc,
+    pub(super) function: u32,
+    /// Where the callee's rows start.
+    pub(super) base: Rows,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) enum State {
+    #[default]
+    Ready,
+    /// Stands back until the warp's next turn.
+    Yielded,
+    AtWarpOperation,
+    AtBarrier,
+}
+
+/// Recognises a loop that waits for another thread: its atomic and volatile reads see the same in every iteration.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Polls {
+    this_iteration: u64,
+    last_iteration: u64,
+    /// Iterations in a row that saw the same.
+    repeats: u32,
+}
+
+pub(super) enum Iteration {
+    Plain,
+    SawNews,
+    Waiting,
+}
+
+impl Polls {
+    const FIRST_YIELD: u32 = 4;
+    /// Yields grow rarer, up to this many steps apart, since the loop may be doing useful work besides.
+    const MAX_STEPS_BETWEEN_YIELDS: u32 = 4096;
+
+    pub(super) fn note(&mut self, seen: u64) {
+        self.this_iteration = (self.this_iteration ^ seen.rotate_left(1)).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn end_iteration(&mut self, steps: u32) -> Iteration {
+        if self.this_iteration == 0 {
+            return Iteration::Plain;
+        }
+        let seen = std::mem::take(&mut self.this_iteration);
+        if std::mem::replace(&mut self.last_iteration, seen) != seen {
+            self.repeats = 0;
+            return Iteration::SawNews;
+        }
+        self.repeats += 1;
+        if self.repeats < Self::FIRST_YIELD || !self.repeats.is_power_of_two() {
+            return Iteration::Plain;
+        }
+        if self.repeats.saturating_mul(steps + 1) > Self::MAX_STEPS_BETWEEN_YIELDS {
+            self.repeats /= 2;
+        }
+        Iteration::Waiting
+    }
+
+    pub(super) fn has_polled(&self) -> bool {
+        self.last_iteration != 0
+    }
+}
+
+impl Path {
+    pub(super) fn base(&self) -> Rows {
+        self.calls.last().map_or(Rows::default(), |call| call.base)
+    }
+
+    pub(super) fn function(&self) -> usize {
+        self.calls.last().map_or(0, |call| call.function as usize)
+    }
+
+    /// Moves `lanes` to a path of their own, at the same place.
+    pub(super) fn split_off(&mut self, lanes: LaneMask) -> Self {
+        self.lanes -= lanes;
+        Self { lanes, ..self.clone() }
+    }
+
+    /// Goes on after the step at which it waited.
+    pub(super) fn release(&mut self) {
+        self.pc += 1;
+        self.state = State::Ready;
+    }
+
+    /// Where it is in each function of its chain, outermost first.
+    fn positions(&self) -> impl Iterator<Item = Pc> {
+        self.calls.iter().map(|call| call.from).chain([self.pc])
+    }
+
+    fn compare(&self, other: &Self) -> Ordering {
+        if self.calls.is_empty() && other.calls.is_empty() {
+            return self.pc.cmp(&other.pc);
+        }
+        self.positions().cmp(other.positions())
+    }
+}
+
+impl Warp {
+    /// The linear index in the block of a lane's thread.
+    pub(super) fn thread(&self, lane: usize) -> u32 {
+        self.index * WARP_SIZE as u32 + lane as u32
+    }
+
+    /// The registers of the function that a path is in.
+    ///
+    /// They are good until the warp's next call, for the slots of that function.
+    pub(super) fn registers(file: &mut RegisterFile, path: &Path, program: &Program) -> Registers {
+        file.grow_to(path.base() + program.functions[path.function()].rows);
+        // SAFETY: the file now holds the activation. Only a call can make it grow again, and a call takes new views.
+        unsafe { file.view(path.base(), &program.constants) }
+    }
+
+    /// Takes the ready path that is furthest behind, merged with any at the same place. Also gives its horizon: the
+    /// step of its function from which another path should run first.
+    pub(super) fn take_next(&mut self) -> Option<(Path, Pc)> {
+        let ready = self.paths.iter().enumerate().filter(|(_, path)| path.state == State::Ready);
+        let (index, _) = ready.min_by(|(_, a), (_, b)| a.compare(b))?;
+        let (mut next, mut horizon) = (self.paths.swap_remove(index), Pc::MAX);
+        self.paths.retain(|other| {
+            if other.state != State::Ready || !other.calls.starts_with(&next.calls) {
+                return true;
+            }
+            if other.pc == next.pc && other.calls.len() == next.calls.len() {
+                next.lanes |= other.lanes;
+                return false;
+            }
+            horizon = horizon.min(other.calls.get(next.calls.len()).map_or(other.pc, |call| call.from));
+            true
+        });
+        Some((next, horizon))
+    }
+
+    /// Whether any path had yielded.
+    pub(super) fn revive_yielded(&mut self) -> bool {
+        let yielded = self.paths.iter_mut().filter(|path| path.state == State::Yielded);
+        yielded.map(|path| path.state = State::Ready).count() > 0
+    }
+
+    pub(super) fn fingerprint(&self, hasher: &mut impl Hasher) {
+        self.file.fingerprint(hasher);
+        self.local.hash(hasher);
+        for path in &self.paths {
+            (path.lanes, path.state).hash(hasher);
+            path.positions().for_each(|pc| hasher.write_u32(pc));
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Sets of lanes, and a value for each lane.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Not, Sub, SubAssign};
+
+use cardless_ptx::ir::WARP_SIZE;
+
+/// One value in each lane of a warp, zero-extended.
+pub(crate) type Lanes = [u64; WARP_SIZE];
+
+/// Some of a warp's lanes. Iterating gives them in increasing order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct LaneMask(pub(crate) u32);
+
+impl LaneMask {
+    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const ALL: Self = Self(u32::MAX);
+
+    #[inline(always)]
+    pub(crate) fn only(lane: usize) -> Self {
+        Self(1 << lane)
+    }
+
+    /// The first `count` lanes, or all of them.
+    pub(crate) fn first_few(count: u32) -> Self {
+        Self(1u32.unbounded_shl(count).wrapping_sub(1))
+    }
+
+    #[inline(always)]
+    pub(crate) fn contains(self, lane: usize) -> bool {
+        self.0 & (1 << lane) != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The lowest lane of a mask that is not empty.
+    #[inline(always)]
+    pub(crate) fn first(self) -> usize {
+        self.0.trailing_zeros() as usize % WARP_SIZE
+    }
+
+    #[inline(always)]
+    pub(crate) fn filter(self, mut keep: impl FnMut(usize) -> bool) -> Self {
+        self.into_iter().fold(Self::NONE, |kept, lane| Self(kept.0 | u32::from(keep(lane)) << lane))
+    }
+}
+
+pub(crate) struct LaneIter(u32);
+
+impl Iterator for LaneIter {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let remaining = LaneMask(self.0);
+        self.0 &= self.0.wrapping_sub(1);
+        if remaining.is_empty() { None } else { Some(remaining.first()) }
+    }
+}
+
+impl IntoIterator for LaneMask {
+    type Item = usize;
+    type IntoIter = LaneIter;
+
+    #[inline(always)]
+    fn into_iter(self) -> LaneIter {
+        LaneIter(self.0)
+    }
+}
+
+impl BitAnd for LaneMask {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl BitOr for LaneMask {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl Not for LaneMask {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+impl Sub for LaneMask {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+impl BitOrAssign for LaneMask {
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl SubAssign for LaneMask {
+    fn sub_assign(&mut self, other: Self) {
+        *self = *self - other;
+    }
+}
