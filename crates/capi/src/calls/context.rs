@@ -1,0 +1,220 @@
+//! Contexts: creating them, the thread's stack, primary contexts, limits and peer access.
+
+use cardless_driver::device::limits;
+
+use super::prelude::*;
+
+fn check_context_flags(flags: u32) -> Result<()> {
+    check_flags(flags, CU_CTX_FLAGS_MASK.0)?;
+    require!((flags & CU_CTX_SCHED_MASK.0).count_ones() <= 1, "the flags {flags:#x} name two ways to wait");
+    Ok(())
+}
+
+pub(crate) fn cuCtxCreate_v2(out: Out<CUcontext>, flags: u32, device: &'static Device) -> Result<()> {
+    check_context_flags(flags)?;
+    let context = Context::create(device, flags)?;
+    Context::push_current(context.handle())?;
+    out.give(context.handle())
+}
+
+pub(crate) use cuCtxCreate_v2 as cuCtxCreate;
+
+pub(crate) fn cuCtxCreate_v3(
+    out: Out<CUcontext>,
+    affinities: *mut CUexecAffinityParam,
+    count: i32,
+    flags: u32,
+    device: &'static Device,
+) -> Result<()> {
+    if count > 0 && !affinities.is_null() {
+        return Err(Error::new(
+            CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY,
+            "a context cannot be limited to part of a device",
+        ));
+    }
+    cuCtxCreate_v2(out, flags, device)
+}
+
+pub(crate) fn cuCtxCreate_v4(
+    out: Out<CUcontext>,
+    parameters: Option<&CUctxCreateParams<'_>>,
+    flags: u32,
+    device: &'static Device,
+) -> Result<()> {
+    let parameters = parameters.copied().unwrap_or_default();
+    if !parameters.cigParams.is_null() {
+        return Err(Error::not_supported("a context cannot share a queue with graphics"));
+    }
+    cuCtxCreate_v3(out, parameters.execAffinityParams, parameters.numExecAffinityParams, flags, device)
+}
+
+pub(crate) fn cuCtxDestroy_v2(context: Handle) -> Result<()> {
+    require!(!context.is_null(), "the context is null");
+    Context::destroy(context)
+}
+
+pub(crate) use cuCtxDestroy_v2 as cuCtxDestroy;
+
+pub(crate) fn cuCtxAttach(out: Out<CUcontext>, flags: u32) -> Result<()> {
+    check_flags(flags, 0u32)?;
+    let context = Context::current()?;
+    context.preferences().attachments += 1;
+    out.give(context.handle())
+}
+
+pub(crate) fn cuCtxDetach(context: Arc<Context>) -> Result<()> {
+    if context.handle() != Context::current_handle() {
+        return Err(Error::new(CUDA_ERROR_INVALID_CONTEXT, "only the current context can be detached"));
+    }
+    let mut preferences = context.preferences();
+    if let Some(fewer) = preferences.attachments.checked_sub(1) {
+        preferences.attachments = fewer;
+        return Ok(());
+    }
+    drop(preferences);
+    Context::destroy(context.handle())
+}
+
+pub(crate) fn cuCtxGetCurrent(out: Out<CUcontext>) -> Result<()> {
+    out.give(Context::current_handle())
+}
+
+pub(crate) fn cuCtxSetCurrent(context: Handle) -> Result<()> {
+    Context::set_current(context)
+}
+
+pub(crate) fn cuCtxPushCurrent_v2(context: Handle) -> Result<()> {
+    require!(!context.is_null(), "the context is null");
+    Context::push_current(context)
+}
+
+pub(crate) fn cuCtxPopCurrent_v2(out: Option<Out<CUcontext>>) -> Result<()> {
+    set_optional(out, Context::pop_current()?);
+    Ok(())
+}
+
+pub(crate) use {cuCtxPopCurrent_v2 as cuCtxPopCurrent, cuCtxPushCurrent_v2 as cuCtxPushCurrent};
+
+pub(crate) fn cuCtxSynchronize() -> Result<()> {
+    cuCtxSynchronize_v2(CUcontext::NULL)
+}
+
+pub(crate) fn cuCtxSynchronize_v2(context: CUcontext) -> Result<()> {
+    objects::context_or_current(context)?.synchronize()
+}
+
+pub(crate) fn cuCtxGetDevice(device: Out<CUdevice>) -> Result<()> {
+    cuCtxGetDevice_v2(device, CUcontext::NULL)
+}
+
+pub(crate) fn cuCtxGetDevice_v2(device: Out<CUdevice>, context: CUcontext) -> Result<()> {
+    device.give(objects::context_or_current(context)?.device())
+}
+
+pub(crate) fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result<()> {
+    id.give(objects::context_or_current(context)?.id())
+}
+
+pub(crate) fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result<()> {
+    version.give(objects::context_or_current(context)?.preferences().api_version)
+}
+
+pub(crate) fn cuCtxGetFlags(flags: Out<u32>) -> Result<()> {
+    flags.give(Context::current()?.preferences().flags)
+}
+
+pub(crate) fn cuCtxSetFlags(flags: u32) -> Result<()> {
+    check_context_flags(flags)?;
+    Context::current()?.preferences().flags = flags;
+    Ok(())
+}
+
+pub(crate) fn cuCtxGetLimit(value: Out<usize>, limit: CUlimit) -> Result<()> {
+    value.give(Context::current()?.limit(limit)?)
+}
+
+pub(crate) fn cuCtxSetLimit(limit: CUlimit, value: usize) -> Result<()> {
+    Context::current()?.set_limit(limit, value)
+}
+
+pub(crate) fn check_cache_preference(preference: CUfunc_cache) -> Result<()> {
+    require!(preference.name().is_some(), "{} is no cache preference", preference.0);
+    Ok(())
+}
+
+pub(crate) fn check_bank_size(size: CUsharedconfig) -> Result<()> {
+    require!(size.name().is_some(), "{} is no size of shared memory banks", size.0);
+    Ok(())
+}
+
+pub(crate) fn cuCtxGetCacheConfig(preference: Out<CUfunc_cache>) -> Result<()> {
+    preference.give(Context::current()?.preferences().cache)
+}
+
+pub(crate) fn cuCtxSetCacheConfig(preference: CUfunc_cache) -> Result<()> {
+    check_cache_preference(preference)?;
+    Context::current()?.preferences().cache = preference;
+    Ok(())
+}
+
+pub(crate) fn cuCtxGetSharedMemConfig(size: Out<CUsharedconfig>) -> Result<()> {
+    size.give(Context::current()?.preferences().shared_banks)
+}
+
+/// The size of an H100's banks is fixed.
+pub(crate) fn cuCtxSetSharedMemConfig(size: CUsharedconfig) -> Result<()> {
+    Context::current()?;
+    check_bank_size(size)
+}
+
+/// No line is ever kept in a cache, so none needs to be let go.
+pub(crate) fn cuCtxResetPersistingL2Cache() -> Result<()> {
+    Context::current().map(drop)
+}
+
+pub(crate) fn cuCtxGetExecAffinity(out: Out<CUexecAffinityParam>, kind: CUexecAffinityType) -> Result<()> {
+    Context::current()?;
+    if kind != CU_EXEC_AFFINITY_TYPE_SM_COUNT {
+        return Err(Error::new(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY, format!("{} is no kind of affinity", kind.0)));
+    }
+    let mut affinity = CUexecAffinityParam::default().r#type(kind);
+    affinity.param.smCount = CUexecAffinitySmCount { val: limits::MULTIPROCESSORS };
+    out.give(affinity)
+}
+
+pub(crate) fn cuCtxEnablePeerAccess(peer: Arc<Context>, flags: u32) -> Result<()> {
+    check_flags(flags, 0u32)?;
+    Context::current()?.enable_peer_access(&peer)
+}
+
+pub(crate) fn cuCtxDisablePeerAccess(peer: Arc<Context>) -> Result<()> {
+    Context::current()?.disable_peer_access(&peer)
+}
+
+pub(crate) fn cuDevicePrimaryCtxRetain(out: Out<CUcontext>, device: &'static Device) -> Result<()> {
+    out.give(device.retain_primary_context()?.handle())
+}
+
+pub(crate) fn cuDevicePrimaryCtxRelease_v2(device: &Device) -> Result<()> {
+    device.release_primary_context()
+}
+
+pub(crate) fn cuDevicePrimaryCtxReset_v2(device: &Device) -> Result<()> {
+    device.reset_primary_context()
+}
+
+pub(crate) fn cuDevicePrimaryCtxSetFlags_v2(device: &Device, flags: u32) -> Result<()> {
+    check_context_flags(flags)?;
+    device.set_primary_context_flags(flags);
+    Ok(())
+}
+
+pub(crate) use {
+    cuDevicePrimaryCtxRelease_v2 as cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxReset_v2 as cuDevicePrimaryCtxReset,
+    cuDevicePrimaryCtxSetFlags_v2 as cuDevicePrimaryCtxSetFlags,
+};
+
+pub(crate) fn cuDevicePrimaryCtxGetState(device: &Device, flags: Out<u32>, is_active: Out<i32>) -> Result<()> {
+    flags.set(device.primary_context_flags());
+    is_active.give(device.primary_context().is_some())
+}

@@ -1,0 +1,45 @@
+//! The driver API's functions, by topic, each under its C name.
+//!
+//! A function here takes its parameters as any types that they [convert](crate::arguments::FromC) to, and returns
+//! `Result<()>`. Being re-exported below is what makes it the implementation of its symbol.
+
+#![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
+
+mod array;
+mod context;
+mod copy;
+mod device;
+mod event;
+mod fill;
+mod launch;
+mod memory;
+mod module;
+mod stream;
+mod system;
+
+pub(crate) use array::*;
+pub(crate) use context::*;
+pub(crate) use copy::*;
+pub(crate) use device::*;
+pub(crate) use event::*;
+pub(crate) use fill::*;
+pub(crate) use launch::*;
+pub(crate) use memory::*;
+pub(crate) use module::*;
+pub(crate) use stream::*;
+pub(crate) use system::*;
+
+/// What nearly every file here needs.
+mod prelude {
+    pub(crate) use std::sync::Arc;
+
+    pub(crate) use cardless_abi::*;
+    pub(crate) use cardless_driver::context::Context;
+    pub(crate) use cardless_driver::device::Device;
+    pub(crate) use cardless_driver::memory::DeviceAddress;
+    pub(crate) use cardless_driver::stream::{Operation, Stream};
+    pub(crate) use cardless_driver::{Error, Handle, Result, require};
+
+    pub(crate) use crate::arguments::{IntoC, List, Out, check_flags, set_optional};
+    pub(crate) use crate::objects;
+}

@@ -1,0 +1,170 @@
+//! Streams, their attributes, and host functions in them.
+
+use std::mem::transmute;
+
+use cardless_driver::device::limits;
+use cardless_driver::stream::{Event, HostFunction, PRIORITIES, StreamKind};
+
+use super::prelude::*;
+
+pub(crate) fn cuStreamCreate(out: Out<CUstream>, flags: u32) -> Result<()> {
+    cuStreamCreateWithPriority(out, flags, 0)
+}
+
+pub(crate) fn cuStreamCreateWithPriority(out: Out<CUstream>, flags: u32, priority: i32) -> Result<()> {
+    let context = Context::current()?;
+    check_flags(flags, CU_STREAM_NON_BLOCKING.0)?;
+    let stream = Stream::create(&context, if flags == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking })?;
+    stream.set_priority(priority);
+    out.give(stream.handle())
+}
+
+pub(crate) fn cuStreamDestroy_v2(stream: Handle) -> Result<()> {
+    Stream::destroy(stream)
+}
+
+pub(crate) use cuStreamDestroy_v2 as cuStreamDestroy;
+
+pub(crate) fn cuStreamSynchronize(stream: Arc<Stream>) -> Result<()> {
+    stream.synchronize()
+}
+
+pub(crate) fn cuStreamQuery(stream: Arc<Stream>) -> Result<CUresult> {
+    stream.is_done().map(readiness)
+}
+
+pub(crate) fn readiness(is_done: bool) -> CUresult {
+    if is_done { CUDA_SUCCESS } else { CUDA_ERROR_NOT_READY }
+}
+
+pub(crate) fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> Result<()> {
+    check_flags(flags, CU_EVENT_WAIT_EXTERNAL.0)?;
+    stream.submit(Operation::Wait(event))
+}
+
+/// A host function as `cuLaunchHostFunc` and host nodes take it. It is skipped after a fault.
+///
+/// # Safety
+/// `function` can be called with `data`, on any thread, whenever the result runs.
+pub(crate) unsafe fn host_function(function: CUhostFn, data: *mut c_void) -> Result<HostFunction> {
+    let function = function.ok_or_else(|| Error::invalid_value("the function is null"))?;
+    let data = data.expose_provenance();
+    Ok(HostFunction::new(move |status| {
+        if status == CUDA_SUCCESS {
+            // SAFETY: the caller's promise.
+            unsafe { function(std::ptr::with_exposed_provenance_mut(data)) }
+        }
+    }))
+}
+
+pub(crate) unsafe fn cuLaunchHostFunc(stream: Arc<Stream>, function: CUhostFn, data: *mut c_void) -> Result<()> {
+    // SAFETY: this is what the program asks for.
+    stream.submit(Operation::Host(unsafe { host_function(function, data) }?))
+}
+
+pub(crate) unsafe fn cuStreamAddCallback(
+    handle: CUstream,
+    callback: CUstreamCallback,
+    data: *mut c_void,
+    flags: u32,
+) -> Result<()> {
+    check_flags(flags, 0u32)?;
+    let callback = callback.ok_or_else(|| Error::invalid_value("the callback is null"))?;
+    let data = data.expose_provenance();
+    // SAFETY: this is what the program asks for.
+    let call = move |status| unsafe { callback(handle, status, std::ptr::with_exposed_provenance_mut(data)) };
+    objects::stream(handle)?.submit(Operation::Host(HostFunction::new(call)))
+}
+
+pub(crate) fn cuCtxGetStreamPriorityRange(least: Option<Out<i32>>, greatest: Option<Out<i32>>) -> Result<()> {
+    Context::current()?;
+    set_optional(least, *PRIORITIES.end());
+    set_optional(greatest, *PRIORITIES.start());
+    Ok(())
+}
+
+pub(crate) fn cuStreamGetPriority(stream: Arc<Stream>, priority: Out<i32>) -> Result<()> {
+    priority.give(stream.priority())
+}
+
+pub(crate) fn cuStreamGetFlags(stream: Arc<Stream>, flags: Out<u32>) -> Result<()> {
+    flags.give(u32::from(stream.kind() == StreamKind::NonBlocking))
+}
+
+pub(crate) fn cuStreamGetId(stream: Arc<Stream>, id: Out<u64>) -> Result<()> {
+    id.give(stream.id())
+}
+
+pub(crate) fn cuStreamGetDevice(stream: Arc<Stream>, device: Out<CUdevice>) -> Result<()> {
+    device.give(stream.context().device())
+}
+
+pub(crate) fn cuStreamGetCtx(stream: Arc<Stream>, context: Out<CUcontext>) -> Result<()> {
+    context.give(stream.context().handle())
+}
+
+pub(crate) fn cuStreamGetCtx_v2(
+    stream: Arc<Stream>,
+    context: Option<Out<CUcontext>>,
+    green: Option<Out<CUgreenCtx>>,
+) -> Result<()> {
+    require!(context.is_some() || green.is_some(), "both results are null");
+    set_optional(context, stream.context().handle());
+    set_optional(green, CUgreenCtx::NULL);
+    Ok(())
+}
+
+pub(crate) fn cuStreamGetGreenCtx(_: Arc<Stream>, green: Out<CUgreenCtx>) -> Result<()> {
+    green.give(CUgreenCtx::NULL)
+}
+
+pub(crate) fn cuStreamGetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, out: Out<CUstreamAttrValue>) -> Result<()> {
+    let zero = CUstreamAttrValue::default();
+    let mut default = zero;
+    match id {
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => return out.give(zero.priority(stream.priority())),
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => default.syncPolicy = CU_SYNC_POLICY_AUTO,
+        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => default.memSyncDomainMap.remote = 1,
+        CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW | CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN => {}
+        _ => return Err(not_of_streams(id)),
+    }
+    // SAFETY: any 64 bytes are a value of the union.
+    out.give(stream.hints().get(id).map_or(default, |bytes| unsafe { transmute::<_, CUstreamAttrValue>(bytes) }))
+}
+
+pub(crate) fn cuStreamSetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, value: &CUstreamAttrValue) -> Result<()> {
+    // SAFETY: any bytes are a value of each member, and `id` says which the program has set.
+    let (is_valid, bytes) = unsafe {
+        let is_valid = match id {
+            CU_LAUNCH_ATTRIBUTE_PRIORITY => {
+                stream.set_priority(value.priority);
+                return Ok(());
+            }
+            CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => value.syncPolicy.name().is_some(),
+            CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN => value.memSyncDomain.name().is_some(),
+            CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => {
+                value.memSyncDomainMap.default_.max(value.memSyncDomainMap.remote) < 4
+            }
+            CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW => {
+                let window = value.accessPolicyWindow;
+                window.num_bytes <= limits::ACCESS_POLICY_WINDOW && (0.0..=1.0).contains(&window.hitRatio)
+            }
+            _ => return Err(not_of_streams(id)),
+        };
+        (is_valid, value.pad.map(|byte| byte as u8))
+    };
+    require!(is_valid, "the value is out of range for {id:?}");
+    stream.hints().set(id, bytes);
+    Ok(())
+}
+
+pub(crate) fn cuStreamCopyAttributes(target: Arc<Stream>, source: Arc<Stream>) -> Result<()> {
+    require!(target.context() == source.context(), "the streams belong to different contexts");
+    target.set_priority(source.priority());
+    target.hints().copy_from(source.hints());
+    Ok(())
+}
+
+fn not_of_streams(id: CUstreamAttrID) -> Error {
+    Error::invalid_value(format!("{id:?} is no attribute of a stream"))
+}

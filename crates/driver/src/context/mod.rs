@@ -1,0 +1,197 @@
+//! Contexts: what owns memory, modules, streams and events on a device, and what a kernel's fault spoils.
+
+mod current;
+mod limits;
+mod primary;
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use cardless_abi::*;
+use cardless_exec::{AddressMap, Console};
+use parking_lot::{Mutex, MutexGuard};
+
+pub use limits::Preferences;
+pub(crate) use primary::PrimaryContext;
+
+use crate::device::Device;
+use crate::memory::{AddressSpace, SharedMap};
+use crate::stream::{self, StreamList};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, module};
+
+static CONTEXTS: HandleTable<Context> = HandleTable::new(HandleKind::Context, CUDA_ERROR_INVALID_CONTEXT);
+
+/// One life of a context. A primary context keeps its handle from life to life, but is a new `Context` in each.
+pub struct Context {
+    handle: Handle,
+    id: u64,
+    device: &'static Device,
+    is_primary: bool,
+    map: SharedMap,
+    streams: Mutex<StreamList>,
+    console: Console,
+    preferences: Mutex<Preferences>,
+    heap: limits::LazyHeap,
+    fault: OnceLock<Error>,
+    is_destroyed: AtomicBool,
+    /// Set by a fault or by destruction, to end the kernels that are running.
+    cancel: AtomicBool,
+}
+
+impl Context {
+    pub fn create(device: &'static Device, flags: u32) -> Result<Arc<Self>> {
+        let context = CONTEXTS.insert_with(|handle| Self::new(handle, device, flags, false))?;
+        StreamList::open(&context);
+        Ok(context)
+    }
+
+    /// A context that has not been destroyed, though it may have faulted.
+    pub fn get(handle: Handle) -> Result<Arc<Self>> {
+        let context = CONTEXTS.get(handle)?;
+        context.check_alive()?;
+        Ok(context)
+    }
+
+    pub fn all() -> Vec<Arc<Self>> {
+        let contexts = CONTEXTS.entries().into_iter().map(|(_, context)| context);
+        contexts.filter(|context| !context.is_destroyed()).collect()
+    }
+
+    pub fn destroy(handle: Handle) -> Result<()> {
+        stream::check_may_wait()?;
+        if CONTEXTS.get(handle)?.is_primary {
+            return Err(Error::new(CUDA_ERROR_INVALID_CONTEXT, "a primary context cannot be destroyed")
+                .with_help("cuDevicePrimaryCtxRelease or cuDevicePrimaryCtxReset ends it"));
+        }
+        CONTEXTS.remove(handle)?.end();
+        current::pop_if_current(handle);
+        Ok(())
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    /// A number that no other context of this process ever has.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.is_primary
+    }
+
+    pub fn is_destroyed(&self) -> bool {
+        self.is_destroyed.load(Ordering::SeqCst)
+    }
+
+    pub fn check_alive(&self) -> Result<()> {
+        if self.is_destroyed() { Err(destroyed(self.handle)) } else { Ok(()) }
+    }
+
+    /// Fails if the context has been destroyed or has faulted. A fault is reported by every later call.
+    pub fn check(&self) -> Result<()> {
+        self.check_alive()?;
+        self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
+    }
+
+    /// Spoils the context: its kernels stop, and its pending work is skipped. Only the first fault counts.
+    pub fn fail(&self, fault: Error) {
+        let _ = self.fault.set(fault);
+        self.cancel.store(true, Ordering::Release);
+    }
+
+    /// Waits for all work so far.
+    pub fn synchronize(&self) -> Result<()> {
+        self.finish_work()?;
+        self.check()
+    }
+
+    pub fn enable_peer_access(&self, peer: &Context) -> Result<()> {
+        if !self.device.can_access(peer.device) {
+            let message = format!("{:?} cannot be given access to {:?}", self.device, peer.device);
+            return Err(Error::new(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, message));
+        }
+        if !AddressSpace::get().set_peer_access(self.handle, peer.handle, true) {
+            return Err(Error::new(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "access to this peer is on already"));
+        }
+        Ok(())
+    }
+
+    pub fn disable_peer_access(&self, peer: &Context) -> Result<()> {
+        // Kernels that were launched while it was on must still find the peer's memory.
+        self.finish_work()?;
+        if !AddressSpace::get().set_peer_access(self.handle, peer.handle, false) {
+            return Err(Error::new(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "access to this peer is off"));
+        }
+        Ok(())
+    }
+
+    /// What its kernels can reach at this moment.
+    pub fn address_map(&self) -> AddressMap {
+        self.map.lock().clone()
+    }
+
+    /// Set once running work should stop. Work that may wait without end must look at it now and then.
+    pub fn cancel_flag(&self) -> &AtomicBool {
+        &self.cancel
+    }
+
+    pub(crate) fn console(&self) -> &Console {
+        &self.console
+    }
+
+    pub(crate) fn streams(&self) -> MutexGuard<'_, StreamList> {
+        self.streams.lock()
+    }
+
+    fn new(handle: Handle, device: &'static Device, flags: u32, is_primary: bool) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        Self {
+            handle,
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            device,
+            is_primary,
+            map: AddressSpace::get().add_context(handle, device),
+            streams: Mutex::default(),
+            console: Console::new(),
+            preferences: Mutex::new(Preferences::new(flags)),
+            heap: limits::LazyHeap::default(),
+            fault: OnceLock::new(),
+            is_destroyed: AtomicBool::new(false),
+            cancel: AtomicBool::new(false),
+        }
+    }
+
+    /// Lets the work so far finish, then frees all that the context owns.
+    fn end(&self) {
+        let _ = self.finish_work();
+        self.is_destroyed.store(true, Ordering::SeqCst);
+        self.cancel.store(true, Ordering::Release);
+        stream::release_all(self);
+        module::release_all(self);
+        AddressSpace::get().remove_context(self.handle);
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Context {}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "context {} on {:?}", self.handle, self.device)
+    }
+}
+
+pub(crate) fn destroyed(handle: Handle) -> Error {
+    Error::new(CUDA_ERROR_CONTEXT_IS_DESTROYED, format!("context {handle} has been destroyed"))
+}

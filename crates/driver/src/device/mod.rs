@@ -1,0 +1,124 @@
+//! Devices: each has a memory budget and a primary context, and describes itself as an H100.
+
+mod attributes;
+pub mod limits;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cardless_abi::*;
+
+use crate::context::PrimaryContext;
+use crate::memory::MemoryError;
+use crate::{Driver, Error, Result};
+
+pub const MAX_DEVICES: usize = 16;
+
+pub struct Device {
+    ordinal: usize,
+    /// Its place among all devices, before `CUDA_VISIBLE_DEVICES` hides or reorders them.
+    physical: usize,
+    total_memory: usize,
+    used_memory: AtomicUsize,
+    primary: PrimaryContext,
+}
+
+impl Device {
+    pub(crate) fn new(ordinal: usize, physical: usize, total_memory: usize) -> Self {
+        Self { ordinal, physical, total_memory, used_memory: AtomicUsize::new(0), primary: PrimaryContext::default() }
+    }
+
+    pub fn all() -> &'static [Device] {
+        &Driver::running().devices
+    }
+
+    pub fn get(ordinal: i32) -> Result<&'static Device> {
+        let all = Self::all();
+        usize::try_from(ordinal).ok().and_then(|ordinal| all.get(ordinal)).ok_or_else(|| {
+            Error::new(CUDA_ERROR_INVALID_DEVICE, format!("there is no device {ordinal}, only {}", all.len()))
+                .with_help("CARDLESS_DEVICES sets the number of devices")
+        })
+    }
+
+    pub fn ordinal(&self) -> usize {
+        self.ordinal
+    }
+
+    pub fn name(&self) -> &'static str {
+        "cardless virtual GPU"
+    }
+
+    pub fn uuid(&self) -> [u8; 16] {
+        uuid(self.physical)
+    }
+
+    /// The bus of its PCI address. Domain, device and function are 0.
+    pub fn pci_bus(&self) -> usize {
+        self.physical + 1
+    }
+
+    pub fn total_memory(&self) -> usize {
+        self.total_memory
+    }
+
+    pub fn free_memory(&self) -> usize {
+        self.total_memory - self.used_memory.load(Ordering::Relaxed)
+    }
+
+    /// Takes `bytes` of the device's memory until the result is dropped.
+    pub fn charge(&'static self, bytes: usize) -> Result<Charge, MemoryError> {
+        let take = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.total_memory);
+        match self.used_memory.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
+            Ok(_) => Ok(Charge { device: self, bytes }),
+            Err(used) => Err(MemoryError::DeviceFull { device: self.ordinal, bytes, free: self.total_memory - used }),
+        }
+    }
+
+    /// Whether kernels here may be given access to `peer`'s memory. No device is its own peer.
+    pub fn can_access(&self, peer: &Device) -> bool {
+        self != peer && Driver::running().settings.peer_access
+    }
+
+    pub(crate) fn primary(&self) -> &PrimaryContext {
+        &self.primary
+    }
+}
+
+impl PartialEq for Device {
+    fn eq(&self, other: &Self) -> bool {
+        self.ordinal == other.ordinal
+    }
+}
+
+impl Eq for Device {}
+
+impl std::fmt::Debug for Device {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "device {}", self.ordinal)
+    }
+}
+
+/// The same in every process. Devices differ in the first byte, so that a short prefix names one.
+pub(crate) fn uuid(physical: usize) -> [u8; 16] {
+    let mut uuid = *b"\0cardless device";
+    uuid[0] = 0xc0 + physical as u8;
+    uuid
+}
+
+/// Bytes of a device's memory that are in use for as long as this lives.
+#[derive(Debug)]
+pub struct Charge {
+    device: &'static Device,
+    bytes: usize,
+}
+
+impl Charge {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.device.used_memory.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,136 @@
+//! Kernel launches: checked against the device's and the kernel's limits once, then run any number of times.
+
+mod hints;
+mod occupancy;
+mod shape;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use cardless_abi::*;
+use cardless_exec::texture::TextureTable;
+use cardless_exec::{Fault, FaultKind, Launch};
+use smallvec::SmallVec;
+
+pub use hints::Hints;
+pub use shape::{LaunchError, Resources, Shape};
+
+use crate::memory::{AddressSpace, MemoryKind};
+use crate::module::Function;
+use crate::stream::{Operation, Stream};
+use crate::{Cause, Driver, Error, Result, log};
+
+/// The counters with which the blocks of a cooperative launch meet.
+const WORKSPACE_SIZE: usize = 256;
+
+/// A kernel's arguments, laid out as its parameters say.
+pub type Arguments = SmallVec<[u8; 64]>;
+
+#[derive(Clone)]
+pub struct KernelLaunch {
+    function: Arc<Function>,
+    shape: Shape,
+    arguments: Arguments,
+    stack_size: u32,
+}
+
+impl KernelLaunch {
+    pub fn new(function: Arc<Function>, shape: Shape, mut arguments: Arguments) -> Result<Self> {
+        let context = function.context();
+        context.check()?;
+        shape.check(&function.resources())?;
+        if function.lowered()?.uses_heap {
+            context.heap()?;
+        }
+        arguments.resize(function.info().parameter_bytes as usize, 0);
+        Ok(Self { stack_size: context.stack_size(), function, shape, arguments })
+    }
+
+    pub fn function(&self) -> &Arc<Function> {
+        &self.function
+    }
+
+    pub fn shape(&self) -> &Shape {
+        &self.shape
+    }
+
+    pub fn arguments(&self) -> &[u8] {
+        &self.arguments
+    }
+
+    /// Submits the launch to a stream of the kernel's context.
+    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
+        if stream.context() != self.function.context() {
+            return Err(LaunchError::OtherContext.into());
+        }
+        stream.submit(Operation::Kernel(self))
+    }
+
+    pub(crate) fn run(&self) -> Result<()> {
+        if !self.shape.is_cooperative {
+            return self.execute(None);
+        }
+        let workspace = self.function.context().allocate_on_device(WORKSPACE_SIZE, MemoryKind::Internal)?;
+        let outcome = self.execute(Some(workspace.address().0));
+        AddressSpace::get().unmap(&workspace);
+        outcome
+    }
+
+    fn execute(&self, cooperative_workspace: Option<u64>) -> Result<()> {
+        static NEXT_GRID_ID: AtomicU64 = AtomicU64::new(1);
+        let (context, lowered) = (self.function.context(), self.function.lowered()?);
+        let launch = Launch {
+            kernel: &lowered.kernel,
+            grid: self.shape.grid,
+            block: self.shape.block,
+            dynamic_shared_bytes: self.shape.shared_bytes,
+            parameters: &self.arguments,
+            memory: &context.address_map(),
+            variables: self.function.module().addresses(),
+            textures: &TextureTable::default(),
+            heap: if lowered.uses_heap { Some(context.heap()?) } else { None },
+            console: context.console(),
+            stack_bytes: self.stack_size,
+            grid_id: NEXT_GRID_ID.fetch_add(1, Ordering::Relaxed),
+            cooperative_workspace,
+            cancel: context.cancel_flag(),
+        };
+        Driver::running().executor.run(&launch).map_err(|fault| self.explain(fault))
+    }
+
+    fn explain(&self, fault: Fault) -> Error {
+        let context = self.function.context();
+        match fault.kind() {
+            FaultKind::Assert { message } => {
+                context.console().flush();
+                log::write(&format!("{}\n", message.trim_end()));
+                Error::new(CUDA_ERROR_ASSERT, format!("an assertion failed in kernel `{}`", fault.kernel()))
+            }
+            FaultKind::IllegalAddress(access) => {
+                let help = AddressSpace::get().explain_fault(context, access);
+                let error = Error::from(fault);
+                if let Some(help) = help { error.with_help(help) } else { error }
+            }
+            _ => fault.into(),
+        }
+    }
+}
+
+impl Cause for Fault {
+    fn status(&self) -> CUresult {
+        match self.kind() {
+            FaultKind::IllegalAddress(_) | FaultKind::StackOverflow { .. } | FaultKind::OutsideSurface { .. } => {
+                CUDA_ERROR_ILLEGAL_ADDRESS
+            }
+            FaultKind::Misaligned(_) => CUDA_ERROR_MISALIGNED_ADDRESS,
+            FaultKind::InvalidAddressSpace(_) => CUDA_ERROR_INVALID_ADDRESS_SPACE,
+            FaultKind::Assert { .. } => CUDA_ERROR_ASSERT,
+            FaultKind::InvalidFunctionPointer { .. } => CUDA_ERROR_INVALID_PC,
+            FaultKind::IllegalInstruction { .. } => CUDA_ERROR_ILLEGAL_INSTRUCTION,
+            FaultKind::Timeout { .. } => CUDA_ERROR_LAUNCH_TIMEOUT,
+            FaultKind::Unsupported { .. } => CUDA_ERROR_NOT_SUPPORTED,
+            FaultKind::Internal { .. } => CUDA_ERROR_UNKNOWN,
+            _ => CUDA_ERROR_LAUNCH_FAILED,
+        }
+    }
+}

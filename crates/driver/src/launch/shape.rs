@@ -1,0 +1,124 @@
+//! The shape of a launch, and the limits that it must keep.
+
+use cardless_abi::*;
+
+use crate::Cause;
+use crate::device::limits;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    pub grid: [u32; 3],
+    pub block: [u32; 3],
+    /// Dynamic shared memory.
+    pub shared_bytes: u32,
+    /// Whether all blocks run at once, and may wait for each other.
+    pub is_cooperative: bool,
+    pub cluster: Option<[u32; 3]>,
+}
+
+/// What a kernel needs and allows.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Resources {
+    pub max_threads: u32,
+    pub required_block: Option<[u32; 3]>,
+    pub required_cluster: Option<[u32; 3]>,
+    pub large_clusters: bool,
+    pub static_shared: u32,
+    pub max_dynamic_shared: u32,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LaunchError {
+    #[error("a grid of {0:?} blocks is empty or larger than {max:?}", max = limits::GRID_SHAPE)]
+    Grid([u32; 3]),
+    #[error("a block of {0:?} threads is empty or larger than {max:?}", max = limits::BLOCK_SHAPE)]
+    Block([u32; 3]),
+    #[error("a block of {threads} threads is larger than the {limit} that the kernel allows")]
+    TooManyThreads { threads: u64, limit: u32 },
+    #[error("the kernel requires a block of {required:?} threads, not {block:?}")]
+    NotTheRequiredBlock { block: [u32; 3], required: [u32; 3] },
+    #[error("{bytes} bytes of dynamic shared memory are more than the kernel's limit of {limit}")]
+    SharedMemory { bytes: u32, limit: u32 },
+    #[error("{blocks} blocks cannot all be resident: there is room for {limit}")]
+    CooperativeTooLarge { blocks: u64, limit: u64 },
+    #[error("a cluster of {cluster:?} blocks is too large, or does not fit the kernel or a grid of {grid:?}")]
+    Cluster { cluster: [u32; 3], grid: [u32; 3] },
+    #[error("clusters of more than one block are not supported")]
+    ClustersUnsupported,
+    #[error("the kernel and the stream belong to different contexts")]
+    OtherContext,
+}
+
+impl Cause for LaunchError {
+    fn status(&self) -> CUresult {
+        match self {
+            Self::CooperativeTooLarge { .. } => CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+            Self::Cluster { .. } => CUDA_ERROR_INVALID_CLUSTER_SIZE,
+            Self::ClustersUnsupported => CUDA_ERROR_NOT_SUPPORTED,
+            Self::OtherContext => CUDA_ERROR_INVALID_HANDLE,
+            _ => CUDA_ERROR_INVALID_VALUE,
+        }
+    }
+
+    fn help(&self) -> Option<&str> {
+        match self {
+            Self::SharedMemory { .. } => Some("CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES raises the limit"),
+            Self::CooperativeTooLarge { .. } => Some("size the grid with cuOccupancyMaxActiveBlocksPerMultiprocessor"),
+            _ => None,
+        }
+    }
+}
+
+impl Shape {
+    pub fn new(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> Self {
+        Self { grid, block, shared_bytes, is_cooperative: false, cluster: None }
+    }
+
+    pub(super) fn check(&self, kernel: &Resources) -> Result<(), LaunchError> {
+        let &Self { grid, block, shared_bytes, .. } = self;
+        if !is_within(grid, limits::GRID_SHAPE) {
+            return Err(LaunchError::Grid(grid));
+        }
+        if !is_within(block, limits::BLOCK_SHAPE) {
+            return Err(LaunchError::Block(block));
+        }
+        let threads = volume(block);
+        if threads > kernel.max_threads.into() {
+            return Err(LaunchError::TooManyThreads { threads, limit: kernel.max_threads });
+        }
+        if let Some(required) = kernel.required_block.filter(|&required| required != block) {
+            return Err(LaunchError::NotTheRequiredBlock { block, required });
+        }
+        if shared_bytes > kernel.max_dynamic_shared {
+            return Err(LaunchError::SharedMemory { bytes: shared_bytes, limit: kernel.max_dynamic_shared });
+        }
+        if self.is_cooperative {
+            let resident = kernel.resident_blocks(threads as u32, shared_bytes as usize) * limits::MULTIPROCESSORS;
+            if volume(grid) > resident.into() {
+                return Err(LaunchError::CooperativeTooLarge { blocks: volume(grid), limit: resident.into() });
+            }
+        }
+        if self.cluster_size(kernel)? > 1 { Err(LaunchError::ClustersUnsupported) } else { Ok(()) }
+    }
+
+    /// The number of blocks in a cluster.
+    pub fn cluster_size(&self, kernel: &Resources) -> Result<u32, LaunchError> {
+        let Some(cluster) = self.cluster.or(kernel.required_cluster) else { return Ok(1) };
+        let most = kernel.max_cluster_size();
+        let fits = is_within(cluster, [most; 3])
+            && volume(cluster) <= most.into()
+            && self.grid.iter().zip(cluster).all(|(blocks, size)| blocks.is_multiple_of(size))
+            && kernel.required_cluster.is_none_or(|required| required == cluster);
+        if fits { Ok(volume(cluster) as u32) } else { Err(LaunchError::Cluster { cluster, grid: self.grid }) }
+    }
+}
+
+fn is_within(shape: [u32; 3], limits: [u32; 3]) -> bool {
+    shape.iter().zip(limits).all(|(size, limit)| (1..=limit).contains(size))
+}
+
+fn volume(shape: [u32; 3]) -> u64 {
+    shape.into_iter().map(u64::from).product()
+}

@@ -1,0 +1,218 @@
+//! One mapped range of addresses: where its bytes are, and who may reach them.
+
+use std::any::Any;
+use std::fmt;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use cardless_exec::Region;
+use parking_lot::Mutex;
+
+use super::advice::AdviceLog;
+use super::{Backing, DeviceAddress};
+use crate::Handle;
+use crate::device::Device;
+
+/// Where memory came from, which decides how it may be freed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    Device,
+    /// A module's variable, the device heap, or a launch's workspace.
+    Internal,
+    Pinned {
+        flags: u32,
+    },
+    Registered {
+        flags: u32,
+    },
+    Managed,
+    /// A module's managed variable.
+    ManagedVariable,
+    Pool(Handle),
+    Graph,
+    /// Put at reserved addresses by `cuMemMap`. A copy may run from one such mapping into the next.
+    Mapped,
+    /// Another process's memory.
+    Imported,
+}
+
+impl MemoryKind {
+    pub fn is_host(self) -> bool {
+        matches!(self, Self::Pinned { .. } | Self::Registered { .. })
+    }
+
+    pub fn is_managed(self) -> bool {
+        matches!(self, Self::Managed | Self::ManagedVariable)
+    }
+
+    /// Whether the host program can use the same address.
+    pub fn is_host_visible(self) -> bool {
+        self.is_host() || self.is_managed()
+    }
+}
+
+impl fmt::Display for MemoryKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Device => "device memory",
+            Self::Internal | Self::ManagedVariable => "memory that a module or a context owns",
+            Self::Pinned { .. } => "pinned host memory",
+            Self::Registered { .. } => "registered host memory",
+            Self::Managed => "managed memory",
+            Self::Pool(_) => "memory from a pool",
+            Self::Graph => "memory of a graph",
+            Self::Mapped => "memory mapped with cuMemMap",
+            Self::Imported => "memory of another process",
+        })
+    }
+}
+
+/// Whose kernels may reach an allocation. Copies need no access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The context that owns it, and those that enabled peer access to that context.
+    Owner,
+    /// Every context on some devices, which are sets with one bit for each ordinal.
+    Devices { readers: u16, writers: u16 },
+}
+
+impl Access {
+    pub const EVERYONE: Self = Self::Devices { readers: u16::MAX, writers: u16::MAX };
+    pub const NOBODY: Self = Self::Devices { readers: 0, writers: 0 };
+}
+
+/// The host bytes of an allocation, and the margins round them in which a stray access does no harm, as on the card.
+#[derive(Clone, Debug)]
+pub struct Storage {
+    pub backing: Arc<Backing>,
+    /// Of the allocation's first byte in `backing`.
+    pub offset: usize,
+    /// Spare bytes before and after the allocation, in `backing` and in the address space.
+    pub margins: [usize; 2],
+}
+
+impl Storage {
+    pub fn without_margins(backing: Arc<Backing>, offset: usize) -> Self {
+        Self { backing, offset, margins: [0, 0] }
+    }
+}
+
+/// What [`AddressSpace::map`](super::AddressSpace::map) needs to know.
+pub struct Mapping {
+    pub address: DeviceAddress,
+    pub size: usize,
+    pub kind: MemoryKind,
+    pub device: &'static Device,
+    /// The context whose end frees it. Null for memory that outlives contexts.
+    pub context: Handle,
+    pub access: Access,
+    pub storage: Storage,
+    /// What must live as long as the allocation, such as its [`AddressRange`](super::AddressRange) and its
+    /// [`Charge`](crate::device::Charge).
+    pub holds: Box<dyn Any + Send + Sync>,
+}
+
+pub struct Allocation {
+    id: u64,
+    address: DeviceAddress,
+    size: usize,
+    kind: MemoryKind,
+    device: &'static Device,
+    context: Handle,
+    holds: Box<dyn Any + Send + Sync>,
+    pub(super) state: Mutex<(Storage, Access)>,
+    pub(super) advice: Mutex<AdviceLog>,
+    synchronous_copies: AtomicBool,
+}
+
+impl Allocation {
+    pub(super) fn new(mapping: Mapping) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+        let Mapping { address, size, kind, device, context, access, storage, holds } = mapping;
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            address,
+            size,
+            kind,
+            device,
+            context,
+            holds,
+            state: Mutex::new((storage, access)),
+            advice: Mutex::default(),
+            synchronous_copies: AtomicBool::new(false),
+        }
+    }
+
+    /// A number that no other allocation of this process ever has.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    pub fn address(&self) -> DeviceAddress {
+        self.address
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn end(&self) -> DeviceAddress {
+        self.address + self.size
+    }
+
+    pub fn kind(&self) -> MemoryKind {
+        self.kind
+    }
+
+    pub fn device(&self) -> &'static Device {
+        self.device
+    }
+
+    /// The owning context, or null.
+    pub fn context(&self) -> Handle {
+        self.context
+    }
+
+    /// What was given as [`Mapping::holds`], if it has this type.
+    pub fn holds<T: Any>(&self) -> Option<&T> {
+        self.holds.downcast_ref()
+    }
+
+    pub fn storage(&self) -> Storage {
+        self.state.lock().0.clone()
+    }
+
+    pub fn access(&self) -> Access {
+        self.state.lock().1
+    }
+
+    /// Whether copies and fills that name no stream always wait for their end.
+    pub fn has_synchronous_copies(&self) -> bool {
+        self.synchronous_copies.load(Ordering::Relaxed)
+    }
+
+    pub fn set_synchronous_copies(&self, synchronous: bool) {
+        self.synchronous_copies.store(synchronous, Ordering::Relaxed);
+    }
+
+    /// The allocation as kernels see it, and the margin before it if there is one.
+    pub(super) fn regions(&self) -> (Region, Option<Region>) {
+        let Storage { backing, offset, margins: [before, after] } = self.storage();
+        let region = |start: u64, offset: usize, size: usize, padded_size: usize| {
+            let host = NonNull::new(backing.at(offset, padded_size)).expect("memory is never at address 0");
+            // SAFETY: `at` has checked that the bytes lie in the backing, which the region keeps alive. Addresses and
+            // backings are both aligned to 64 bytes or more, or are the same number.
+            unsafe { Region::new(start, size as u64, padded_size as u64, host, backing.clone()) }
+        };
+        let margin = (before > 0).then(|| region(self.address.0 - before as u64, offset - before, 0, before));
+        (region(self.address.0, offset, self.size, self.size + after), margin)
+    }
+}
+
+impl fmt::Debug for Allocation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes of {} at {}", self.size, self.kind, self.address)
+    }
+}

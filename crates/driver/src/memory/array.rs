@@ -1,0 +1,47 @@
+//! The storage of a CUDA array, as far as copies care: packed rows of elements that have no device address.
+
+use std::sync::Arc;
+
+use super::{Backing, MemoryError};
+use crate::device::{Charge, Device};
+
+/// A cheap handle to the elements; clones share them.
+#[derive(Clone, Debug)]
+pub struct ArrayStorage {
+    backing: Arc<Backing>,
+    /// Width, height and depth in elements, each at least 1. Layers and cube faces count as depth.
+    extent: [usize; 3],
+    element_size: usize,
+    _charge: Arc<Charge>,
+}
+
+impl ArrayStorage {
+    /// Zeroed storage on `device`. A height or depth of 0 counts as 1.
+    pub fn allocate(device: &'static Device, extent: [usize; 3], element_size: usize) -> Result<Self, MemoryError> {
+        let extent = extent.map(|size| size.max(1));
+        let size = extent.iter().fold(element_size, |size, &factor| size.saturating_mul(factor));
+        let charge = Arc::new(device.charge(size)?);
+        // The spare bytes let a vector load of the last element run over.
+        Ok(Self { backing: Arc::new(Backing::new(size + 64)?), extent, element_size, _charge: charge })
+    }
+
+    pub fn backing(&self) -> &Arc<Backing> {
+        &self.backing
+    }
+
+    pub fn extent(&self) -> [usize; 3] {
+        self.extent
+    }
+
+    pub fn element_size(&self) -> usize {
+        self.element_size
+    }
+
+    pub fn row_size(&self) -> usize {
+        self.extent[0] * self.element_size
+    }
+
+    pub fn size(&self) -> usize {
+        self.row_size() * self.extent[1] * self.extent[2]
+    }
+}

@@ -1,0 +1,70 @@
+//! Memory that kernels and copies can reach, in one address space that all devices share with the host.
+//!
+//! An [`Allocation`] puts a [`Backing`] at an address and says who may reach it. The [`AddressSpace`] finds
+//! allocations by address, and keeps each context's address map in step with them.
+
+mod addresses;
+mod advice;
+mod allocate;
+mod allocation;
+mod array;
+mod backing;
+mod explain;
+mod space;
+
+use cardless_abi::*;
+
+pub use addresses::{AddressRange, DeviceAddress};
+pub use advice::{Advice, Location, ManagedRange};
+pub use allocation::{Access, Allocation, Mapping, MemoryKind, Storage};
+pub use array::ArrayStorage;
+pub use backing::Backing;
+pub(crate) use backing::is_mapped;
+pub use space::AddressSpace;
+pub(crate) use space::{SharedMap, Span};
+
+use crate::Cause;
+
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum MemoryError {
+    #[error("device {device} has {free} bytes free, too few for {bytes}")]
+    DeviceFull { device: usize, bytes: usize, free: usize },
+    #[error("the system has no memory for {bytes} bytes")]
+    HostFull { bytes: usize },
+    #[error("no range of {bytes} device addresses is free")]
+    NoAddresses { bytes: usize },
+    #[error("cannot share memory with other processes: {0}")]
+    Sharing(rustix::io::Errno),
+    #[error("{address} is in no allocation")]
+    NotAllocated { address: DeviceAddress },
+    #[error("{address} is {} bytes into the allocation at {start}, not its start", *address - *start)]
+    NotTheStart { address: DeviceAddress, start: DeviceAddress },
+    #[error("{address} is {kind}")]
+    WrongKind { address: DeviceAddress, kind: MemoryKind },
+    #[error("{size} bytes at {address} overrun their allocation, which has {available} bytes from there")]
+    Overrun { address: DeviceAddress, size: usize, available: usize },
+    #[error("{size} bytes at {address} overlap {kind} at {other}")]
+    Overlap { address: DeviceAddress, size: usize, kind: MemoryKind, other: DeviceAddress },
+    #[error("the host has no memory in all of the {size} bytes at {address:#x}")]
+    NotHostMemory { address: u64, size: usize },
+}
+
+impl Cause for MemoryError {
+    fn status(&self) -> CUresult {
+        match self {
+            Self::DeviceFull { .. } | Self::HostFull { .. } | Self::NoAddresses { .. } => CUDA_ERROR_OUT_OF_MEMORY,
+            Self::Sharing(_) => CUDA_ERROR_OPERATING_SYSTEM,
+            Self::Overlap { kind: MemoryKind::Registered { .. }, .. } => CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
+            _ => CUDA_ERROR_INVALID_VALUE,
+        }
+    }
+
+    fn help(&self) -> Option<&str> {
+        match self {
+            Self::DeviceFull { .. } => Some("CARDLESS_MEMORY, or --memory, sets the size of each device"),
+            Self::WrongKind { kind: MemoryKind::Pinned { .. }, .. } => Some("cuMemFreeHost frees pinned memory"),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! Every allocation by address, and each context's view of them.
+//!
+//! A view is updated when memory comes or goes, so a launch only has to clone it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cardless_exec::AddressMap;
+use parking_lot::{Mutex, RwLock};
+use smallvec::SmallVec;
+
+use super::addresses::Arena;
+use super::{Access, Allocation, Backing, DeviceAddress, Mapping, MemoryError, MemoryKind, Storage};
+use crate::device::Device;
+use crate::{Driver, Handle};
+
+pub(crate) type SharedMap = Arc<Mutex<AddressMap>>;
+
+pub struct AddressSpace {
+    pub(super) arena: Arena,
+    state: RwLock<State>,
+}
+
+#[derive(Default)]
+struct State {
+    allocations: BTreeMap<DeviceAddress, Arc<Allocation>>,
+    views: Vec<View>,
+}
+
+/// What one context's kernels can reach.
+struct View {
+    context: Handle,
+    device: &'static Device,
+    /// The contexts that it has enabled access to.
+    peers: Vec<Handle>,
+    map: SharedMap,
+}
+
+/// Contiguous host bytes, which stay valid while this lives.
+pub(crate) struct Span {
+    pub backing: Arc<Backing>,
+    pub offset: usize,
+    pub size: usize,
+}
+
+impl AddressSpace {
+    pub fn get() -> &'static Self {
+        &Driver::running().memory
+    }
+
+    pub(crate) fn new(device_memory: usize) -> Self {
+        Self { arena: Arena::new(device_memory), state: RwLock::default() }
+    }
+
+    /// Makes memory appear at its address.
+    pub fn map(&self, mapping: Mapping) -> Result<Arc<Allocation>, MemoryError> {
+        let allocation = Arc::new(Allocation::new(mapping));
+        let (address, size) = (allocation.address(), allocation.size());
+        let mut state = self.state.write();
+        let last_before_end = state.allocations.range(..allocation.end()).next_back();
+        if let Some((&other, existing)) = last_before_end.filter(|(_, existing)| existing.end() > address) {
+            return Err(MemoryError::Overlap { address, size, kind: existing.kind(), other });
+        }
+        state.views.iter().for_each(|view| view.show(&allocation));
+        state.allocations.insert(address, allocation.clone());
+        Ok(allocation)
+    }
+
+    /// Takes memory away from later work. Work that is running keeps it. False if it was already gone.
+    pub fn unmap(&self, allocation: &Allocation) -> bool {
+        let mut state = self.state.write();
+        let is_mapped = state.holds(allocation);
+        if is_mapped {
+            state.views.iter().for_each(|view| view.hide(allocation));
+            state.allocations.remove(&allocation.address());
+        }
+        is_mapped
+    }
+
+    pub fn set_access(&self, allocation: &Allocation, access: Access) {
+        self.update(allocation, |state| state.1 = access);
+    }
+
+    /// Moves an allocation's bytes to shareable memory, unless they are there. No work may be using them.
+    pub fn make_shareable(&self, allocation: &Allocation) -> Result<Storage, MemoryError> {
+        let old = allocation.storage();
+        if old.backing.file().is_none() {
+            let backing = Backing::shareable(old.backing.size())?;
+            backing.copy_from(&old.backing);
+            self.update(allocation, |(storage, _)| {
+                if storage.backing.file().is_none() {
+                    storage.backing = Arc::new(backing);
+                }
+            });
+        }
+        Ok(allocation.storage())
+    }
+
+    /// The allocation that holds `address`.
+    pub fn find(&self, address: DeviceAddress) -> Result<Arc<Allocation>, MemoryError> {
+        self.state.read().find(address).cloned().ok_or(MemoryError::NotAllocated { address })
+    }
+
+    /// The allocation that begins at `address`.
+    pub fn find_start(&self, address: DeviceAddress) -> Result<Arc<Allocation>, MemoryError> {
+        let allocation = self.find(address)?;
+        let start = allocation.address();
+        if start == address { Ok(allocation) } else { Err(MemoryError::NotTheStart { address, start }) }
+    }
+
+    /// The allocation that holds all `size` bytes at `address`.
+    pub fn find_range(&self, address: DeviceAddress, size: usize) -> Result<Arc<Allocation>, MemoryError> {
+        let allocation = self.find(address)?;
+        let available = allocation.end() - address;
+        if size <= available { Ok(allocation) } else { Err(MemoryError::Overrun { address, size, available }) }
+    }
+
+    /// Every allocation, in order of address.
+    pub fn allocations(&self) -> Vec<Arc<Allocation>> {
+        self.state.read().allocations.values().cloned().collect()
+    }
+
+    /// Whether `address` is of the kind that only devices can use, allocated or not.
+    pub fn is_device_address(&self, address: DeviceAddress) -> bool {
+        self.arena.contains(address)
+    }
+
+    /// Checks that work may name `size` bytes at `address`. Gives their first allocation, unless they are only
+    /// [promised](super::AddressRange::promise).
+    pub fn check(&self, address: DeviceAddress, size: usize) -> Result<Option<Arc<Allocation>>, MemoryError> {
+        let mut first = None;
+        let outcome = self.state.read().walk(address, size, |allocation, _, _| {
+            first.get_or_insert_with(|| allocation.clone());
+        });
+        match (outcome, self.arena.promised_end(address)) {
+            (Ok(()), _) => Ok(first),
+            (Err(_), Some(end)) if size <= end - address => Ok(None),
+            (Err(_), Some(end)) => Err(MemoryError::Overrun { address, size, available: end - address }),
+            (Err(error), None) => Err(error),
+        }
+    }
+
+    /// The host bytes that are at these addresses now.
+    pub(crate) fn resolve(&self, address: DeviceAddress, size: usize) -> Result<SmallVec<[Span; 1]>, MemoryError> {
+        let mut spans = SmallVec::new();
+        self.state.read().walk(address, size, |allocation, skipped, size| {
+            let Storage { backing, offset, .. } = allocation.storage();
+            spans.push(Span { backing, offset: offset + skipped, size });
+        })?;
+        Ok(spans)
+    }
+
+    /// How kernels of `context` may use an allocation: not at all, or whether they may write.
+    pub fn rights(&self, context: Handle, allocation: &Allocation) -> Option<bool> {
+        self.state.read().views.iter().find(|view| view.context == context)?.rights(allocation)
+    }
+
+    pub(crate) fn add_context(&self, context: Handle, device: &'static Device) -> SharedMap {
+        let view = View { context, device, peers: Vec::new(), map: SharedMap::default() };
+        let map = view.map.clone();
+        let mut state = self.state.write();
+        state.allocations.values().for_each(|allocation| view.show(allocation));
+        state.views.push(view);
+        map
+    }
+
+    /// Forgets a context, and frees the memory that it owns.
+    pub(crate) fn remove_context(&self, context: Handle) {
+        let mut state = self.state.write();
+        let State { allocations, views } = &mut *state;
+        views.extract_if(.., |view| view.context == context).for_each(|view| *view.map.lock() = AddressMap::new());
+        let owned: Vec<_> = allocations.values().filter(|each| each.context() == context).cloned().collect();
+        for allocation in &owned {
+            views.iter().for_each(|view| view.hide(allocation));
+            allocations.remove(&allocation.address());
+        }
+        views.iter_mut().for_each(|view| view.peers.retain(|&peer| peer != context));
+        drop(state);
+    }
+
+    /// Lets the kernels of `context` reach the memory of `peer`, or stops that. False if nothing changed.
+    pub(crate) fn set_peer_access(&self, context: Handle, peer: Handle, enabled: bool) -> bool {
+        let mut state = self.state.write();
+        let State { allocations, views } = &mut *state;
+        let Some(view) = views.iter_mut().find(|view| view.context == context) else { return false };
+        if view.peers.contains(&peer) == enabled {
+            return false;
+        }
+        let theirs = allocations.values().filter(|allocation| allocation.context() == peer);
+        theirs.clone().for_each(|allocation| view.hide(allocation));
+        view.peers.retain(|&other| other != peer);
+        view.peers.extend(enabled.then_some(peer));
+        theirs.for_each(|allocation| view.show(allocation));
+        true
+    }
+
+    fn update(&self, allocation: &Allocation, change: impl FnOnce(&mut (Storage, Access))) {
+        let state = self.state.write();
+        change(&mut allocation.state.lock());
+        if state.holds(allocation) {
+            for view in &state.views {
+                // Showing replaces the old regions in one step, so a launch that begins now finds one or the other.
+                if view.rights(allocation).is_some() { view.show(allocation) } else { view.remove(allocation) }
+            }
+        }
+    }
+}
+
+impl State {
+    fn find(&self, address: DeviceAddress) -> Option<&Arc<Allocation>> {
+        self.allocations.range(..=address).next_back().map(|(_, found)| found).filter(|found| address < found.end())
+    }
+
+    fn holds(&self, allocation: &Allocation) -> bool {
+        self.allocations.get(&allocation.address()).is_some_and(|held| held.id() == allocation.id())
+    }
+
+    /// Calls `visit` with each allocation that the range passes through, and the offset and size of its part.
+    fn walk(
+        &self,
+        address: DeviceAddress,
+        size: usize,
+        mut visit: impl FnMut(&Arc<Allocation>, usize, usize),
+    ) -> Result<(), MemoryError> {
+        let mut allocation = self.find(address).ok_or(MemoryError::NotAllocated { address })?;
+        let mut covered = 0;
+        loop {
+            let next = address + covered;
+            let part = (allocation.end() - next).min(size - covered);
+            visit(allocation, next - allocation.address(), part);
+            covered += part;
+            if covered == size {
+                return Ok(());
+            }
+            let joins = |next: &&Arc<Allocation>| [allocation, next].iter().all(|one| one.kind() == MemoryKind::Mapped);
+            let following = self.allocations.get(&allocation.end()).filter(joins);
+            allocation = following.ok_or(MemoryError::Overrun { address, size, available: covered })?;
+        }
+    }
+}
+
+impl View {
+    fn rights(&self, allocation: &Allocation) -> Option<bool> {
+        match allocation.access() {
+            Access::Owner => {
+                (self.context == allocation.context() || self.peers.contains(&allocation.context())).then_some(true)
+            }
+            Access::Devices { readers, writers } => {
+                let bit = 1 << self.device.ordinal();
+                ((readers | writers) & bit != 0).then_some(writers & bit != 0)
+            }
+        }
+    }
+
+    fn show(&self, allocation: &Allocation) {
+        let Some(writable) = self.rights(allocation) else { return };
+        let (region, margin) = allocation.regions();
+        let mut map = self.map.lock();
+        for region in [Some(region), margin].into_iter().flatten() {
+            map.insert(if writable { region } else { region.read_only() });
+        }
+    }
+
+    fn hide(&self, allocation: &Allocation) {
+        if self.rights(allocation).is_some() {
+            self.remove(allocation);
+        }
+    }
+
+    fn remove(&self, allocation: &Allocation) {
+        let before = allocation.state.lock().0.margins[0];
+        let mut map = self.map.lock();
+        map.remove(allocation.address().0);
+        if before > 0 {
+            map.remove(allocation.address().0 - before as u64);
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Code: modules in a context, libraries in all of them, and the linker that joins several images into one.
+
+mod code;
+mod function;
+mod library;
+mod linker;
+mod variables;
+
+use std::sync::Arc;
+
+use crate::front_end::{Program, VariableKind};
+use cardless_abi::*;
+use parking_lot::Mutex;
+
+pub use code::{Code, LoadError, read_file};
+pub use function::{Function, StagedLaunch, Tuning};
+pub use library::{Kernel, Library};
+pub use linker::Linker;
+
+use crate::context::Context;
+use crate::memory::DeviceAddress;
+use crate::{Error, Handle, HandleKind, HandleTable, Result};
+use variables::{Managed, Variables};
+
+static MODULES: HandleTable<Module> = HandleTable::new(HandleKind::Module, CUDA_ERROR_INVALID_HANDLE);
+
+/// Code with its variables in one context.
+pub struct Module {
+    handle: Handle,
+    context: Arc<Context>,
+    code: Arc<Code>,
+    variables: Variables,
+    /// The handle of each kernel's function, made when first asked for. `None` once the module is unloaded.
+    functions: Mutex<Option<Vec<Handle>>>,
+    /// What can be set on each kernel. The modules of a library share these with its kernels.
+    tunings: Arc<[Mutex<Tuning>]>,
+    is_part_of_library: bool,
+}
+
+impl Module {
+    pub fn load(context: &Arc<Context>, code: Code) -> Result<Arc<Self>> {
+        let managed = Managed::allocate(code.program(), context.device(), context.handle())?;
+        let tunings = code.default_tunings();
+        Self::instantiate(context, Arc::new(code), Arc::new(managed), tunings, false)
+    }
+
+    pub fn get(handle: Handle) -> Result<Arc<Self>> {
+        Ok(MODULES.get(handle)?)
+    }
+
+    /// Waits for the context's work, which may be using the module.
+    pub fn unload(&self) -> Result<()> {
+        if self.is_part_of_library {
+            return Err(Error::new(CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library")
+                .with_help("cuLibraryUnload unloads it"));
+        }
+        self.context.finish_work()?;
+        self.release()
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
+    pub fn program(&self) -> &Program {
+        self.code.program()
+    }
+
+    pub fn function(self: &Arc<Self>, name: &str) -> Result<Arc<Function>> {
+        self.function_at(self.code.find_kernel(name)?)
+    }
+
+    /// `index` is a kernel's place in the program.
+    pub fn function_at(self: &Arc<Self>, index: usize) -> Result<Arc<Function>> {
+        let mut functions = self.functions.lock();
+        let unloaded = || Error::new(CUDA_ERROR_INVALID_HANDLE, "the module has been unloaded");
+        let handle = &mut functions.as_mut().ok_or_else(unloaded)?[index];
+        if handle.is_null() {
+            *handle = Function::create(self, index)?.handle();
+        }
+        Function::get(*handle)
+    }
+
+    /// The address and size of a global or constant variable.
+    pub fn global(&self, name: &str) -> Result<(DeviceAddress, usize)> {
+        let (index, variable) = self
+            .code
+            .find_variable(name, |variable| matches!(variable.kind, VariableKind::Global | VariableKind::Constant))?;
+        Ok((DeviceAddress(self.addresses()[index]), variable.bytes as usize))
+    }
+
+    /// Each variable's device address, in the program's order.
+    pub(crate) fn addresses(&self) -> &[u64] {
+        self.variables.addresses()
+    }
+
+    fn instantiate(
+        context: &Arc<Context>,
+        code: Arc<Code>,
+        managed: Arc<Managed>,
+        tunings: Arc<[Mutex<Tuning>]>,
+        is_part_of_library: bool,
+    ) -> Result<Arc<Self>> {
+        let variables = Variables::allocate(code.program(), context, managed)?;
+        let functions = Mutex::new(Some(vec![Handle::NULL; code.program().kernels().len()]));
+        let context = context.clone();
+        Ok(MODULES.insert_with(|handle| Self {
+            handle,
+            context,
+            code,
+            variables,
+            functions,
+            tunings,
+            is_part_of_library,
+        })?)
+    }
+
+    fn release(&self) -> Result<()> {
+        MODULES.remove(self.handle)?;
+        let functions = self.functions.lock().take();
+        functions.into_iter().flatten().filter(|handle| !handle.is_null()).for_each(Function::destroy);
+        self.variables.unmap();
+        if !self.is_part_of_library {
+            self.variables.managed().unmap();
+        }
+        Ok(())
+    }
+}
+
+/// Unloads the modules of a context that is being destroyed.
+pub(crate) fn release_all(context: &Context) {
+    for (_, module) in MODULES.entries() {
+        if *module.context == *context {
+            // Another thread may have unloaded it first.
+            let _ = module.release();
+        }
+    }
+}

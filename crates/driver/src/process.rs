@@ -1,0 +1,97 @@
+//! The state that a process has once, from `cuInit` until it ends.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cardless_abi::*;
+use cardless_exec::Executor;
+
+use crate::context::Context;
+use crate::device::Device;
+use crate::memory::AddressSpace;
+use crate::settings::Settings;
+use crate::{Error, Result, log, stream};
+
+static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+/// Set in the child of a `fork`, which has this state but none of the threads that serve it.
+static IS_FORKED: AtomicBool = AtomicBool::new(false);
+
+pub struct Driver {
+    pub(crate) settings: &'static Settings,
+    pub(crate) devices: Vec<Device>,
+    pub(crate) memory: AddressSpace,
+    pub(crate) executor: Executor,
+}
+
+impl Driver {
+    /// Starts the driver if this is the first call. A failure is final.
+    pub fn init() -> Result<&'static Self> {
+        if !Self::is_forked() {
+            DRIVER.get_or_init(Self::start);
+        }
+        Self::get()
+    }
+
+    /// The driver, if it has been started.
+    pub fn get() -> Result<&'static Self> {
+        if Self::is_forked() {
+            return Err(Error::new(CUDA_ERROR_NOT_INITIALIZED, "this process was forked after cuInit")
+                .with_help("as on a real GPU, start child processes with exec or spawn, or fork before cuInit"));
+        }
+        match DRIVER.get() {
+            Some(started) => started.as_ref().map_err(Clone::clone),
+            None => Err(Error::new(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called")),
+        }
+    }
+
+    /// Whether this process was forked from one that had started the driver.
+    pub fn is_forked() -> bool {
+        IS_FORKED.load(Ordering::Relaxed)
+    }
+
+    pub fn settings(&self) -> &'static Settings {
+        self.settings
+    }
+
+    pub fn executor(&self) -> &Executor {
+        &self.executor
+    }
+
+    /// For code that cannot be reached before the driver has started.
+    pub(crate) fn running() -> &'static Self {
+        DRIVER.get().and_then(|started| started.as_ref().ok()).expect("the driver has been started")
+    }
+
+    fn start() -> Result<Self> {
+        let settings = Settings::get()?;
+        if settings.devices.is_empty() {
+            return Err(Error::new(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES or CARDLESS_DEVICES leaves no device"));
+        }
+        // SAFETY: both handlers live as long as the process, since the library is never unloaded.
+        unsafe {
+            libc::pthread_atfork(None, None, Some(after_fork_in_child));
+            libc::atexit(at_exit);
+        }
+        stream::start_dispatcher()
+            .map_err(|cause| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot start a thread: {cause}")))?;
+        let visible = settings.devices.iter().enumerate();
+        Ok(Self {
+            settings,
+            devices: visible.map(|(ordinal, &physical)| Device::new(ordinal, physical, settings.memory)).collect(),
+            memory: AddressSpace::new(settings.memory * settings.devices.len()),
+            executor: Executor::new(settings.execution.clone()),
+        })
+    }
+}
+
+extern "C" fn after_fork_in_child() {
+    IS_FORKED.store(true, Ordering::Relaxed);
+}
+
+extern "C" fn at_exit() {
+    let Ok(driver) = Driver::get() else { return };
+    Context::all().iter().for_each(|context| context.console().flush());
+    if let Some(table) = driver.executor.stats_table() {
+        log::write(&table);
+    }
+}

@@ -1,0 +1,108 @@
+//! The one way into a stream, and the ways to wait for it.
+
+use std::sync::Arc;
+
+use super::list::busy_tails;
+use super::operation::Work;
+use super::queue::Points;
+use super::{Event, Operation, Point, Recording, Stream, StreamKind, check_may_wait};
+use crate::Result;
+use crate::context::Context;
+
+/// A thread that gets this far ahead of a stream waits for half of it, as it would for the card's launch queue.
+const MAX_BACKLOG: u64 = 16_384;
+
+impl Stream {
+    /// Puts work after all earlier work in this stream, and after that of the streams it is implicitly ordered with.
+    pub fn submit(self: &Arc<Self>, operation: Operation) -> Result<()> {
+        check_may_wait()?;
+        self.context().check()?;
+        match operation {
+            Operation::Record(event) => {
+                let time = event.is_timed().then(Arc::default);
+                let point = self.enqueue(time.clone().map_or(Work::Nothing, Work::Stamp), &[]);
+                event.set_latest(Recording::new([point], time));
+            }
+            Operation::Wait(event) => {
+                self.enqueue(Work::Nothing, event.latest().as_ref().map_or(&[], Recording::points));
+            }
+            operation => drop(self.enqueue(Work::Run(operation), &[])),
+        }
+        if self.queue.backlog() > MAX_BACKLOG {
+            self.queue.before_last(MAX_BACKLOG / 2).reach();
+        }
+        Ok(())
+    }
+
+    /// Holds later work until `points` are reached. For the driver's own ordering, which no capture sees.
+    pub fn wait_for(&self, points: &[Point]) {
+        self.enqueue(Work::Nothing, points);
+    }
+
+    /// Waits for all work so far.
+    pub fn synchronize(&self) -> Result<()> {
+        check_may_wait()?;
+        self.awaited().iter().for_each(Point::reach);
+        self.context().console().flush();
+        self.context().check()
+    }
+
+    /// Whether all work so far is done.
+    pub fn is_done(&self) -> Result<bool> {
+        let is_done = self.awaited().iter().all(Point::poll);
+        self.context().check()?;
+        Ok(is_done)
+    }
+
+    /// Whether new work would start at once.
+    pub fn is_ready(&self) -> bool {
+        let streams = self.context().streams();
+        self.queue.is_idle() && streams.implicitly_before(self).all(|stream| stream.queue.is_idle())
+    }
+
+    fn awaited(&self) -> Points {
+        let mut points = Points::new();
+        if self.kind == StreamKind::Legacy {
+            points = busy_tails(self.context().streams().implicitly_before(self));
+        }
+        points.push(self.tail());
+        points
+    }
+
+    fn enqueue(&self, work: Work, after: &[Point]) -> Point {
+        // The list stays locked until the work is in, or two threads could each miss the other's work.
+        let streams = self.context().streams();
+        let mut pending = busy_tails(streams.implicitly_before(self));
+        pending.extend(after.iter().filter(|point| !point.is_reached()).cloned());
+        match work {
+            Work::Nothing if pending.is_empty() => self.tail(),
+            Work::Stamp(_) if pending.is_empty() && self.queue.is_idle() => {
+                work.perform(self.context());
+                self.tail()
+            }
+            _ => self.queue.push(work, pending),
+        }
+    }
+}
+
+impl Context {
+    /// Records `event` after all work so far in every stream.
+    pub fn record(self: &Arc<Self>, event: Arc<Event>) -> Result<()> {
+        let streams: Vec<_> = self.streams().iter().cloned().collect();
+        let joined = Stream::hidden(self, StreamKind::NonBlocking)?;
+        let outcome = streams.iter().try_for_each(|stream| {
+            let marker = Event::hidden(self);
+            stream.submit(Operation::Record(marker.clone()))?;
+            joined.submit(Operation::Wait(marker))
+        });
+        let outcome = outcome.and_then(|()| joined.submit(Operation::Record(event)));
+        joined.close();
+        outcome
+    }
+
+    /// Makes later work in every stream that exists wait for `event`.
+    pub fn wait(&self, event: &Arc<Event>) -> Result<()> {
+        let streams: Vec<_> = self.streams().iter().cloned().collect();
+        streams.iter().try_for_each(|stream| stream.submit(Operation::Wait(event.clone())))
+    }
+}

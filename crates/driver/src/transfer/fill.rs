@@ -1,0 +1,92 @@
+//! The one fill that every `cuMemset*` call and memset node is.
+
+use std::sync::Arc;
+
+use super::operand::Operand;
+use super::{Extent, Footprint, Place, Side, TransferError, bytes};
+use crate::Result;
+use crate::memory::DeviceAddress;
+use crate::stream::{Operation, Stream};
+
+/// The element that a fill repeats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    U8(u8),
+    U16(u16),
+    U32(u32),
+}
+
+impl Pattern {
+    pub fn size(self) -> usize {
+        match self {
+            Self::U8(_) => 1,
+            Self::U16(_) => 2,
+            Self::U32(_) => 4,
+        }
+    }
+
+    fn repeated(self) -> u32 {
+        match self {
+            Self::U8(byte) => u32::from(byte) * 0x0101_0101,
+            Self::U16(half) => u32::from(half) * 0x0001_0001,
+            Self::U32(word) => word,
+        }
+    }
+}
+
+/// A validated fill.
+#[derive(Clone)]
+pub struct Fill {
+    pattern: Pattern,
+    extent: Extent,
+    /// `None` if there is nothing to fill.
+    target: Option<Operand>,
+}
+
+impl Fill {
+    /// `height` rows of `width` elements, `pitch` bytes apart. The pitch of a single row does not matter.
+    pub fn new(address: DeviceAddress, pattern: Pattern, width: usize, height: usize, pitch: usize) -> Result<Self> {
+        let size = pattern.size();
+        let extent = Extent::new(width.checked_mul(size).ok_or(TransferError::Overflow)?, height, 1);
+        if extent.is_empty() {
+            return Ok(Self { pattern, extent, target: None });
+        }
+        let pitch = if height == 1 { 0 } else { pitch };
+        if height > 1 && pitch < extent.bytes {
+            return Err(TransferError::PitchTooSmall { x: 0, bytes: extent.bytes, pitch }.into());
+        }
+        if !address.is_aligned_to(size) || !pitch.is_multiple_of(size) {
+            return Err(TransferError::Misaligned { address, pitch, size }.into());
+        }
+        let target = Operand::new(&Side { pitch, ..Side::at(Place::Device(address)) }, extent, true)?;
+        Ok(Self { pattern, extent, target: Some(target) })
+    }
+
+    pub fn pattern(&self) -> Pattern {
+        self.pattern
+    }
+
+    /// What it writes, unless it is empty.
+    pub fn footprint(&self) -> Option<Footprint> {
+        self.target.as_ref().map(|target| target.footprint(self.extent))
+    }
+
+    /// Submits the fill for a call that names no stream. As on the card, it waits only if the host can see the memory.
+    pub fn complete(self, stream: &Arc<Stream>) -> Result<()> {
+        let waits = self.target.as_ref().is_some_and(|target| target.memory.makes_calls_wait());
+        self.start(stream)?;
+        if waits { stream.synchronize() } else { Ok(()) }
+    }
+
+    /// Submits the fill for an asynchronous call.
+    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
+        if self.target.is_none() { Ok(()) } else { stream.submit(Operation::Fill(self)) }
+    }
+
+    pub(crate) fn run(&self) -> Result<()> {
+        if let Some(target) = &self.target {
+            bytes::fill(&target.resolve()?, self.extent, self.pattern.repeated(), self.pattern.size());
+        }
+        Ok(())
+    }
+}

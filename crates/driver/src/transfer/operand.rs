@@ -1,0 +1,221 @@
+//! One side of a copy or a fill: as the program describes it, and once it has been checked.
+
+use std::sync::Arc;
+
+use cardless_abi::*;
+use smallvec::smallvec;
+
+use super::bytes::Rows;
+use super::{Extent, TransferError};
+use crate::device::limits;
+use crate::memory::{self, Access, AddressSpace, Allocation, ArrayStorage, Backing, DeviceAddress};
+use crate::memory::{MemoryError, MemoryKind, Span};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub enum Place {
+    /// An address in some allocation, which may be pinned or managed.
+    Device(DeviceAddress),
+    /// An address in some allocation, or else in the program's pageable memory.
+    Any(u64),
+    Array(ArrayStorage),
+}
+
+#[derive(Clone, Debug)]
+pub struct Side {
+    pub place: Place,
+    pub origin: Extent,
+    /// Bytes from row to row, with 0 for packed rows. An array has its own.
+    pub pitch: usize,
+    /// Rows from slice to slice, with 0 for packed slices. An array has its own.
+    pub height: usize,
+}
+
+impl Side {
+    /// Packed bytes from the start of `place`.
+    pub fn at(place: Place) -> Self {
+        Self { place, origin: Extent::default(), pitch: 0, height: 0 }
+    }
+}
+
+/// The bytes that one side of a copy or fill touches.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Footprint {
+    /// The first byte's device address, or for pageable memory and arrays its host address.
+    pub start: u64,
+    /// Whether `start` lies in an allocation.
+    pub is_allocated: bool,
+    pub extent: Extent,
+    pub row_pitch: usize,
+    pub slice_pitch: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Operand {
+    pub memory: Memory,
+    row_pitch: usize,
+    slice_pitch: usize,
+    /// From the first byte to the last.
+    span: usize,
+}
+
+#[derive(Clone)]
+pub(super) enum Memory {
+    Pageable(u64),
+    Allocated {
+        address: DeviceAddress,
+        kind: MemoryKind,
+        is_synchronous: bool,
+    },
+    /// An array, or a staged copy of pageable memory.
+    Held {
+        backing: Arc<Backing>,
+        offset: usize,
+    },
+}
+
+impl Operand {
+    /// `extent` is not empty.
+    pub(super) fn new(side: &Side, extent: Extent, is_written: bool) -> Result<Self> {
+        let (row_pitch, height) = match &side.place {
+            Place::Array(array) => array_pitches(array, side.origin, extent)?,
+            _ => linear_pitches(side, extent)?,
+        };
+        let slice_pitch = row_pitch.saturating_mul(height);
+        let offset_of = |Extent { bytes, rows, slices }| {
+            slices.checked_mul(slice_pitch)?.checked_add(rows.checked_mul(row_pitch)?)?.checked_add(bytes)
+        };
+        let offset = offset_of(side.origin).ok_or(TransferError::Overflow)?;
+        let span = offset_of(Extent::new(extent.bytes, extent.rows - 1, extent.slices - 1));
+        let span = span.ok_or(TransferError::Overflow)?;
+        let memory = match side.place {
+            Place::Array(ref array) => Memory::Held { backing: array.backing().clone(), offset },
+            Place::Device(base) => Memory::linear(base, offset, span, false, is_written)?,
+            Place::Any(base) => Memory::linear(DeviceAddress(base), offset, span, true, is_written)?,
+        };
+        Ok(Self { memory, row_pitch, slice_pitch, span })
+    }
+
+    /// Fresh memory that holds `extent`, packed.
+    pub(super) fn packed(extent: Extent) -> Result<Self> {
+        let memory = Memory::Held { backing: Arc::new(Backing::new(extent.volume())?), offset: 0 };
+        Ok(Self { memory, row_pitch: extent.bytes, slice_pitch: extent.bytes * extent.rows, span: extent.volume() })
+    }
+
+    pub(super) fn footprint(&self, extent: Extent) -> Footprint {
+        let (start, is_allocated) = match &self.memory {
+            Memory::Pageable(start) => (*start, false),
+            Memory::Allocated { address, .. } => (address.0, true),
+            Memory::Held { backing, offset } => ((backing.as_ptr().addr() + offset) as u64, false),
+        };
+        Footprint { start, is_allocated, extent, row_pitch: self.row_pitch, slice_pitch: self.slice_pitch }
+    }
+
+    /// Where the bytes are now.
+    pub(super) fn resolve(&self) -> Result<Rows> {
+        let size = self.span;
+        let spans = match &self.memory {
+            Memory::Pageable(start) => {
+                // SAFETY: whoever made the transfer has promised that the bytes are valid whenever it runs.
+                let backing =
+                    unsafe { Backing::borrowed(std::ptr::with_exposed_provenance_mut(*start as usize), size) };
+                smallvec![Span { backing: Arc::new(backing), offset: 0, size }]
+            }
+            Memory::Held { backing, offset } => smallvec![Span { backing: backing.clone(), offset: *offset, size }],
+            Memory::Allocated { address, .. } => AddressSpace::get()
+                .resolve(*address, size)
+                .map_err(|gone| Error::from(gone).with_status(CUDA_ERROR_ILLEGAL_ADDRESS))?,
+        };
+        Ok(Rows::new(spans, self.row_pitch, self.slice_pitch))
+    }
+}
+
+impl Memory {
+    fn linear(
+        base: DeviceAddress,
+        offset: usize,
+        span: usize,
+        may_be_pageable: bool,
+        is_written: bool,
+    ) -> Result<Self> {
+        if base.is_null() {
+            return Err(TransferError::Null.into());
+        }
+        let address = base.checked_add(offset).filter(|start| start.checked_add(span).is_some());
+        let address = address.ok_or(TransferError::Overflow)?;
+        let space = AddressSpace::get();
+        // Checking from the base keeps a large offset from landing in some other allocation.
+        match space.check(base, offset + span) {
+            Ok(Some(allocation)) if is_written && is_read_only(&allocation) => {
+                Err(TransferError::ReadOnly { address }.into())
+            }
+            Ok(allocation) => Ok(Self::Allocated {
+                address,
+                kind: allocation.as_ref().map_or(MemoryKind::Graph, |allocation| allocation.kind()),
+                is_synchronous: allocation.is_some_and(|allocation| allocation.has_synchronous_copies()),
+            }),
+            Err(MemoryError::NotAllocated { .. }) if may_be_pageable && !space.is_device_address(base) => {
+                if memory::is_mapped(address.0, span) && !space.is_device_address(address) {
+                    Ok(Self::Pageable(address.0))
+                } else {
+                    Err(MemoryError::NotHostMemory { address: address.0, size: span }.into())
+                }
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub(super) fn is_pageable(&self) -> bool {
+        matches!(self, Self::Pageable(_))
+    }
+
+    pub(super) fn is_host(&self) -> bool {
+        self.is_pageable() || matches!(self, Self::Allocated { kind, .. } if kind.is_host())
+    }
+
+    /// Whether a call that names no stream waits for its work on this memory. On the card, work that the host cannot
+    /// see stays asynchronous.
+    pub(super) fn makes_calls_wait(&self) -> bool {
+        match self {
+            Self::Pageable(_) => true,
+            Self::Allocated { kind, is_synchronous, .. } => kind.is_host_visible() || *is_synchronous,
+            Self::Held { .. } => false,
+        }
+    }
+}
+
+fn is_read_only(allocation: &Allocation) -> bool {
+    allocation.kind().is_host() && matches!(allocation.access(), Access::Devices { writers: 0, .. })
+}
+
+fn array_pitches(array: &ArrayStorage, origin: Extent, extent: Extent) -> Result<(usize, usize), TransferError> {
+    let [_, rows, slices] = array.extent();
+    let size = Extent::new(array.row_size(), rows, slices);
+    if fits(origin.bytes, extent.bytes, size.bytes)
+        && fits(origin.rows, extent.rows, rows)
+        && fits(origin.slices, extent.slices, slices)
+    {
+        Ok((size.bytes, rows))
+    } else {
+        Err(TransferError::OutsideArray { extent, origin, size })
+    }
+}
+
+fn linear_pitches(side: &Side, extent: Extent) -> Result<(usize, usize), TransferError> {
+    let &Side { origin, pitch, height, .. } = side;
+    if pitch > limits::PITCH {
+        return Err(TransferError::PitchTooLarge { pitch });
+    }
+    if pitch != 0 && !fits(origin.bytes, extent.bytes, pitch) {
+        return Err(TransferError::PitchTooSmall { x: origin.bytes, bytes: extent.bytes, pitch });
+    }
+    if height != 0 && !fits(origin.rows, extent.rows, height) {
+        return Err(TransferError::SliceTooLow { y: origin.rows, rows: extent.rows, height });
+    }
+    Ok((if pitch == 0 { extent.bytes } else { pitch }, if height == 0 { extent.rows } else { height }))
+}
+
+fn fits(start: usize, size: usize, limit: usize) -> bool {
+    start.checked_add(size).is_some_and(|end| end <= limit)
+}
