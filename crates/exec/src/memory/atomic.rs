@@ -50,11 +50,19 @@ pub(crate) unsafe fn exchange_wide(place: *mut u8, value: u128, expected: Option
     }
 }
 
+/// In an unoptimised build the intrinsic becomes a call into `libatomic`, which is not linked.
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "cmpxchg16b")]
 unsafe fn compare_exchange_wide(place: *mut u128, expected: u128, value: u128) -> u128 {
-    // SAFETY: the caller's promise; every x86-64 processor since 2006 has the instruction.
-    unsafe { std::arch::x86_64::cmpxchg16b(place, expected, value, SeqCst, SeqCst) }
+    let (mut low, mut high) = (expected as u64, (expected >> 64) as u64);
+    // SAFETY: the caller's promise; every x86-64 processor since 2006 has the instruction. `rbx` is put back.
+    unsafe {
+        std::arch::asm!(
+            "xchg rsi, rbx", "lock cmpxchg16b [rdi]", "mov rbx, rsi",
+            in("rdi") place, inout("rsi") value as u64 => _, in("rcx") (value >> 64) as u64,
+            inout("rax") low, inout("rdx") high, options(nostack),
+        );
+    }
+    u128::from(high) << 64 | u128::from(low)
 }
 
 #[cfg(not(target_arch = "x86_64"))]
