@@ -73,6 +73,11 @@ impl MatrixOp {
         products * self.fragment(role).bits_per_lane() / self.fragment(role).register_bits()
     }
 
+    /// How many ways there are to choose the lanes that hold sparsity metadata.
+    pub(crate) fn sparsity_selectors(self) -> usize {
+        4 / sparse::lanes_per_group(self)
+    }
+
     /// Each row is one operand, without the mask of members, or one result, in every lane.
     pub fn evaluate(self, operands: &[Lanes], results: &mut [Lanes]) {
         let (a, rest) = operands.split_at(self.register_count(Role::A));

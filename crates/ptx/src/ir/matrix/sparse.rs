@@ -4,13 +4,19 @@
 
 use super::{Lanes, MatrixOp};
 
+fn unit_bits(op: MatrixOp) -> usize {
+    op.a.bits().clamp(8, 16)
+}
+
+/// How many lanes hold the metadata of two rows. Each has 16 indices.
+pub(super) fn lanes_per_group(op: MatrixOp) -> usize {
+    usize::from(op.shape.k) * op.a.bits() / unit_bits(op) / 16
+}
+
 /// The column of each element that `row` stores.
 pub(super) fn columns(op: MatrixOp, metadata: &Lanes, selector: usize, row: usize) -> Vec<usize> {
     let (bits, k) = (op.a.bits(), usize::from(op.shape.k));
-    let unit_bits = bits.clamp(8, 16);
-    let units_per_row = k / 2 * bits / unit_bits;
-    // Each group of four lanes serves two rows, and one lane holds 16 indices.
-    let first_lane = row % 8 * 4 + selector * units_per_row / 8;
+    let (unit_bits, first_lane) = (unit_bits(op), row % 8 * 4 + selector * lanes_per_group(op));
     let in_one_piece = if unit_bits == 16 { 8 } else { 16 };
     let column = |element: usize| {
         let unit = element * bits / unit_bits;
