@@ -15,11 +15,14 @@ mod filter;
 mod footprint;
 mod format;
 mod gradient;
+pub(crate) mod inline;
 mod mipmap;
 mod query;
 mod srgb;
 mod surface;
 mod table;
+#[cfg(test)]
+mod testing;
 mod texels;
 
 pub use concern::Concern;
