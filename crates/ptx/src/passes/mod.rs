@@ -1,0 +1,189 @@
+//! The passes that prepare a kernel to run with its threads as vector lanes.
+//!
+//! [`Flat`] is the kernel as one simplified function. A [`Plan`] specialises that on a block shape, splits it into
+//! phases at its barriers, and says for each how values and control flow differ between lanes. What is left for a back
+//! end is to choose instructions.
+
+mod algebra;
+mod carry;
+mod divergence;
+mod facts;
+mod flow;
+mod induction;
+mod inline;
+mod layout;
+mod nans;
+mod phases;
+mod reducible;
+mod simplify;
+mod spaces;
+mod ssa;
+mod structure;
+mod suspension;
+mod verify;
+
+use std::fmt::{self, Display, Formatter};
+
+pub use carry::Slot;
+pub use divergence::{Arrival, Divergence, Fork};
+pub use facts::{Facts, Shape};
+pub use inline::rewrite;
+pub use layout::Layout;
+pub use nans::{Nans, handed_on, ignores_nan_bits};
+pub use phases::Wait;
+pub use simplify::used_registers;
+pub use ssa::Definitions;
+pub use structure::Structure;
+
+use crate::ir::{Function, Kernel, Location};
+use divergence::Sources;
+
+/// Why a kernel is left to the interpreter.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    #[error("`{function}` may call itself")]
+    Recursion { function: String },
+    #[error("PTX line {line} allocates on the stack")]
+    StackAllocation { line: u32 },
+    #[error("the barrier on PTX line {line} has a computed number or thread count")]
+    ComputedBarrier { line: u32 },
+    #[error("it grows past {limit} instructions when its calls and phases are spelled out")]
+    TooLarge { limit: usize },
+    #[error("it has more than {limit} cycles with several entries")]
+    TooManyIrreducibleCycles { limit: usize },
+    #[error("a pass left invalid code: {0}")]
+    Invalid(String),
+}
+
+/// A kernel as one function in SSA, for any block shape.
+#[derive(Clone, Debug)]
+pub struct Flat {
+    pub function: Function,
+}
+
+impl Flat {
+    pub fn of(kernel: &Kernel) -> Result<Self, Refusal> {
+        let mut function = inline::flatten(kernel)?;
+        inline::spell_out_offsets(&mut function);
+        tidy(&mut function)?;
+        spaces::infer_spaces(&mut function);
+        tidy(&mut function)?;
+        Ok(Self { function })
+    }
+}
+
+fn tidy(function: &mut Function) -> Result<(), Refusal> {
+    let structure = ssa::rebuild(function)?;
+    simplify::simplify(function, &structure);
+    Ok(())
+}
+
+/// A function in structured, closed SSA, with what is known of it.
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub function: Function,
+    pub structure: Structure,
+    pub divergence: Divergence,
+    pub nans: Nans,
+}
+
+impl Routine {
+    /// Analyses a function whose parameters have these shapes.
+    pub fn with_parameters(function: Function, layout: &Layout, parameters: &[Shape]) -> Result<Self, Refusal> {
+        Self::analyse(function, &Sources { layout, slots: &[], parameters })
+    }
+
+    fn analyse(mut function: Function, sources: &Sources<'_>) -> Result<Self, Refusal> {
+        tidy(&mut function)?;
+        let structure = ssa::rebuild(&mut function)?;
+        verify::verify(&function, &structure).map_err(Refusal::Invalid)?;
+        let divergence = Divergence::analyse(&function, &structure, sources);
+        let nans = Nans::analyse(&function);
+        Ok(Self { function, structure, divergence, nans })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Phase {
+    pub wait: Wait,
+    /// Where the threads wait.
+    pub location: Location,
+    pub routine: Routine,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub layout: Layout,
+    /// Every thread starts in the first.
+    pub phases: Vec<Phase>,
+    pub slots: Vec<Slot>,
+    /// The lanes of a group that have not exited are always in the same phase, so a save may overwrite every lane.
+    pub lockstep: bool,
+    /// A group starts each phase with all of its lanes, or with none.
+    pub groups_are_full: bool,
+    /// Local memory for each thread, a multiple of 16.
+    pub frame_bytes: u32,
+}
+
+impl Plan {
+    /// `width` is the number of lanes to run together, where the kernel and the block leave a choice.
+    pub fn new(Flat { mut function }: Flat, block: [u32; 3], width: u32) -> Result<Self, Refusal> {
+        let layout = Layout::choose(&function, block, width);
+        layout.specialise(&mut function);
+        let sources = Sources { layout: &layout, slots: &[], parameters: &[] };
+        let mut whole = Routine::analyse(function, &sources)?;
+        // A pointer that an inner loop starts from may itself advance in an outer one.
+        while induction::split_pointers(&mut whole.function, &whole.structure, &whole.divergence) {
+            whole = Routine::analyse(whole.function, &sources)?;
+        }
+
+        let Routine { function, structure, divergence, .. } = whole;
+        let frame_bytes = function.frame_bytes.next_multiple_of(16);
+        let suspensions = suspension::find(&function, &structure, &divergence);
+        let phases::Split { phases, slots } = phases::split(function, &structure, &divergence, &suspensions)?;
+        let slot_facts: Vec<Facts> = slots.iter().map(|slot| slot.facts).collect();
+        let sources = Sources { slots: &slot_facts, ..sources };
+        let phases = phases
+            .into_iter()
+            .map(|(wait, location, function)| {
+                Ok(Phase { wait, location, routine: Routine::analyse(function, &sources)? })
+            })
+            .collect::<Result<_, Refusal>>()?;
+        let groups_are_full = layout.is_full() && suspensions.groups_stay_whole;
+        Ok(Self { layout, phases, slots, lockstep: suspensions.lockstep, groups_are_full, frame_bytes })
+    }
+}
+
+impl Display for Routine {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let shape = |register| format!("{:?}", self.divergence.facts(register).shape);
+        for id in self.function.block_ids() {
+            let block = &self.function[id];
+            writeln!(f, "{id}: under {}, {:?}", self.structure.parent(id), self.divergence.arrival(id))?;
+            for phi in &block.phis {
+                let incoming: Vec<String> =
+                    phi.incoming.iter().map(|(from, value)| format!("{from}: {value}")).collect();
+                writeln!(f, "  {} = phi {}  ; {}", phi.result, incoming.join(", "), shape(phi.result))?;
+            }
+            for instruction in &block.instructions {
+                match instruction.results.first() {
+                    Some(&result) => writeln!(f, "  {instruction}  ; {}", shape(result))?,
+                    None => writeln!(f, "  {instruction}")?,
+                }
+            }
+            writeln!(f, "  {}", block.terminator)?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:?}, lockstep: {}, full: {}", self.layout, self.lockstep, self.groups_are_full)?;
+        for (number, phase) in self.phases.iter().enumerate() {
+            write!(f, "\nphase {number}, after {:?}\n{}", phase.wait, phase.routine)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Splits a kernel at its suspensions. A *phase* is all the code from one place where threads go on to the places
+//! where they next stop, so it can run as a plain loop over the groups of a block.
+
+use super::carry::{Carrier, Slot};
+use super::divergence::Divergence;
+use super::facts::{Facts, Shape};
+use super::structure::Structure;
+use super::suspension::Suspensions;
+use super::{Refusal, flow, ssa};
+use crate::ir::{
+    BarrierOp, BlockId, Builder, Function, Instruction, Location, Op, Operand, PhaseOp, Terminator, Type, WarpOp,
+};
+
+const MOST_INSTRUCTIONS: usize = 800_000;
+
+/// What threads wait for before they run a phase.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Wait {
+    /// The start of the block.
+    Start,
+    /// Only a turn for the other threads: these are polling.
+    Turn,
+    /// `threads` is 0 for all of the block's that have not exited.
+    Barrier { op: BarrierOp, id: u32, threads: u32 },
+    /// The members of a warp operation, which is then done on the values in these slots.
+    Members { op: WarpOp, operands: Vec<u32>, results: Vec<u32> },
+}
+
+pub(super) struct Split {
+    /// In register form.
+    pub(super) phases: Vec<(Wait, Location, Function)>,
+    pub(super) slots: Vec<Slot>,
+}
+
+struct Resume {
+    wait: Wait,
+    location: Location,
+    /// Ends in a jump to `block`.
+    before: BlockId,
+    block: BlockId,
+}
+
+pub(super) fn split(
+    mut function: Function,
+    structure: &Structure,
+    divergence: &Divergence,
+    suspensions: &Suspensions,
+) -> Result<Split, Refusal> {
+    let suspends = |block: BlockId| !suspensions.stops[block.index()].is_empty() || suspensions.turns.contains(&block);
+    let mut restore_in: Vec<BlockId> = function.block_ids().collect();
+    for header in function.block_ids().rev().filter(|&header| !structure.body(header).any(suspends)) {
+        structure.body(header).for_each(|block| restore_in[block.index()] = structure.preheader(header));
+    }
+
+    let mut cutter = Cutter { function: &mut function, resumes: Vec::new(), slots: Vec::new() };
+    let mut ends: Vec<BlockId> = cutter.function.block_ids().collect();
+    for (end, stops) in ends.iter_mut().zip(&suspensions.stops) {
+        let block = *end;
+        for (number, &position) in stops.iter().rev().enumerate() {
+            let rest = cutter.cut_at(block, position)?;
+            *end = if number == 0 { rest } else { *end };
+        }
+    }
+    for latch in &suspensions.turns {
+        let end = ends[latch.index()];
+        let location = cutter.function[structure.parent(*latch)].instructions.last().map(|each| each.location);
+        cutter.cut(end, cutter.function[end].instructions.len(), Wait::Turn, location.unwrap_or_default(), &[]);
+    }
+    let Cutter { resumes, mut slots, .. } = cutter;
+
+    if !resumes.is_empty() {
+        // A preheader that was cut now ends in its last piece.
+        for (block, place) in restore_in.iter_mut().enumerate().filter(|(block, place)| place.index() != *block) {
+            debug_assert!(place.index() < block);
+            *place = ends[place.index()];
+        }
+        restore_in.extend(function.block_ids().skip(restore_in.len()));
+        let mut is_resume = vec![false; function.blocks.len()];
+        resumes.iter().for_each(|resume| is_resume[resume.block.index()] = true);
+        Carrier { divergence, lockstep: suspensions.lockstep, restore_in: &restore_in, slots: &mut slots }
+            .carry(&mut function, &is_resume);
+    }
+
+    ssa::leave(&mut function);
+    for resume in &resumes {
+        let before = &mut function[resume.before];
+        before.terminator = Terminator::Exit;
+        if let Some(position) =
+            before.instructions.iter().position(|each| matches!(each.op, Op::Phase(PhaseOp::Suspend { .. })))
+        {
+            before.instructions[position..].rotate_left(1);
+        }
+    }
+    let start = (Wait::Start, Location::default(), BlockId::ENTRY);
+    let entries = std::iter::once(start).chain(resumes.into_iter().map(|each| (each.wait, each.location, each.block)));
+    let (mut phases, mut size) = (Vec::new(), 0);
+    for (wait, location, entry) in entries {
+        let phase = extract(&function, entry);
+        size += phase.instructions().count();
+        if size > MOST_INSTRUCTIONS {
+            return Err(Refusal::TooLarge { limit: MOST_INSTRUCTIONS });
+        }
+        phases.push((wait, location, phase));
+    }
+    Ok(Split { phases, slots })
+}
+
+/// A copy of what `entry` reaches.
+fn extract(function: &Function, entry: BlockId) -> Function {
+    let order = flow::reverse_postorder(function, entry);
+    let mut phase =
+        Function { registers: function.registers.clone(), frame_bytes: function.frame_bytes, ..Function::default() };
+    phase.blocks.resize_with(function.blocks.len(), Default::default);
+    order.iter().for_each(|&block| phase[block] = function[block].clone());
+    flow::renumber(&mut phase, &order);
+    phase
+}
+
+struct Cutter<'a> {
+    function: &'a mut Function,
+    resumes: Vec<Resume>,
+    slots: Vec<Slot>,
+}
+
+impl Cutter<'_> {
+    /// Replaces a barrier or a warp operation with a suspension, and returns the block of what follows it.
+    fn cut_at(&mut self, block: BlockId, position: usize) -> Result<BlockId, Refusal> {
+        let Instruction { op, results, operands, location } = self.function[block].instructions.remove(position);
+        let (wait, counted) = match op {
+            Op::Barrier(op) => {
+                let (Some(id), Some(threads)) = (operands[0].as_constant(), operands[1].as_constant()) else {
+                    return Err(Refusal::ComputedBarrier { line: location.ptx_line });
+                };
+                (Wait::Barrier { op, id: id as u32, threads: threads as u32 }, &operands[2..])
+            }
+            Op::Warp(op) => {
+                let operands = operands.iter().map(|&each| self.new_slot(self.function.type_of(each))).collect();
+                let results = results.iter().map(|&each| self.new_slot(self.function.type_of(each))).collect();
+                (Wait::Members { op, operands, results }, &[][..])
+            }
+            _ => unreachable!("{op:?} does not suspend"),
+        };
+        let rest = self.cut(block, position, wait.clone(), location, counted);
+        let mut builder = Builder { function: self.function, block, location };
+        let mut reads = vec![PhaseOp::BarrierCount];
+        if let Wait::Members { operands: slots, results, .. } = wait {
+            for (slot, &operand) in slots.into_iter().zip(&operands) {
+                builder.push(Op::Phase(PhaseOp::Save { slot }), &[], &[operand]);
+            }
+            reads = results.into_iter().map(|slot| PhaseOp::Restore { slot }).collect();
+        }
+        builder.block = rest;
+        for (read, &result) in reads.into_iter().zip(&results) {
+            builder.push(Op::Phase(read), &[result], &[]);
+            builder.function[rest].instructions.rotate_right(1);
+        }
+        Ok(rest)
+    }
+
+    fn new_slot(&mut self, ty: Type) -> u32 {
+        self.slots.push(Slot { ty, facts: Facts::unknown(Shape::Varying, ty) });
+        self.slots.len() as u32 - 1
+    }
+
+    fn cut(&mut self, block: BlockId, position: usize, wait: Wait, location: Location, counted: &[Operand]) -> BlockId {
+        let rest = self.function.new_block();
+        self.function[rest].instructions = self.function[block].instructions.split_off(position);
+        self.function[rest].terminator =
+            std::mem::replace(&mut self.function[block].terminator, Terminator::Jump(rest));
+        for successor in self.function[rest].terminator.successors() {
+            let incoming = self.function[successor].phis.iter_mut().flat_map(|phi| &mut phi.incoming);
+            incoming.filter(|(source, _)| *source == block).for_each(|(source, _)| *source = rest);
+        }
+        self.resumes.iter_mut().filter(|earlier| earlier.before == block).for_each(|earlier| earlier.before = rest);
+        self.resumes.push(Resume { wait, location, before: block, block: rest });
+        let suspend = Op::Phase(PhaseOp::Suspend { next: self.resumes.len() as u32 });
+        Builder { function: self.function, block, location }.push(suspend, &[], counted);
+        rest
+    }
+}
