@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{self, Ordering};
 
-use cardless_ptx::ir::{Op, Scope, Special, WARP_SIZE, evaluate};
+use cardless_ptx::ir::{Op, Scope, Service, Special, TextureOp, WARP_SIZE, evaluate};
 use smallvec::SmallVec;
 
 use super::block::BlockState;
@@ -289,12 +289,20 @@ impl<'a> Machine<'_, 'a> {
         self.registers.set(result, self.writable, values);
     }
 
-    fn texture(&mut self, instruction: &Instruction, op: cardless_ptx::ir::TextureOp) -> Result<(), Fault> {
-        let _ = (instruction, op, [0u64; 32] as Lanes);
-        Err(self.fault(FaultKind::Unsupported { reason: "textures".into() }, 0))
+    fn texture(&mut self, instruction: &Instruction, op: TextureOp) -> Result<(), Fault> {
+        let launch = self.context.launch;
+        self.block.looked_outside = true;
+        let operands: SmallVec<[Lanes; 5]> = instruction.operands.iter().map(|&slot| self.registers.read(slot)).collect();
+        let mut results: SmallVec<[Lanes; 4]> = smallvec::smallvec![[0; WARP_SIZE]; instruction.results.len()];
+        let outcome = launch.textures.perform(launch.memory, op, self.path.lanes.0, &operands, &mut results);
+        outcome.map_err(|(lane, kind)| self.fault(kind, lane))?;
+        for (&slot, values) in instruction.results.iter().zip(&results) {
+            self.registers.write(slot, self.writable, values);
+        }
+        Ok(())
     }
 
-    fn service(&mut self, instruction: &Instruction, service: cardless_ptx::ir::Service) -> Result<(), Fault> {
+    fn service(&mut self, instruction: &Instruction, service: Service) -> Result<(), Fault> {
         let (launch, block, registers) = (self.context.launch, self.block.index, self.registers);
         self.block.looked_outside = true;
         let mut results = [0; WARP_SIZE];
