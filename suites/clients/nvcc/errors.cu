@@ -291,7 +291,6 @@ void fault() {
     TRY(cudaGetDevice(&number));
     TRY(cudaSetDevice(0));
     TRY_LAUNCH(nothing<<<1, 1>>>());
-    TRY(cudaDeviceReset());
 }
 
 int main() {

@@ -10,7 +10,6 @@ unsafe fn linear(
     kind: CopyKind,
     stream: Option<CUstream>,
 ) -> Result {
-    kind.ends()?;
     match (kind, stream) {
         _ if bytes == 0 => Ok(()),
         (CopyKind::HOST_TO_DEVICE, None) => cu.cuMemcpyHtoD_v2(to, from as _, bytes),
@@ -19,8 +18,9 @@ unsafe fn linear(
         (CopyKind::DEVICE_TO_HOST, Some(stream)) => cu.cuMemcpyDtoHAsync_v2(to as _, from, bytes, stream),
         (CopyKind::DEVICE_TO_DEVICE, None) => cu.cuMemcpyDtoD_v2(to, from, bytes),
         (CopyKind::DEVICE_TO_DEVICE, Some(stream)) => cu.cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
-        (_, None) => cu.cuMemcpy(to, from, bytes),
-        (_, Some(stream)) => cu.cuMemcpyAsync(to, from, bytes, stream),
+        (CopyKind::HOST_TO_HOST | CopyKind::DEFAULT, None) => cu.cuMemcpy(to, from, bytes),
+        (CopyKind::HOST_TO_HOST | CopyKind::DEFAULT, Some(stream)) => cu.cuMemcpyAsync(to, from, bytes, stream),
+        _ => Err(Error::InvalidMemcpyDirection),
     }
 }
 
@@ -42,7 +42,7 @@ unsafe fn peer(
 /// Makes a copy that counts in bytes.
 unsafe fn strided(cu: &Driver, copy: Copy3D, stream: Option<CUstream>) -> Result {
     match stream {
-        _ if copy.extent.is_empty() => copy.kind.ends().map(drop),
+        _ if copy.extent.is_empty() => Ok(()),
         None => cu.cuMemcpy3D_v2(&copy.to_driver()?),
         Some(stream) => cu.cuMemcpy3DAsync_v2(&copy.to_driver()?, stream),
     }
@@ -56,7 +56,7 @@ unsafe fn strided_peer(cu: &Driver, copy: PeerCopy3D, stream: Option<CUstream>) 
     }
 }
 
-/// The address of `bytes` bytes at `offset` in a variable.
+/// The address of `bytes` bytes at `offset` in a variable, which the copy takes for `memory`.
 fn within_symbol(
     cu: &Driver,
     symbol: HostAddress,
@@ -64,6 +64,9 @@ fn within_symbol(
     bytes: usize,
     memory: CUmemorytype,
 ) -> Result<CUdeviceptr> {
+    if bytes == 0 {
+        return Ok(0);
+    }
     let (start, size) = registry::variable(cu, symbol)?;
     if offset.checked_add(bytes).is_none_or(|end| end > size) {
         Err(Error::InvalidValue)
@@ -119,9 +122,9 @@ impl Run {
         Some((row_bytes - (start + offset) % row_bytes, row_bytes))
     }
 
-    fn side(self, offset: usize, pitch: usize) -> Side {
+    fn side(self, offset: usize, pitch: usize) -> Result<Side> {
         match self {
-            Self::Linear(address) => Side::rows(address.wrapping_add(offset as CUdeviceptr), pitch),
+            Self::Linear(address) => Ok(Side::rows(address.wrapping_add(offset as CUdeviceptr), pitch)),
             Self::Array { array, start, row_bytes } => {
                 Side::array(array, (start + offset) % row_bytes, (start + offset) / row_bytes)
             }
@@ -136,7 +139,7 @@ unsafe fn wrapping(cu: &Driver, to: Run, from: Run, bytes: usize, kind: CopyKind
         let rows = || [to.row(done), from.row(done)].into_iter().flatten();
         let width = rows().map(|(rest, _)| rest).fold(bytes - done, usize::min);
         let height = if rows().all(|(_, whole)| whole == width) { (bytes - done) / width } else { 1 };
-        strided(cu, Copy3D::planar(to.side(done, width), from.side(done, width), width, height, kind), stream)?;
+        strided(cu, Copy3D::planar(to.side(done, width)?, from.side(done, width)?, width, height, kind)?, stream)?;
         done += width * height;
     }
     Ok(())
@@ -229,7 +232,7 @@ unsafe extern "C" fn cudaMemcpy2D<M: Mode>(
     kind: CopyKind,
 ) -> Status {
     M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind), None)
+        strided(cu, Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?, None)
     })
 }
 
@@ -246,7 +249,7 @@ unsafe extern "C" fn cudaMemcpy2DAsync<M: Mode>(
     M::run(|cu| {
         strided(
             cu,
-            Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind),
+            Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?,
             Some(stream),
         )
     })
@@ -262,7 +265,9 @@ unsafe extern "C" fn cudaMemcpy2DToArray<M: Mode>(
     height: usize,
     kind: CopyKind,
 ) -> Status {
-    M::run(|cu| strided(cu, Copy3D::planar(Side::array(to, x, y), Side::rows(from, pitch), width, height, kind), None))
+    M::run(|cu| {
+        strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, None)
+    })
 }
 
 unsafe extern "C" fn cudaMemcpy2DToArrayAsync<M: Mode>(
@@ -277,7 +282,7 @@ unsafe extern "C" fn cudaMemcpy2DToArrayAsync<M: Mode>(
     stream: CUstream,
 ) -> Status {
     M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::array(to, x, y), Side::rows(from, pitch), width, height, kind), Some(stream))
+        strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, Some(stream))
     })
 }
 
@@ -291,7 +296,9 @@ unsafe extern "C" fn cudaMemcpy2DFromArray<M: Mode>(
     height: usize,
     kind: CopyKind,
 ) -> Status {
-    M::run(|cu| strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y), width, height, kind), None))
+    M::run(|cu| {
+        strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, None)
+    })
 }
 
 unsafe extern "C" fn cudaMemcpy2DFromArrayAsync<M: Mode>(
@@ -306,7 +313,7 @@ unsafe extern "C" fn cudaMemcpy2DFromArrayAsync<M: Mode>(
     stream: CUstream,
 ) -> Status {
     M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y), width, height, kind), Some(stream))
+        strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, Some(stream))
     })
 }
 
@@ -383,8 +390,10 @@ unsafe extern "C" fn cudaMemcpy2DArrayToArray<M: Mode>(
     height: usize,
     kind: CopyKind,
 ) -> Status {
-    let (to, from) = (Side::array(to, to_x, to_y), Side::array(from, from_x, from_y));
-    M::run(|cu| strided(cu, Copy3D::planar(to, from, width, height, kind), None))
+    M::run(|cu| {
+        let (to, from) = (Side::array(to, to_x, to_y)?, Side::array(from, from_x, from_y)?);
+        strided(cu, Copy3D::planar(to, from, width, height, kind)?, None)
+    })
 }
 
 unsafe extern "C" fn cudaMemcpyArrayToArray<M: Mode>(

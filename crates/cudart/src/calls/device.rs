@@ -96,15 +96,11 @@ unsafe extern "C" fn cudaDeviceGetTexture1DLinearMaxWidth(
 }
 
 unsafe extern "C" fn cudaDeviceEnablePeerAccess(peer: i32, flags: u32) -> Status {
-    InContext::run(|cu| cu.cuCtxEnablePeerAccess(peer_context(cu, peer)?, flags))
+    InContext::run(|cu| cu.cuCtxEnablePeerAccess(context::primary(cu, peer)?, flags))
 }
 
 unsafe extern "C" fn cudaDeviceDisablePeerAccess(peer: i32) -> Status {
     InContext::run(|cu| cu.cuCtxDisablePeerAccess(context::primary(cu, peer)?))
-}
-
-fn peer_context(cu: &Driver, peer: i32) -> Result<CUcontext> {
-    if peer == context::device(cu)? { Err(Error::InvalidDevice) } else { context::primary(cu, peer) }
 }
 
 /// Every device has double precision, so there is nothing to convert.

@@ -30,11 +30,11 @@ unsafe fn fill_box(
 ) -> Result {
     let Extent { width, height, depth } = extent;
     let product = |a: usize, b| a.checked_mul(b).ok_or(Error::InvalidValue);
+    if !extent.is_empty() && height > memory.height {
+        return Err(Error::InvalidValue);
+    }
     if extent.is_empty() || depth == 1 || height == memory.height {
         return fill_rows(cu, memory.address, memory.pitch, value, width, product(height, depth)?, stream);
-    }
-    if height > memory.height {
-        return Err(Error::InvalidValue);
     }
     // From the last slice back, so that a box which overruns its allocation fails before anything is written.
     (0..depth).rev().try_for_each(|slice| {

@@ -47,7 +47,7 @@ unsafe extern "C" fn cudaGraphAddMemcpyNode1D(
     bytes: usize,
     kind: CopyKind,
 ) -> Status {
-    Target::New { node, graph, after, count }.set(|_| Ok(Copy3D::linear(to, from, bytes, kind)))
+    Target::New { node, graph, after, count }.set(|_| Copy3D::linear(to, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphAddMemcpyNodeToSymbol(
@@ -62,7 +62,7 @@ unsafe extern "C" fn cudaGraphAddMemcpyNodeToSymbol(
     kind: CopyKind,
 ) -> Status {
     Target::New { node, graph, after, count }
-        .set(|cu| Ok(Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)))
+        .set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphAddMemcpyNodeFromSymbol(
@@ -77,7 +77,7 @@ unsafe extern "C" fn cudaGraphAddMemcpyNodeFromSymbol(
     kind: CopyKind,
 ) -> Status {
     Target::New { node, graph, after, count }
-        .set(|cu| Ok(Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)))
+        .set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphMemcpyNodeSetParams(node: CUgraphNode, copy: *const Copy3D) -> Status {
@@ -91,7 +91,7 @@ unsafe extern "C" fn cudaGraphMemcpyNodeSetParams1D(
     bytes: usize,
     kind: CopyKind,
 ) -> Status {
-    Target::Node(node).set(|_| Ok(Copy3D::linear(to, from, bytes, kind)))
+    Target::Node(node).set(|_| Copy3D::linear(to, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsToSymbol(
@@ -102,8 +102,7 @@ unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsToSymbol(
     offset: usize,
     kind: CopyKind,
 ) -> Status {
-    Target::Node(node)
-        .set(|cu| Ok(Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)))
+    Target::Node(node).set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsFromSymbol(
@@ -114,7 +113,7 @@ unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsFromSymbol(
     offset: usize,
     kind: CopyKind,
 ) -> Status {
-    Target::Node(node).set(|cu| Ok(Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)))
+    Target::Node(node).set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParams(
@@ -133,7 +132,7 @@ unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParams1D(
     bytes: usize,
     kind: CopyKind,
 ) -> Status {
-    Target::Instantiated(executable, node).set(|_| Ok(Copy3D::linear(to, from, bytes, kind)))
+    Target::Instantiated(executable, node).set(|_| Copy3D::linear(to, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
@@ -146,7 +145,7 @@ unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     kind: CopyKind,
 ) -> Status {
     Target::Instantiated(executable, node)
-        .set(|cu| Ok(Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)))
+        .set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
@@ -159,7 +158,7 @@ unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     kind: CopyKind,
 ) -> Status {
     Target::Instantiated(executable, node)
-        .set(|cu| Ok(Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)))
+        .set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
 }
 
 unsafe extern "C" fn cudaGraphMemcpyNodeGetParams(node: CUgraphNode, copy: *mut Copy3D) -> Status {

@@ -1,13 +1,14 @@
-//! Allocating memory and asking about it. Unlike the driver, the runtime takes a size of zero, and frees null.
+//! Allocating memory and asking about it. Unlike the driver, the runtime takes a size of zero.
 
 use super::prelude::*;
 
 /// The widest element for which a pitch is to suit.
 const PITCHED_ELEMENT_BYTES: u32 = 16;
 
-/// Gives the caller null for an empty allocation, and makes any other.
+/// Leaves the caller with null unless an allocation is made, which for no bytes it is not.
 unsafe fn allocate<T>(pointer: *mut T, bytes: usize, make: impl FnOnce() -> Result) -> Result {
-    if bytes == 0 { write(pointer.cast::<usize>(), 0) } else { make() }
+    write(pointer.cast::<usize>(), 0)?;
+    if bytes == 0 { Ok(()) } else { make() }
 }
 
 unsafe extern "C" fn cudaMalloc(pointer: *mut CUdeviceptr, bytes: usize) -> Status {
@@ -53,10 +54,6 @@ unsafe extern "C" fn cudaMalloc3D(pointer: *mut PitchedPointer, extent: Extent) 
         let (address, pitch) = allocate_rows(cu, width, height.checked_mul(depth).ok_or(Error::MemoryAllocation)?)?;
         write(pointer, PitchedPointer { address, pitch, width, height })
     })
-}
-
-unsafe extern "C" fn cudaFree(pointer: CUdeviceptr) -> Status {
-    InContext::run(|cu| if pointer == 0 { Ok(()) } else { cu.cuMemFree_v2(pointer) })
 }
 
 unsafe extern "C" fn cudaFreeHost(pointer: *mut c_void) -> Status {
@@ -146,7 +143,7 @@ exports! {
     cudaMallocManaged,
     cudaMallocPitch,
     cudaMalloc3D,
-    cudaFree,
+    cudaFree = cuMemFree_v2<M>,
     cudaMemGetInfo,
     cudaGetSymbolAddress,
     cudaGetSymbolSize,

@@ -11,11 +11,15 @@ unsafe extern "C" fn cudaCreateTextureObject(
     InContext::run(|cu| {
         let (resource, sampler, view) = (read(resource)?, read(sampler)?, read(view).ok());
         let driver_resource = resource.to_driver()?;
-        if !view.is_some_and(ResourceView::reinterprets) {
-            sampler.check(resource.format(cu)?)?;
-        }
+        let format = view.and_then(ResourceView::format).map_or_else(|| resource.format(cu), Ok)?;
+        sampler.check(format)?;
         let view = view.map(ResourceView::to_driver);
-        cu.cuTexObjectCreate(texture, &driver_resource, &sampler.to_driver(), view.as_ref().map_or(null(), |view| view))
+        cu.cuTexObjectCreate(
+            texture,
+            &driver_resource,
+            &sampler.to_driver(format),
+            view.as_ref().map_or(null(), |view| view),
+        )
     })
 }
 

@@ -86,6 +86,11 @@ impl ChannelFormat {
         self.kind == FLOAT
     }
 
+    /// Whether this is one of the uncompressed kinds that always read as normalised floats.
+    pub fn is_normalised(self) -> bool {
+        matches!(self.kind, 5..=16 | 31)
+    }
+
     /// The texels along each side of an element, and the element's bytes.
     pub fn element(self) -> (usize, usize) {
         match self.kind {

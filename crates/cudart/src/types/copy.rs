@@ -91,8 +91,9 @@ impl Side {
         Self { pointer: PitchedPointer { address, pitch, width: 0, height: 0 }, ..Self::default() }
     }
 
-    pub fn array(array: CUarray, x: usize, y: usize) -> Self {
-        Self { array, position: Position { x, y, z: 0 }, ..Self::default() }
+    pub fn array(array: CUarray, x: usize, y: usize) -> Result<Self> {
+        let side = Self { array, position: Position { x, y, z: 0 }, ..Self::default() };
+        if array.is_null() { Err(Error::InvalidResourceHandle) } else { Ok(side) }
     }
 
     /// The side and the bytes of the array's elements, if this is an array.
@@ -100,27 +101,26 @@ impl Side {
         (!self.array.is_null()).then(|| Ok(describe_array(cu, self.array)?.0.element())).transpose()
     }
 
-    fn memory_type(self, by_kind: CUmemorytype, extent: Extent) -> Result<CUmemorytype> {
-        let has_rows = extent.height > 1 || extent.depth > 1;
-        match (self.array.is_null(), self.pointer.address == 0) {
-            (true, true) | (false, false) => Err(Error::InvalidValue),
-            (false, true) if by_kind == CU_MEMORYTYPE_HOST => Err(Error::InvalidMemcpyDirection),
-            (false, true) => Ok(CU_MEMORYTYPE_ARRAY),
-            _ if has_rows && self.pointer.pitch < extent.width => Err(Error::InvalidPitchValue),
-            _ if extent.depth > 1 && self.pointer.height < extent.height => Err(Error::InvalidPitchValue),
-            _ => Ok(by_kind),
-        }
+    fn check_pitch(self, extent: Extent) -> Result {
+        let short_rows = (extent.height > 1 || extent.depth > 1) && self.pointer.pitch < extent.width;
+        let short_slices = extent.depth > 1 && self.pointer.height < extent.height;
+        let too_short = self.pointer.address != 0 && !extent.is_empty() && (short_rows || short_slices);
+        if too_short { Err(Error::InvalidPitchValue) } else { Ok(()) }
     }
 
-    /// The pitch and the rows per slice for the driver, which wants them even where nothing depends on them.
-    fn strides(self, extent: Extent) -> (usize, usize) {
-        let Self { pointer, position, .. } = self;
-        let one_slice = extent.depth <= 1 && position.z == 0;
-        let one_row = one_slice && extent.height <= 1 && position.y == 0;
-        let pitch = if one_row { pointer.pitch.max(position.x.saturating_add(extent.width)) } else { pointer.pitch };
-        let rows =
-            if one_slice { pointer.height.max(position.y.saturating_add(extent.height)) } else { pointer.height };
-        if self.array.is_null() { (pitch, rows) } else { (0, 0) }
+    /// The driver judges this even for a single slice, where programs leave it unset.
+    fn rows_per_slice(self, extent: Extent) -> usize {
+        let one_slice = self.array.is_null() && extent.depth <= 1 && self.position.z == 0;
+        let least = if one_slice { self.position.y.saturating_add(extent.height) } else { 0 };
+        self.pointer.height.max(least)
+    }
+
+    fn memory_type(self, by_kind: CUmemorytype) -> Result<CUmemorytype> {
+        match (self.array.is_null(), self.pointer.address == 0) {
+            (false, true) => Ok(CU_MEMORYTYPE_ARRAY),
+            (true, false) => Ok(by_kind),
+            _ => Err(Error::InvalidValue),
+        }
     }
 }
 
@@ -135,17 +135,31 @@ pub(crate) struct Copy3D {
 }
 
 impl Copy3D {
-    pub fn planar(destination: Side, source: Side, width: usize, height: usize, kind: CopyKind) -> Self {
-        Self { source, destination, extent: Extent { width, height, depth: 1 }, kind }
+    /// A copy of rows, counted in bytes.
+    pub fn planar(destination: Side, source: Side, width: usize, height: usize, kind: CopyKind) -> Result<Self> {
+        let (from, to) = kind.ends()?;
+        let on_host = |side: Side, memory| !side.array.is_null() && memory == CU_MEMORYTYPE_HOST;
+        if on_host(source, from) || on_host(destination, to) {
+            return Err(Error::InvalidMemcpyDirection);
+        }
+        Self { source, destination, extent: Extent { width, height, depth: 1 }, kind }.with_pitches_checked()
     }
 
-    pub fn linear(destination: CUdeviceptr, source: CUdeviceptr, bytes: usize, kind: CopyKind) -> Self {
+    pub fn linear(destination: CUdeviceptr, source: CUdeviceptr, bytes: usize, kind: CopyKind) -> Result<Self> {
         Self::planar(Side::rows(destination, bytes), Side::rows(source, bytes), bytes, 1, kind)
+    }
+
+    fn with_pitches_checked(self) -> Result<Self> {
+        self.source.check_pitch(self.extent).and(self.destination.check_pitch(self.extent)).map(|()| self)
     }
 
     /// Turns the counts of elements into bytes.
     pub fn in_bytes(self, cu: &Driver) -> Result<Self> {
-        self.rescaled(cu, |x, y, (side, bytes)| Some((x.div_ceil(side).checked_mul(bytes)?, y.div_ceil(side))))
+        let scale = |x: usize, y: usize, (side, bytes)| Some((x.div_ceil(side).checked_mul(bytes)?, y.div_ceil(side)));
+        let scaled = self.rescaled(cu, scale)?;
+        // NVIDIA's runtime holds a pitch against the width in elements, and leaves the rest to the driver.
+        Self { extent: Extent { width: self.extent.width, ..scaled.extent }, ..self }.with_pitches_checked()?;
+        Ok(scaled)
     }
 
     fn rescaled(
@@ -174,27 +188,26 @@ impl Copy3D {
     pub fn to_driver(self) -> Result<CUDA_MEMCPY3D<'static>> {
         let Self { source, destination, extent, kind } = self;
         let (from, to) = kind.ends()?;
-        let (srcPitch, srcHeight) = source.strides(extent);
-        let (dstPitch, dstHeight) = destination.strides(extent);
+
         Ok(CUDA_MEMCPY3D {
             srcXInBytes: source.position.x,
             srcY: source.position.y,
             srcZ: source.position.z,
-            srcMemoryType: source.memory_type(from, extent)?,
+            srcMemoryType: source.memory_type(from)?,
             srcHost: source.pointer.address as _,
             srcDevice: source.pointer.address,
             srcArray: source.array,
-            srcPitch,
-            srcHeight,
+            srcPitch: source.pointer.pitch,
+            srcHeight: source.rows_per_slice(extent),
             dstXInBytes: destination.position.x,
             dstY: destination.position.y,
             dstZ: destination.position.z,
-            dstMemoryType: destination.memory_type(to, extent)?,
+            dstMemoryType: destination.memory_type(to)?,
             dstHost: destination.pointer.address as _,
             dstDevice: destination.pointer.address,
             dstArray: destination.array,
-            dstPitch,
-            dstHeight,
+            dstPitch: destination.pointer.pitch,
+            dstHeight: destination.rows_per_slice(extent),
             WidthInBytes: extent.width,
             Height: extent.height,
             Depth: extent.depth,

@@ -97,9 +97,21 @@ impl ResourceView {
         }
     }
 
-    /// Whether the view has a format of its own, in place of the resource's.
-    pub fn reinterprets(self) -> bool {
-        self.format != CU_RES_VIEW_FORMAT_NONE
+    /// The format that the view has in place of the resource's. Only the kind and the width of a channel are told.
+    pub fn format(self) -> Option<ChannelFormat> {
+        const IN_ORDER: [CUarray_format; 8] = [
+            CU_AD_FORMAT_UNSIGNED_INT8,
+            CU_AD_FORMAT_SIGNED_INT8,
+            CU_AD_FORMAT_UNSIGNED_INT16,
+            CU_AD_FORMAT_SIGNED_INT16,
+            CU_AD_FORMAT_UNSIGNED_INT32,
+            CU_AD_FORMAT_SIGNED_INT32,
+            CU_AD_FORMAT_HALF,
+            CU_AD_FORMAT_FLOAT,
+        ];
+        // Each comes with one, two and four channels, and the compressed formats follow.
+        let format = IN_ORDER.get(self.format.0.checked_sub(1)? as usize / 3).unwrap_or(&CU_AD_FORMAT_BC1_UNORM);
+        ChannelFormat::from_driver(*format, 1).ok()
     }
 }
 
@@ -126,18 +138,19 @@ impl Sampler {
     /// Refuses a way of reading that `format` does not allow.
     pub fn check(self, format: ChannelFormat) -> Result {
         let normalised = self.read_as_normalised_float != 0;
-        if normalised && (format.is_float() || format.is_integer() && format.bits[0] == 32) {
-            Err(Error::InvalidNormSetting)
-        } else if !normalised && format.is_integer() && self.filter == CU_TR_FILTER_MODE_LINEAR {
+        let wide_integer = format.is_integer() && format.bits[0] == 32;
+        if (wide_integer || format.is_integer() && !normalised) && self.filter == CU_TR_FILTER_MODE_LINEAR {
             Err(Error::InvalidFilterSetting)
+        } else if normalised && (wide_integer || format.is_float()) || !normalised && format.is_normalised() {
+            Err(Error::InvalidNormSetting)
         } else {
             Ok(())
         }
     }
 
-    pub fn to_driver(self) -> CUDA_TEXTURE_DESC {
+    pub fn to_driver(self, format: ChannelFormat) -> CUDA_TEXTURE_DESC {
         let flags = [
-            (self.read_as_normalised_float == 0, CU_TRSF_READ_AS_INTEGER),
+            (self.read_as_normalised_float == 0 && format.is_integer(), CU_TRSF_READ_AS_INTEGER),
             (self.srgb != 0, CU_TRSF_SRGB),
             (self.normalised_coordinates != 0, CU_TRSF_NORMALIZED_COORDINATES),
             (self.disable_trilinear_optimisation != 0, CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
