@@ -1,6 +1,21 @@
 //! Parses, checks, links and lowers PTX.
+//!
+//! ```text
+//! fatbin ► text ► Module::parse ► Program::link ► Program::lower ► ir::Kernel ► passes
+//! ```
 
 #![forbid(unsafe_code)]
 
+mod error;
+pub mod fatbin;
 pub mod ir;
 pub mod passes;
+pub mod limits;
+mod lower;
+mod module;
+mod program;
+mod syntax;
+
+pub use error::{Error, ErrorKind, Unsupported};
+pub use module::{Header, Module, Tuning, Version, is_library_source};
+pub use program::{Footprint, KernelInfo, LowerOptions, Parameter, Program, Variable, VariableKind};

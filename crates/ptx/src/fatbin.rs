@@ -1,0 +1,190 @@
+//! Fat binaries: the containers in which nvcc puts PTX and machine code for several architectures.
+//!
+//! Nothing in one is trusted. What is unpacked from one image is bounded by [`limits::MODULE_BYTES`].
+
+use std::io::Read;
+
+use crate::limits;
+
+/// How many bytes [`total_size`] needs.
+pub const HEADER_BYTES: usize = 16;
+
+const MAGIC: [u8; 4] = 0xBA55_ED50u32.to_le_bytes();
+const WRAPPER_MAGIC: [u8; 4] = 0x4662_43B1u32.to_le_bytes();
+const ENTRY_HEADER_BYTES: usize = 64;
+const PTX_ENTRY: u16 = 1;
+const LZ4: u64 = 0x2000;
+const ZSTD: u64 = 0x8000;
+/// Set for `sm_90a` and the like.
+const ARCHITECTURE_SPECIFIC: u64 = 0x10_0000;
+const CUDA_ELF_MACHINE: u16 = 190;
+const MAX_IMAGE_BYTES: u64 = 1 << 36;
+
+/// What the first four bytes of an image say that it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ImageKind {
+    FatBinary,
+    /// The record that a program registers, which points to a fat binary.
+    Wrapper,
+    /// Machine code for a GPU, or a host program, library or object.
+    Elf,
+    Archive,
+    /// Anything else, which only [`crate::Module::parse`] can judge.
+    Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FatbinError {
+    /// `newer_ptx` is the oldest architecture that there is PTX for, if all of it is too new.
+    #[error("{}; add `-gencode arch=compute_{sm},code=compute_{sm}` to nvcc's flags", lacking(*newer_ptx))]
+    NoPtx { sm: u32, newer_ptx: Option<u32> },
+    #[error("the fat binary is damaged: {0}")]
+    Corrupt(&'static str),
+}
+
+fn lacking(newer_ptx: Option<u32>) -> String {
+    match newer_ptx {
+        Some(sm) => format!("the image has PTX only for compute_{sm} or later"),
+        None => "the image holds machine code but no PTX, and only PTX can run here".into(),
+    }
+}
+
+pub fn classify(start: &[u8]) -> ImageKind {
+    match start.first_chunk() {
+        Some(&MAGIC) => ImageKind::FatBinary,
+        Some(&WRAPPER_MAGIC) => ImageKind::Wrapper,
+        Some(b"\x7fELF") => ImageKind::Elf,
+        Some(b"!<ar") => ImageKind::Archive,
+        _ => ImageKind::Text,
+    }
+}
+
+fn field<const N: usize>(bytes: &[u8], offset: usize) -> Result<[u8; N], FatbinError> {
+    bytes.get(offset..).and_then(|rest| rest.first_chunk().copied()).ok_or(FatbinError::Corrupt("it is cut short"))
+}
+
+/// The size of a whole fat binary, from its first [`HEADER_BYTES`].
+pub fn total_size(header: &[u8]) -> Result<usize, FatbinError> {
+    let version = u16::from_le_bytes(field(header, 4)?);
+    let header_bytes = u16::from_le_bytes(field(header, 6)?);
+    let entry_bytes = u64::from_le_bytes(field(header, 8)?);
+    if field(header, 0)? != MAGIC || version != 1 || usize::from(header_bytes) != HEADER_BYTES {
+        return Err(FatbinError::Corrupt("its header is of an unknown kind"));
+    }
+    if entry_bytes > MAX_IMAGE_BYTES {
+        return Err(FatbinError::Corrupt("its size is beyond belief"));
+    }
+    Ok(HEADER_BYTES + entry_bytes as usize)
+}
+
+/// The fat binaries inside a program, a library, an object file or an archive.
+pub fn embedded(mut file: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        loop {
+            file = &file[file.windows(MAGIC.len()).position(|window| window == MAGIC)?..];
+            let image = total_size(file).ok().filter(|&size| size > HEADER_BYTES).and_then(|size| file.get(..size));
+            file = &file[image.map_or(MAGIC.len(), <[u8]>::len)..];
+            if image.is_some() {
+                return image;
+            }
+        }
+    })
+}
+
+/// The PTX that suits a device of architecture `sm` best, as texts to be linked together.
+///
+/// `image` is a fat binary, or an object file or archive with fat binaries inside.
+pub fn unpack(image: &[u8], sm: u32) -> Result<Vec<Vec<u8>>, FatbinError> {
+    let kind = classify(image);
+    let is_cubin = kind == ImageKind::Elf && field(image, 18).map(u16::from_le_bytes) == Ok(CUDA_ELF_MACHINE);
+    let images = match kind {
+        _ if is_cubin => Vec::new(),
+        ImageKind::Elf | ImageKind::Archive => embedded(image).collect(),
+        _ => vec![image.get(..total_size(image)?).ok_or(FatbinError::Corrupt("it is cut short"))?],
+    };
+    let (mut texts, mut room, mut newer_ptx) = (Vec::new(), limits::MODULE_BYTES, None);
+    for image in images {
+        let mut entries = ptx_entries(&image[HEADER_BYTES..])?;
+        newer_ptx = entries.iter().map(|entry| entry.sm).chain(newer_ptx).min();
+        // Code for `sm_90a` is the likelier to use what is not supported.
+        let rank = |entry: &Entry<'_>| (entry.sm, entry.flags & ARCHITECTURE_SPECIFIC == 0);
+        let best = entries.iter().filter(|entry| entry.sm <= sm).map(rank).max();
+        entries.retain(|entry| Some(rank(entry)) == best);
+        for entry in entries {
+            let mut text = entry.unpack(room)?;
+            room -= text.len();
+            text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+            texts.push(text);
+        }
+    }
+    if texts.is_empty() { Err(FatbinError::NoPtx { sm, newer_ptx }) } else { Ok(texts) }
+}
+
+/// A fat binary from which [`unpack`] returns `texts`, for any device.
+pub fn pack(texts: &[&str]) -> Vec<u8> {
+    let mut image = [&MAGIC[..], &1u16.to_le_bytes(), &(HEADER_BYTES as u16).to_le_bytes(), &[0; 8]].concat();
+    for text in texts {
+        let padded = (text.len() + 1).next_multiple_of(8);
+        let mut header = [0; ENTRY_HEADER_BYTES];
+        header[..2].copy_from_slice(&PTX_ENTRY.to_le_bytes());
+        header[4..8].copy_from_slice(&(ENTRY_HEADER_BYTES as u32).to_le_bytes());
+        header[8..16].copy_from_slice(&(padded as u64).to_le_bytes());
+        image.extend(header);
+        image.extend(text.bytes());
+        image.resize(image.len() + padded - text.len(), 0);
+    }
+    let entry_bytes = (image.len() - HEADER_BYTES) as u64;
+    image[8..HEADER_BYTES].copy_from_slice(&entry_bytes.to_le_bytes());
+    image
+}
+
+struct Entry<'a> {
+    sm: u32,
+    flags: u64,
+    header: &'a [u8],
+    payload: &'a [u8],
+}
+
+fn ptx_entries(mut rest: &[u8]) -> Result<Vec<Entry<'_>>, FatbinError> {
+    let overrun = || FatbinError::Corrupt("an entry reaches past its end");
+    let mut entries = Vec::new();
+    while !rest.is_empty() {
+        let (header, after) =
+            rest.split_at_checked(u32::from_le_bytes(field(rest, 4)?) as usize).ok_or_else(overrun)?;
+        let payload;
+        (payload, rest) = after.split_at_checked(u64::from_le_bytes(field(header, 8)?) as usize).ok_or_else(overrun)?;
+        if u16::from_le_bytes(field(header, 0)?) == PTX_ENTRY {
+            let (sm, flags) = (u32::from_le_bytes(field(header, 28)?), u64::from_le_bytes(field(header, 40)?));
+            entries.push(Entry { sm, flags, header, payload });
+        }
+    }
+    Ok(entries)
+}
+
+impl Entry<'_> {
+    /// Returns at most `room` bytes.
+    fn unpack(&self, room: usize) -> Result<Vec<u8>, FatbinError> {
+        let too_large = FatbinError::Corrupt("its PTX is larger than a module may be");
+        if self.flags & (LZ4 | ZSTD) == 0 {
+            return if self.payload.len() <= room { Ok(self.payload.to_vec()) } else { Err(too_large) };
+        }
+        let size = u64::from_le_bytes(field(self.header, 56)?);
+        if size > room as u64 {
+            return Err(too_large);
+        }
+        let packed = self.payload.get(..u32::from_le_bytes(field(self.header, 16)?) as usize);
+        let text = packed.and_then(|packed| match self.flags & ZSTD {
+            0 => lz4_flex::block::decompress(packed, size as usize).ok(),
+            _ => unpack_zstd(packed, size),
+        });
+        text.filter(|text| text.len() as u64 == size).ok_or(FatbinError::Corrupt("its PTX does not decompress"))
+    }
+}
+
+fn unpack_zstd(packed: &[u8], size: u64) -> Option<Vec<u8>> {
+    let mut text = Vec::new();
+    ruzstd::decoding::StreamingDecoder::new(packed).ok()?.take(size + 1).read_to_end(&mut text).ok()?;
+    Some(text)
+}

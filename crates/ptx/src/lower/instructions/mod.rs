@@ -1,0 +1,107 @@
+//! Every instruction but those of floating-point, video and matrix arithmetic, which are in `numeric`.
+
+mod async_copy;
+mod atomic;
+mod barrier;
+mod bits;
+mod call;
+mod compare;
+mod control;
+mod hints;
+mod integer;
+mod mbarrier;
+mod memory;
+mod moves;
+mod special;
+mod surface;
+mod texture;
+mod warp;
+
+pub(crate) use call::service_wrapper;
+pub(super) use special::is_special_register;
+
+use super::{Context, numeric};
+use crate::error::Result;
+use crate::syntax::Type::{self, B16, B32, B64, S16, S32, S64, U16, U32, U64};
+
+const INTEGERS: &[Type] = &[U16, U32, U64, S16, S32, S64];
+const WORD_INTEGERS: &[Type] = &[U32, U64, S32, S64];
+const BITS: &[Type] = &[B16, B32, B64];
+
+pub(super) fn lower(cx: &mut Context) -> Result<()> {
+    match cx.opcode() {
+        "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" if names_a_float(cx) => {
+            numeric::lower(cx)
+        }
+        "add" | "sub" | "addc" | "subc" => integer::add(cx),
+        "mul" | "mad" | "madc" => integer::multiply(cx),
+        "mul24" | "mad24" => integer::multiply_24(cx),
+        "div" | "rem" => integer::divide(cx),
+        "min" | "max" => integer::extreme(cx),
+        "abs" | "neg" => integer::negate(cx),
+        "sad" => integer::absolute_difference(cx),
+        "dp4a" | "dp2a" => integer::dot_product(cx),
+
+        "and" | "or" | "xor" => bits::logic(cx),
+        "not" | "cnot" => bits::not(cx),
+        "lop3" => bits::look_up(cx),
+        "shl" | "shr" => bits::shift(cx),
+        "shf" => bits::funnel_shift(cx),
+        "popc" | "clz" | "brev" => bits::whole_word(cx),
+        "bfind" => bits::find_highest(cx),
+        "fns" => bits::find_nth(cx),
+        "bfe" => bits::extract(cx),
+        "bfi" => bits::insert(cx),
+        "bmsk" => bits::mask(cx),
+        "szext" => bits::extend(cx),
+        "prmt" => bits::permute(cx),
+
+        "setp" => compare::set_predicate(cx),
+        "set" => compare::set(cx),
+        "selp" => compare::select(cx),
+        "slct" => compare::select_by_sign(cx),
+
+        "mov" => moves::copy(cx),
+        "cvta" => moves::convert_address(cx),
+        "isspacep" => moves::is_in_space(cx),
+        "ld" | "ldu" => memory::load(cx),
+        "st" => memory::store(cx),
+        "alloca" | "stacksave" | "stackrestore" => memory::stack(cx),
+        "atom" | "red" => atomic::update(cx),
+        "membar" | "fence" => atomic::fence(cx),
+        "mbarrier" => mbarrier::lower(cx),
+        "cp" => async_copy::lower(cx),
+
+        "bra" => control::branch(cx),
+        "brx" => control::indexed_branch(cx),
+        "ret" | "exit" => control::leave(cx),
+        "trap" | "brkpt" => control::trap(cx),
+        "nanosleep" => control::sleep(cx),
+        "call" => call::lower(cx),
+
+        "bar" | "barrier" => barrier::lower(cx),
+        "activemask" => warp::active_mask(cx),
+        "shfl" => warp::shuffle(cx),
+        "vote" => warp::vote(cx),
+        "match" => warp::match_lanes(cx),
+        "redux" => warp::reduce(cx),
+        "elect" => warp::elect(cx),
+
+        "tex" | "tld4" => texture::fetch(cx),
+        "txq" | "suq" => texture::query(cx),
+        "istypep" => texture::is_of_type(cx),
+        "suld" | "sust" | "sured" => surface::access(cx),
+
+        "prefetch" | "prefetchu" | "applypriority" | "discard" => hints::cache(cx),
+        "createpolicy" => hints::create_policy(cx),
+        "griddepcontrol" | "pmevent" | "setmaxnreg" => hints::scheduling(cx),
+
+        "mapa" | "getctarank" | "wgmma" | "tensormap" | "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
+        "tcgen05" | "clusterlaunchcontrol" => cx.needs(100, (8, 6)),
+        _ => numeric::lower(cx),
+    }
+}
+
+fn names_a_float(cx: &Context) -> bool {
+    cx.instruction.modifiers.iter().any(|modifier| Type::named(modifier).is_some_and(Type::is_float))
+}

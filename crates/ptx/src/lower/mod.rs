@@ -1,0 +1,80 @@
+//! PTX functions to IR.
+//!
+//! Lowering an instruction is also what checks it: it asks a [`Context`] for modifiers and typed operands, and what does
+//! not fit, or is left over, is an error. Each function is lowered once at load, with nothing linked, and again for
+//! each kernel that is launched and reaches it.
+
+mod address;
+mod body;
+mod context;
+mod instructions;
+mod layout;
+mod location;
+mod numeric;
+mod operands;
+mod parameters;
+mod scope;
+mod state;
+mod widths;
+
+pub(crate) use context::Context;
+pub(crate) use instructions::service_wrapper;
+
+use crate::error::{Rejection, Result};
+use crate::ir::{Function, FunctionId, Service, VariableId};
+use crate::module::{Contents, Summary, Symbol, SymbolId};
+use crate::syntax::{Parser, Signature};
+use state::State;
+
+/// Where the linker put a variable or a function.
+#[derive(Clone, Copy)]
+pub(crate) enum Placement {
+    Variable(VariableId),
+    Shared(u32),
+    Function(u64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Function(FunctionId),
+    Service(Service),
+}
+
+/// What the symbols of one module stand for in one kernel.
+pub(crate) trait Bindings {
+    fn placement(&self, symbol: SymbolId) -> Placement;
+    fn callee(&self, symbol: SymbolId) -> Callee;
+    fn static_shared_bytes(&self) -> u32;
+    /// Every constant variable of the program, with its size.
+    fn constants(&self) -> Vec<(VariableId, u64)>;
+    fn module_index(&self) -> u16;
+    /// Where the module's source files begin among the program's.
+    fn first_file(&self) -> usize;
+}
+
+/// Checks the body that `parser` has just entered. Also returns the variables that it adds to the module.
+pub(crate) fn check<'t>(
+    module: &Contents,
+    parser: &mut Parser<'t>,
+    signature: &Signature<'t>,
+    is_kernel: bool,
+) -> Result<(Summary, Vec<Symbol>)> {
+    let mut state = State::new(module, is_kernel, None);
+    let function = body::lower(&mut state, parser, signature)?;
+    state.summary.frame_bytes = function.frame_bytes;
+    Ok((state.summary, state.nested))
+}
+
+/// Lowers a function that was checked.
+pub(crate) fn function(module: &Contents, id: SymbolId, bindings: &dyn Bindings) -> Result<Function> {
+    let symbol = module.symbol(id);
+    let checked = symbol.body().ok_or_else(|| Rejection::invalid(symbol.offset, "a function with no body"))?;
+    let is_kernel = symbol.as_function().is_some_and(|function| function.tuning.is_some());
+    let (_, signature) = Parser::new(&module.text, checked.signature)?.signature()?;
+    let mut state = State::new(module, is_kernel, Some((bindings, checked)));
+    let mut function = body::lower(&mut state, &mut Parser::new(&module.text, checked.statements)?, &signature)?;
+    function.name = symbol.name.to_string();
+    layout::tidy(&mut function, &state.scopes.placeholders);
+    numeric::finish(&mut function, !module.header.debug);
+    Ok(function)
+}

@@ -1,0 +1,121 @@
+//! `.version`, `.target` and `.address_size`.
+
+use std::fmt;
+
+use crate::error::{ErrorKind, Rejection, Result};
+use crate::syntax::{Parser, Token};
+
+/// A version of the PTX language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl Version {
+    /// The newest that is accepted.
+    pub const NEWEST: Self = Self::new(9, 5);
+
+    pub const fn new(major: u32, minor: u32) -> Self {
+        Self { major, minor }
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+/// What the first directives of a module say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Header {
+    pub version: Version,
+    /// 90 for `sm_90` and `sm_90a`.
+    pub sm: u32,
+    /// Compiled with `-G`.
+    pub debug: bool,
+}
+
+/// Each architecture that an H100 can run PTX for, and the version that introduced it.
+const TARGETS: [(&str, u32, Version); 26] = [
+    ("10", 10, Version::new(1, 0)),
+    ("11", 11, Version::new(1, 0)),
+    ("12", 12, Version::new(1, 2)),
+    ("13", 13, Version::new(1, 2)),
+    ("20", 20, Version::new(2, 0)),
+    ("21", 21, Version::new(2, 0)),
+    ("30", 30, Version::new(3, 0)),
+    ("32", 32, Version::new(4, 0)),
+    ("35", 35, Version::new(3, 1)),
+    ("37", 37, Version::new(4, 1)),
+    ("50", 50, Version::new(4, 0)),
+    ("52", 52, Version::new(4, 1)),
+    ("53", 53, Version::new(4, 2)),
+    ("60", 60, Version::new(5, 0)),
+    ("61", 61, Version::new(5, 0)),
+    ("62", 62, Version::new(5, 0)),
+    ("70", 70, Version::new(5, 1)),
+    ("72", 72, Version::new(6, 1)),
+    ("75", 75, Version::new(6, 3)),
+    ("80", 80, Version::new(7, 0)),
+    ("86", 86, Version::new(7, 1)),
+    ("87", 87, Version::new(7, 4)),
+    ("88", 88, Version::new(7, 3)),
+    ("89", 89, Version::new(7, 8)),
+    ("90", 90, Version::new(7, 8)),
+    ("90a", 90, Version::new(8, 0)),
+];
+
+impl Header {
+    /// Reads from just after `.version`.
+    pub(super) fn read(parser: &mut Parser<'_>) -> Result<Self> {
+        let mut header = Self { version: version(parser)?, sm: 0, debug: false };
+        while parser.eat_dotted("target")? {
+            parser.separated(|parser| header.read_target(parser))?;
+        }
+        if header.sm == 0 {
+            return Err(parser.expected("`.target` with an architecture such as `sm_90`"));
+        }
+        if parser.eat_dotted("address_size")? {
+            let offset = parser.offset();
+            if parser.literal::<u64>()? != 64 {
+                return Err(Rejection::invalid(offset, "a 64-bit program needs `.address_size 64`"));
+            }
+        }
+        Ok(header)
+    }
+
+    fn read_target(&mut self, parser: &mut Parser<'_>) -> Result<()> {
+        let offset = parser.offset();
+        match parser.name()? {
+            "debug" => self.debug = true,
+            "texmode_unified" | "texmode_independent" | "map_f64_to_f32" => {}
+            name => {
+                let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_"));
+                let Some(&(_, sm, since)) = TARGETS.iter().find(|target| Some(target.0) == number) else {
+                    let cause = format!("a device of compute capability 9.0 cannot run PTX for `{name}`");
+                    return Err(Rejection::invalid(offset, cause));
+                };
+                if self.version < since {
+                    return Err(Rejection::invalid(offset, format!("`{name}` needs `.version {since}` or later")));
+                }
+                self.sm = sm;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn version(parser: &mut Parser<'_>) -> Result<Version> {
+    let parts = parser.spelling().split_once('.').filter(|_| matches!(parser.token(), Token::Number(_)));
+    let version = parts.and_then(|(major, minor)| Some(Version::new(major.parse().ok()?, minor.parse().ok()?)));
+    let version = version.ok_or_else(|| parser.expected("a version such as 8.0"))?;
+    if version > Version::NEWEST {
+        let cause = format!("PTX {version} is newer than {}, the newest that is supported", Version::NEWEST);
+        return Err(Rejection::new(ErrorKind::UnsupportedVersion, parser.offset(), cause));
+    }
+    parser.advance()?;
+    Ok(version)
+}
