@@ -12,7 +12,7 @@ use crate::syntax::Type::{self, *};
 const COMPARABLE: &[Type] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64, F16, F16x2, Bf16, Bf16x2];
 const SELECTABLE: &[Type] = COMPARABLE.split_at(11).0;
 
-const RELATIONS: [(&str, Relation); 6] =
+pub(crate) const RELATIONS: [(&str, Relation); 6] =
     [("eq", Equal), ("ne", NotEqual), ("lt", Less), ("le", LessOrEqual), ("gt", Greater), ("ge", GreaterOrEqual)];
 const UNSIGNED_RELATIONS: [(&str, Relation); 4] =
     [("lo", Less), ("ls", LessOrEqual), ("hi", Greater), ("hs", GreaterOrEqual)];

@@ -18,6 +18,7 @@ mod texture;
 mod warp;
 
 pub(crate) use call::service_wrapper;
+pub(super) use compare::RELATIONS;
 pub(super) use special::is_special_register;
 
 use super::{Context, numeric};

@@ -1,0 +1,321 @@
+//! `cvt`: between any two integer or float types.
+
+use super::expand::formats::{canonical, clamp, load, narrow, store, widen};
+use super::formula::{Bits, Float, formula};
+use super::modifiers::{FloatType, ROUNDINGS};
+use crate::error::Result;
+use crate::ir::rare::{Arithmetic, Clamp, Conversion, Format, Operation, Source};
+use crate::ir::{self, BinaryOp, Number, Op, Operand, RareOp, Rounding};
+use crate::lower::Context;
+use crate::syntax::Type;
+
+const WHOLE_ROUNDINGS: &[(&str, Rounding)] =
+    &[("rni", Rounding::Nearest), ("rzi", Rounding::Zero), ("rmi", Rounding::Down), ("rpi", Rounding::Up)];
+
+const TYPES: &[Type] = {
+    use Type::*;
+    &[U8, U16, U32, U64, S8, S16, S32, S64, F16, F16x2, Bf16, Bf16x2, Tf32, F32, F64, E4m3x2, E5m2x2]
+};
+
+pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
+    if cx.take("pack") {
+        return pack_integers(cx);
+    }
+    let (target, source) = (cx.take_type(TYPES)?, cx.take_type(TYPES)?);
+    if [target, source].contains(&Type::Bf16) {
+        if [target, source].contains(&Type::F32) { cx.needs(80, (7, 0))? } else { cx.needs(90, (7, 8))? }
+    }
+    let has_conversion = |float: FloatType, integer: Type| {
+        !float.packed && integer.is_integer() && !(float.format == Format::BF16 && integer.bits() == 8)
+    };
+    let result = match (FloatType::of(target), FloatType::of(source)) {
+        _ if target.is_integer() && source.is_integer() => between_integers(cx, target, source),
+        _ if (target, source) == (Type::Tf32, Type::F32) => to_tf32(cx),
+        (None, Some(from)) if has_conversion(from, target) => to_integer(cx, target, from),
+        (Some(to), None) if has_conversion(to, source) => from_integer(cx, to.format, source),
+        (Some(to), Some(from)) if to.format.bits() == 8 && matches!(source, Type::F32 | Type::F16x2) => {
+            to_8_bits(cx, to.format, from)
+        }
+        (Some(_), Some(from)) if from.format.bits() == 8 && target == Type::F16x2 => from_8_bits(cx, from),
+        (Some(to), _) if to.format.bits() == 16 && source == Type::F32 => single_to_16_bits(cx, to),
+        (Some(to), Some(_)) if target == source && !to.packed => within_format(cx, to),
+        (Some(to), Some(from)) if !to.packed && !from.packed => between_floats(cx, to.format, from),
+        _ => Err(cx.error(format!("there is no conversion from {source} to {target}"))),
+    }?;
+    cx.write_wide(0, target, result)
+}
+
+fn take_saturation(cx: &mut Context<'_, '_>, formats: &[Format]) -> Clamp {
+    if !formats.contains(&Format::BF16) && cx.take("sat") { Clamp::Unit } else { Clamp::None }
+}
+
+fn take_relu(cx: &mut Context<'_, '_>) -> Clamp {
+    if cx.take("relu") { Clamp::Positive } else { Clamp::None }
+}
+
+fn convert_rarely(conversion: Conversion, bits: Bits<'_>) -> Bits<'_> {
+    Bits::apply(Op::Rare(RareOp::Convert(conversion)), &[bits])
+}
+
+fn clamp_stored(format: Format, bits: Bits<'_>, limits: Clamp) -> Bits<'_> {
+    if limits == Clamp::None { bits } else { store(format, clamp(load(format, bits, false), limits)) }
+}
+
+fn integer_range(ty: Type) -> (i128, i128) {
+    let size = 1i128 << ty.bits();
+    if ty.is_signed() { (-size / 2, size / 2 - 1) } else { (0, size - 1) }
+}
+
+/// The IR's name for an integer of this type once it fills its register.
+fn integer_number(ty: Type) -> Number {
+    match ty {
+        Type::S64 => Number::S64,
+        Type::U64 => Number::U64,
+        Type::U32 => Number::U32,
+        _ => Number::S32,
+    }
+}
+
+/// Brings `value`, which fills its register and lies in `range`, into the range of `target`.
+fn saturate(mut value: Bits<'_>, range: (i128, i128), target: Type) -> Bits<'_> {
+    let (least, greatest) = integer_range(target);
+    if range.0 < least {
+        value = value.binary(BinaryOp::MaxSigned, least as u64);
+    }
+    if range.1 > greatest {
+        value = value.binary(if range.0 < 0 { BinaryOp::MinSigned } else { BinaryOp::MinUnsigned }, greatest as u64);
+    }
+    value
+}
+
+fn between_integers(cx: &mut Context<'_, '_>, target: Type, source: Type) -> Result<Operand> {
+    let (range, limits) = (integer_range(source), integer_range(target));
+    let saturates = (range.0 < limits.0 || range.1 > limits.1) && cx.take("sat");
+    let mut value = cx.source_wide(1, source)?;
+    if saturates || target.bits() > source.bits() {
+        value = cx.extend(value, source);
+    }
+    if saturates {
+        value = formula(cx, [value], |[value]| saturate(value, range, target));
+    }
+    Ok(match (source.bits(), target.bits()) {
+        (..64, 64) => formula(cx, [value], |[value]| value.extend(source.is_signed())),
+        (from, to) if from <= to && !source.is_signed() || from == 64 && to == 64 => value,
+        (_, to) => {
+            let word = cx.resize(value, ir::Type::B32);
+            cx.truncate(word, to)
+        }
+    })
+}
+
+fn to_integer(cx: &mut Context<'_, '_>, target: Type, from: FloatType) -> Result<Operand> {
+    let (rounding, flush) = (cx.require_one(WHOLE_ROUNDINGS)?, from.format == Format::F32 && cx.take("ftz"));
+    take_saturation(cx, &[from.format]);
+    let source = cx.source_wide(1, from.ty)?;
+    Ok(formula(cx, [source], |[bits]| {
+        let is_double = from.format == Format::F64;
+        let value = load(from.format, bits, flush && matches!(rounding, Rounding::Down | Rounding::Up));
+        let whole = if rounding == Rounding::Zero { value } else { value.round(rounding) };
+        let integer = whole.bits().convert(if is_double { Number::F64 } else { Number::F32 }, integer_number(target));
+        if target.bits() >= 32 {
+            return integer;
+        }
+        let narrow = saturate(integer, integer_range(Type::S32), target) & ((1 << target.bits()) - 1);
+        if is_double { narrow.replaced_if(value.is_nan(), 1 << (target.bits() - 1)) } else { narrow }
+    }))
+}
+
+fn from_integer(cx: &mut Context<'_, '_>, to: Format, source: Type) -> Result<Operand> {
+    let (rounding, limits) = (cx.require_one(ROUNDINGS)?, take_saturation(cx, &[to]));
+    if to == Format::F32 {
+        cx.take("ftz");
+    }
+    let value = cx.source_wide(1, source)?;
+    let value = cx.extend(value, source);
+    Ok(formula(cx, [value], |[value]| {
+        let nearest = |number| value.convert(integer_number(source), number);
+        let result = match (to, source.bits(), rounding) {
+            (Format::F64, ..64, _) | (Format::F64, _, Rounding::Nearest) => nearest(Number::F64),
+            (Format::F32, ..32, _) | (Format::F32, _, Rounding::Nearest) => nearest(Number::F32),
+            (Format::F32, 32, _) => narrow(to, nearest(Number::F64).float(), rounding),
+            // An integer that a single cannot hold is far past the largest half.
+            (Format::F16, ..) | (Format::BF16, ..32, _) => narrow(to, nearest(Number::F32).float(), rounding),
+            (_, bits, _) => {
+                let from = if source.is_signed() { Source::S64 } else { Source::U64 };
+                let wide = if bits == 64 { value } else { value.extend(source.is_signed()) };
+                convert_rarely(Conversion::new(from, to, rounding), wide)
+            }
+        };
+        clamp_stored(to, result, limits)
+    }))
+}
+
+/// Rounds to a whole number, flushes or saturates.
+fn within_format(cx: &mut Context<'_, '_>, FloatType { ty, format, .. }: FloatType) -> Result<Operand> {
+    let (rounding, flush) = (cx.take_one(WHOLE_ROUNDINGS), format == Format::F32 && cx.take("ftz"));
+    let (limits, source) = (take_saturation(cx, &[format]), cx.source_wide(1, ty)?);
+    Ok(match rounding {
+        Some(rounding) => {
+            formula(cx, [source], |[bits]| store(format, clamp(load(format, bits, flush).round(rounding), limits)))
+        }
+        None if !flush && limits == Clamp::None && format.bits() > 16 => source,
+        None => {
+            let op = Arithmetic { flush, clamp: limits, ..Arithmetic::new(Operation::Identity, format) };
+            cx.arithmetic(Op::Rare(RareOp::Arithmetic(op)), &[source])
+        }
+    })
+}
+
+fn between_floats(
+    cx: &mut Context<'_, '_>,
+    to: Format,
+    FloatType { ty, format: from, .. }: FloatType,
+) -> Result<Operand> {
+    let rounding = if to.bits() < from.bits() {
+        cx.require_one(ROUNDINGS)?
+    } else {
+        let may_round = [from, to].contains(&Format::BF16);
+        may_round.then(|| cx.take_one(ROUNDINGS)).flatten().unwrap_or(Rounding::Nearest)
+    };
+    let flush = [from, to].contains(&Format::F32) && cx.take("ftz");
+    let (limits, source) = (take_saturation(cx, &[from, to]), cx.source_wide(1, ty)?);
+    Ok(formula(cx, [source], |[bits]| {
+        let single = || match from {
+            Format::F16 => load(from, bits, false),
+            _ if flush => canonical(load(from, bits, true)),
+            _ => load(from, bits, false),
+        };
+        let result = match (from, to) {
+            (Format::F64, Format::F32) if !flush => narrow(to, bits.float(), rounding),
+            (Format::F64, _) | (Format::F16, Format::F64) => {
+                convert_rarely(Conversion { flush, ..Conversion::new(Source::Float(from), to, rounding) }, bits)
+            }
+            (_, Format::F64) => widen(single()).bits(),
+            (_, Format::F32) => single().bits(),
+            _ => narrow(to, single(), rounding),
+        };
+        clamp_stored(to, result, limits)
+    }))
+}
+
+fn is_finite(single: Bits<'_>) -> Bits<'_> {
+    single.float().abs().less(f64::INFINITY)
+}
+
+/// Converts one single, or two into the upper and the lower part of a pair.
+fn convert_singles(
+    cx: &mut Context<'_, '_>,
+    pair_of: Option<Format>,
+    convert: impl for<'a> Fn(Bits<'a>) -> Bits<'a>,
+) -> Result<Operand> {
+    let Some(format) = pair_of else {
+        let source = cx.source_wide(1, Type::F32)?;
+        return Ok(formula(cx, [source], |[single]| convert(single)));
+    };
+    let sources = cx.sources(Type::F32)?;
+    Ok(formula(cx, sources, |[upper, lower]| convert(upper) << format.bits() | convert(lower)))
+}
+
+fn single_to_16_bits(cx: &mut Context<'_, '_>, FloatType { format, packed, .. }: FloatType) -> Result<Operand> {
+    let (mut limits, finite, mut flush) = (take_relu(cx), cx.take("satfinite"), false);
+    let rounding = if packed || finite || limits != Clamp::None {
+        cx.needs(80, if finite { (8, 1) } else { (7, 0) })?;
+        cx.require_one(&ROUNDINGS[..2])?
+    } else {
+        (limits, flush) = (take_saturation(cx, &[format]), cx.take("ftz"));
+        cx.require_one(ROUNDINGS)?
+    };
+    convert_singles(cx, packed.then_some(format), |single| {
+        let (value, largest) = (clamp(single.float().flush_if(flush), limits), format.decode(format.largest()));
+        narrow(format, if finite { value.at_least(-largest).at_most(largest) } else { value }, rounding)
+    })
+}
+
+fn to_tf32(cx: &mut Context<'_, '_>) -> Result<Operand> {
+    /// The value of the lowest bit that tf32 keeps.
+    const UNIT: u64 = 1 << 13;
+    let rounding = cx.require_one(&[("rna", None), ("rn", Some(Rounding::Nearest)), ("rz", Some(Rounding::Zero))])?;
+    if rounding.is_some() {
+        cx.needs(90, (7, 8))?
+    } else {
+        cx.needs(80, (7, 0))?
+    }
+    let finite = rounding.is_none() && cx.take("satfinite");
+    let limits = if rounding.is_some() { take_relu(cx) } else { Clamp::None };
+    convert_singles(cx, None, |single| {
+        let value = clamp(single.float(), limits);
+        let bits = value.bits();
+        let raised = match rounding {
+            None => bits.replaced_if(is_finite(bits), bits + UNIT / 2),
+            Some(Rounding::Zero) => canonical(value).bits(),
+            Some(_) => {
+                (bits + (bits >> UNIT.ilog2() & 1) + (UNIT / 2 - 1)).replaced_if(value.is_nan(), Format::F32.nan())
+            }
+        };
+        let rounded = raised & !(UNIT - 1);
+        if finite { (rounded - UNIT).replaced_if(is_finite(rounded), rounded) } else { rounded }
+    })
+}
+
+fn to_8_bits(cx: &mut Context<'_, '_>, to: Format, from: FloatType) -> Result<Operand> {
+    cx.needs(89, (7, 8))?;
+    cx.require("rn")?;
+    cx.require("satfinite")?;
+    let limits = take_relu(cx);
+    if !from.packed {
+        return convert_singles(cx, Some(to), |single| round_to_8_bits(to, clamp(single.float(), limits)));
+    }
+    let source = cx.source(1, from.ty)?;
+    Ok(formula(cx, [source], |[pair]| {
+        let convert = |half| round_to_8_bits(to, clamp(load(from.format, half, false), limits));
+        convert(pair >> 16) << 8 | convert(pair & 0xffff)
+    }))
+}
+
+fn round_to_8_bits(format: Format, value: Float<'_>) -> Bits<'_> {
+    let dropped = Format::F32.fraction_bits() - format.fraction_bits();
+    let magnitude = value.abs().at_most(format.decode(format.largest()));
+    let bits = magnitude.bits();
+    let normal = ((bits + (bits >> dropped & 1) + ((1 << (dropped - 1)) - 1)) >> dropped) + format.one()
+        - (Format::F32.one() >> dropped);
+    // Beside this number, the lowest bit of a single is worth the least subnormal.
+    let aligner = format.decode(1) * f64::from(1 << Format::F32.fraction_bits());
+    let subnormal = (magnitude + aligner).bits() & 0xff;
+    let rounded = normal.replaced_if(magnitude.less(format.decode(format.least_normal())), subnormal);
+    (rounded | value.bits() >> 24 & format.sign()).replaced_if(value.is_nan(), format.nan())
+}
+
+fn from_8_bits(cx: &mut Context<'_, '_>, FloatType { ty, format, .. }: FloatType) -> Result<Operand> {
+    cx.needs(89, (7, 8))?;
+    cx.require("rn")?;
+    let (limits, source) = (take_relu(cx), cx.source(1, ty)?);
+    Ok(formula(cx, [source], |[pair]| {
+        // With the two formats' fractions aligned, the half differs from the value only by the formats' biases.
+        let [upper, lower] = [pair >> 8, pair & 0xff].map(|byte| {
+            let aligned = (byte & format.sign()) << 8 | (byte & format.nan()) << (10 - format.fraction_bits());
+            let value =
+                load(Format::F16, aligned, false) * 2f64.powi(format.least_exponent() - Format::F16.least_exponent());
+            store(Format::F16, clamp(value, limits))
+                .replaced_if((byte & format.nan()).equals(format.nan()), Format::F16.nan())
+        });
+        upper << 16 | lower
+    }))
+}
+
+/// `cvt.pack`: two saturated integers, below what is left of a third operand.
+fn pack_integers(cx: &mut Context<'_, '_>) -> Result<()> {
+    use Type::{S2, S4, S8, S16, U2, U4, U8, U16};
+    cx.needs(72, (6, 5))?;
+    cx.require("sat")?;
+    let field = cx.take_type(&[U2, S2, U4, S4, U8, S8, U16, S16])?;
+    cx.take_type(&[Type::S32])?;
+    let ([upper, lower], width) = (cx.sources(Type::S32)?, field.bits());
+    let rest =
+        if width == 16 { Operand::b32(0) } else { cx.take_type(&[Type::B32]).and_then(|ty| cx.source(3, ty))? };
+    let result = formula(cx, [upper, lower, rest], |[upper, lower, rest]| {
+        let [upper, lower] =
+            [upper, lower].map(|value| value.saturate(width, field.is_signed()).field(0, width, false));
+        (rest << width | upper) << width | lower
+    });
+    cx.write(0, Type::U32, result)
+}
