@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::path::Path;
 use std::slice;
 
-use cardless_driver::front_end::fatbin::{self, ImageKind};
+use cardless_ptx::fatbin::{self, ImageKind};
 use cardless_driver::module::{self, Code, LoadError};
 use cardless_driver::{Result, require};
 

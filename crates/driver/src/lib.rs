@@ -20,7 +20,6 @@ mod process;
 
 pub mod context;
 pub mod device;
-pub mod front_end;
 pub mod launch;
 pub mod log;
 pub mod memory;

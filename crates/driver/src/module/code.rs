@@ -6,9 +6,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use crate::front_end::fatbin::{self, FatbinError, ImageKind};
-use crate::front_end::ir::{Op, Service};
-use crate::front_end::{self as ptx, ErrorKind, LowerOptions, Program, Variable};
+use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
+use cardless_ptx::ir::{Op, Service};
+use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable};
 use cardless_abi::*;
 use parking_lot::Mutex;
 

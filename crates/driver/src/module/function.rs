@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use crate::front_end::{KernelInfo, Program, VariableKind};
+use cardless_ptx::{KernelInfo, Program, VariableKind};
 use cardless_abi::*;
 use parking_lot::{Mutex, MutexGuard};
 

@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
-use crate::front_end::{KernelInfo, Program};
+use cardless_ptx::{KernelInfo, Program};
 use cardless_abi::*;
 use parking_lot::Mutex;
 

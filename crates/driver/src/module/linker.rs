@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::front_end::{self as ptx, Program, fatbin};
+use cardless_ptx::{self as ptx, Program, fatbin};
 use cardless_abi::*;
 use parking_lot::Mutex;
 

@@ -8,7 +8,7 @@ mod variables;
 
 use std::sync::Arc;
 
-use crate::front_end::{Program, VariableKind};
+use cardless_ptx::{Program, VariableKind};
 use cardless_abi::*;
 use parking_lot::Mutex;
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Once};
 
-use crate::front_end::ir::VariableId;
-use crate::front_end::{Program, Variable, VariableKind};
+use cardless_ptx::ir::VariableId;
+use cardless_ptx::{Program, Variable, VariableKind};
 
 use crate::context::Context;
 use crate::device::Device;
