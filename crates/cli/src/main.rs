@@ -1,5 +1,6 @@
 //! The `cardless` command.
 
+mod demo;
 mod error;
 mod launch;
 mod libraries;
@@ -19,6 +20,8 @@ use error::{Error, Result};
 enum Command {
     /// Run a program on cardless
     Run(launch::Program),
+    /// Render a volume with textures, peer copies and graph memory
+    Demo(demo::Options),
     /// Print the environment that `run` sets, for `eval "$(cardless env)"`
     Env(launch::Env),
     /// Print the folder that holds libcuda.so.1 and libcudart
@@ -34,6 +37,7 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(program) => program.exec(),
+        Command::Demo(options) => demo::run(&options),
         Command::Env(env) => print(&env.script()?),
         Command::Path => print(&[libraries::unpack()?.as_os_str().as_bytes(), b"\n"].concat()),
         Command::Completions { shell } => {

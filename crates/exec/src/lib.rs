@@ -23,3 +23,4 @@ pub use launch::Launch;
 pub use memory::{AddressMap, Region};
 pub use services::{Console, Heap};
 pub use settings::{EngineChoice, InstructionSet, Settings, UnknownChoice};
+pub use stats::{has_compiled, has_interpreted};

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -11,6 +12,27 @@ use crate::Kernel;
 
 /// Mangled template names run to thousands of characters.
 const MAX_NAME_WIDTH: usize = 60;
+
+static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
+static HAS_INTERPRETED: AtomicBool = AtomicBool::new(false);
+
+/// Whether any block in this process has run as compiled code.
+pub fn has_compiled() -> bool {
+    HAS_COMPILED.load(Ordering::Relaxed)
+}
+
+/// Whether any block in this process has been interpreted.
+pub fn has_interpreted() -> bool {
+    HAS_INTERPRETED.load(Ordering::Relaxed)
+}
+
+pub(crate) fn note_engine(is_compiled: bool) {
+    let flag = if is_compiled { &HAS_COMPILED } else { &HAS_INTERPRETED };
+    // Reading first keeps the cache line shared between workers.
+    if !flag.load(Ordering::Relaxed) {
+        flag.store(true, Ordering::Relaxed);
+    }
+}
 
 /// Which engines ran some of a kernel's blocks.
 #[derive(Clone, Debug, Default)]

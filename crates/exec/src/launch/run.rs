@@ -82,6 +82,7 @@ impl<'a> Run<'a> {
 
     /// Notes for the statistics that some blocks ran as compiled code.
     pub(crate) fn note_compiled(&self) {
+        crate::stats::note_engine(true);
         if self.executor.settings().stats {
             self.engines.lock().compiled = true;
         }
@@ -89,6 +90,7 @@ impl<'a> Run<'a> {
 
     /// Notes for the statistics why some blocks were interpreted.
     pub(crate) fn note_interpreted(&self, reason: impl FnOnce() -> Cow<'static, str>) {
+        crate::stats::note_engine(false);
         if self.executor.settings().stats {
             self.engines.lock().interpreted = Some(reason());
         }
