@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Instant;
 
+use crate::check::{Checker, Footprint, LaunchMonitor};
 use crate::launch::{Pool, Run};
 use crate::stats::Stats;
 use crate::{Fault, InstructionSet, Launch, Settings};
@@ -14,6 +15,7 @@ pub struct Executor {
     instruction_set: InstructionSet,
     pool: OnceLock<Pool>,
     stats: Stats,
+    checker: Option<Checker>,
 }
 
 impl Executor {
@@ -21,7 +23,8 @@ impl Executor {
     pub fn new(settings: Settings) -> Self {
         let host = InstructionSet::of_host();
         let instruction_set = settings.instruction_set.map_or(host, |cap| cap.min(host));
-        Self { settings, instruction_set, pool: OnceLock::new(), stats: Stats::default() }
+        let checker = settings.check.as_deref().map(Checker::new);
+        Self { settings, checker, instruction_set, pool: OnceLock::new(), stats: Stats::default() }
     }
 
     /// The settings that it was made with.
@@ -41,13 +44,35 @@ impl Executor {
 
     /// Runs a kernel to its end or its first fault: on the calling thread, with help if the launch is large.
     pub fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
+        self.run_monitored(launch, self.monitor(launch).as_deref())
+    }
+
+    /// As [`run`](Self::run), and also gives the memory that the kernel touched, if the checker is on.
+    pub fn run_observed(&self, launch: &Launch<'_>) -> (Result<(), Fault>, Footprint) {
+        let monitor = self.monitor(launch);
+        (self.run_monitored(launch, monitor.as_deref()), monitor.map(|monitor| monitor.footprint()).unwrap_or_default())
+    }
+
+    /// The checker, if [`Settings::check`] turned it on.
+    pub fn checker(&self) -> Option<&Checker> {
+        self.checker.as_ref()
+    }
+
+    fn monitor<'a>(&'a self, launch: &'a Launch<'a>) -> Option<Box<LaunchMonitor<'a>>> {
+        Some(Box::new(LaunchMonitor::new(self.checker()?, launch, launch.kernel.interpreted().sites())))
+    }
+
+    fn run_monitored(&self, launch: &Launch<'_>, monitor: Option<&LaunchMonitor<'_>>) -> Result<(), Fault> {
         let started = self.settings.stats.then(Instant::now);
-        let run = Run::new(self, launch);
+        let run = Run::new(self, launch, monitor);
         let result = run.complete();
         if let Some(started) = started {
             self.stats.record(launch.kernel, started.elapsed(), run.engines());
         }
-        result
+        match monitor {
+            Some(monitor) => monitor.finish(result),
+            None => result,
+        }
     }
 
     /// Calls `task` with each index below `count`, on the calling thread and any idle workers.

@@ -174,7 +174,7 @@ pub struct Fault(Box<Details>);
 struct Details {
     kind: FaultKind,
     kernel: String,
-    line: Option<SourceLine>,
+    line: Option<(SourceLine, Location)>,
     block: Option<[u32; 3]>,
     thread: Option<[u32; 3]>,
 }
@@ -185,7 +185,7 @@ impl Fault {
     }
 
     pub(crate) fn at_line(mut self, kernel: &Kernel, location: Location) -> Self {
-        self.0.line = (location.ptx_line != 0).then(|| SourceLine::of(kernel.ir(), location));
+        self.0.line = (location.ptx_line != 0).then(|| (SourceLine::of(kernel.ir(), location), location));
         self
     }
 
@@ -211,7 +211,11 @@ impl Fault {
 
     /// The instruction's place in the source.
     pub fn line(&self) -> Option<&SourceLine> {
-        self.0.line.as_ref()
+        self.0.line.as_ref().map(|(line, _)| line)
+    }
+
+    pub(crate) fn location(&self) -> Option<Location> {
+        self.0.line.as_ref().map(|&(_, location)| location)
     }
 
     /// `blockIdx`

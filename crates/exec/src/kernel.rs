@@ -14,7 +14,7 @@ const SHARED_GRANULE: u32 = 1024;
 /// Making one is cheap: an engine translates it when it first runs it.
 pub struct Kernel {
     ir: Arc<ir::Kernel>,
-    pub(crate) interpreted: OnceLock<interp::Program>,
+    interpreted: OnceLock<interp::Program>,
     /// From the last launch of several blocks; 0 before that.
     nanos_per_warp: AtomicU64,
 }
@@ -33,6 +33,10 @@ impl Kernel {
     /// The entry's name in the PTX.
     pub fn name(&self) -> &str {
         &self.ir.name
+    }
+
+    pub(crate) fn interpreted(&self) -> &interp::Program {
+        self.interpreted.get_or_init(|| interp::Program::new(&self.ir))
     }
 
     /// Shared addresses below this do not fault.

@@ -3,6 +3,7 @@
 //! An [`Executor`] takes a [`Launch`], spreads its blocks over threads, and gives each run of blocks to an engine.
 //! A kernel reaches memory only through the launch's [`AddressMap`]; anything else is a [`Fault`].
 
+pub mod check;
 mod engine;
 mod executor;
 mod fault;

@@ -43,6 +43,9 @@ impl Block {
             }
         }
         let Some((id, threads)) = wanted else { return Ok(()) };
+        if let Some(monitor) = &mut self.state.monitor {
+            monitor.arrive(warp.index, id);
+        }
         let barrier = &mut self.barriers[id];
         barrier.arrived += 1;
         barrier.count += count;
@@ -60,6 +63,10 @@ impl Block {
         let barrier = self.barriers[id];
         if barrier.arrived > 0 && barrier.arrived >= barrier.expected.unwrap_or(self.live_warps) {
             self.barriers[id] = Barrier::default();
+            if let Some(monitor) = &mut self.state.monitor {
+                let waiters = self.warps.iter().filter(|warp| warp.barrier == Some(id)).map(|warp| warp.index);
+                monitor.complete_barrier(id, waiters, barrier.expected.is_none());
+            }
             for warp in self.warps.iter_mut().filter(|warp| warp.barrier == Some(id)) {
                 release(program, warp, barrier.count);
             }

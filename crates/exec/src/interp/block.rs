@@ -11,7 +11,9 @@ use super::barrier::{BARRIERS, Barrier};
 use super::collective::instruction_of;
 use super::machine::{Context, FUEL, run_warp};
 use super::program::Pc;
+use super::taint::TaintedBytes;
 use super::warp::{State, Warp};
+use crate::check::BlockMonitor;
 use crate::fault::SourceLine;
 use crate::lanes::LaneMask;
 use crate::{Fault, FaultKind};
@@ -46,6 +48,8 @@ pub(super) struct BlockState {
     pub(super) progressed: bool,
     /// Whether some lane touched global memory or read a clock.
     pub(super) looked_outside: bool,
+    pub(super) monitor: Option<Box<BlockMonitor>>,
+    pub(super) tainted_bytes: TaintedBytes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,6 +82,10 @@ impl Block {
         (self.started_warps, self.live_warps) = (0, launch.warps_per_block());
         self.barriers = Default::default();
         self.fruitless_turns = 0;
+        if let Some(monitor) = context.monitor {
+            self.state.monitor.get_or_insert_with(|| Box::new(BlockMonitor::new(monitor))).start(index);
+            self.state.tainted_bytes.clear();
+        }
     }
 
     /// Runs until the block ends, or until some warp has yielded and every other has had its chance.

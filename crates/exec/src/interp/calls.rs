@@ -26,6 +26,7 @@ impl Warp {
         if program.has_local_memory {
             self.local.grow_to(function.frame_bytes.into());
         }
+        self.tainted.clear();
         self.paths.clear();
         self.paths.push(path);
     }
@@ -36,7 +37,8 @@ impl Machine<'_, '_> {
         let program = self.context.program;
         let function = &program.functions[index];
         let (frames, tops) = self.new_frames(function)?;
-        let base = self.path.base() + program.functions[self.path.function()].rows;
+        let caller_base = self.path.base();
+        let base = caller_base + program.functions[self.path.function()].rows;
         self.warp.file.grow_to(base + function.rows);
         let caller = Warp::registers(&mut self.warp.file, &self.path, program);
         self.path.calls.push(Call { from: self.path.pc, function: index as u32, base });
@@ -46,6 +48,9 @@ impl Machine<'_, '_> {
         callee.set(Slot::FRAME, self.writable, frames);
         callee.set(Slot::STACK, self.writable, tops);
         pass((&caller, arguments), (&callee, &function.parameters), self.writable);
+        if !self.warp.tainted.is_empty() {
+            self.pass_taint((caller_base, arguments), (base, &function.parameters));
+        }
         Ok(self.spend(CALL_STEPS).unwrap_or(Stop::Reschedule))
     }
 
@@ -66,10 +71,13 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn return_to_caller(&mut self) -> Stop {
-        let values = &self.instruction().operands;
+        let (values, callee_base) = (&self.instruction().operands, self.path.base());
         self.path.pc = self.path.calls.pop().expect("only a called function returns").from;
         let caller = Warp::registers(&mut self.warp.file, &self.path, self.context.program);
         pass((&self.registers, values), (&caller, &self.instruction().results), self.writable);
+        if !self.warp.tainted.is_empty() {
+            self.pass_taint((callee_base, values), (self.path.base(), &self.instruction().results));
+        }
         self.path.pc += 1;
         Stop::Reschedule
     }

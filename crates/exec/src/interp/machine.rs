@@ -10,6 +10,7 @@ use super::memory::RegionCache;
 use super::program::{Instruction, Pc, Program, Step};
 use super::registers::{Registers, Slot};
 use super::warp::{Iteration, Path, State, Warp};
+use crate::check::LaunchMonitor;
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Shift;
 use crate::services::{Caller, special};
@@ -28,14 +29,17 @@ pub(super) struct Context<'a> {
     pub(super) launch: &'a Launch<'a>,
     pub(super) program: &'a Program,
     pub(super) regions: RegionCache,
-    vectorised: bool,
+    pub(super) monitor: Option<&'a LaunchMonitor<'a>>,
+    pub(super) vectorised: bool,
     pub(super) fuel: i64,
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>, program: &'a Program) -> Self {
+    pub(super) fn new(shift: &'a Shift<'a>) -> Self {
+        let (launch, monitor) = (shift.run.launch, shift.run.monitor);
+        let program = launch.kernel.interpreted();
         let vectorised = !cfg!(target_arch = "x86_64") || shift.run.executor.instruction_set() >= InstructionSet::Avx2;
-        Self { shift, launch: shift.run.launch, program, regions: RegionCache::default(), vectorised, fuel: FUEL }
+        Self { shift, launch, program, monitor, regions: RegionCache::default(), vectorised, fuel: FUEL }
     }
 }
 
@@ -95,6 +99,10 @@ impl<'a> Machine<'_, 'a> {
         let mut pc = self.path.pc;
         loop {
             let step = &program.steps[pc as usize];
+            if !self.warp.tainted.is_empty() {
+                self.path.pc = pc;
+                self.follow_taint();
+            }
             if let Step::Arithmetic(run, slots) = step
                 && vectorised
             {
@@ -150,9 +158,7 @@ impl<'a> Machine<'_, 'a> {
     #[inline(always)]
     fn operation(&mut self, instruction: &Instruction) -> Result<Option<Stop>, Fault> {
         match instruction.op {
-            Op::Load(access) => self.load(instruction, access)?,
-            Op::Store(access) => self.store(instruction, access)?,
-            Op::Atomic(access, op) => self.atomic(instruction, access, op)?,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(instruction)?,
             Op::Fence(_, scope) => self.fence(scope),
             Op::Special(special) => self.special(special, instruction.results[0]),
             Op::Address(variable) => {
@@ -260,6 +266,10 @@ impl<'a> Machine<'_, 'a> {
         if scope > Scope::Block {
             atomic::fence(Ordering::SeqCst);
         }
+        let lanes = self.path.lanes;
+        if let Some(mut watch) = self.watch() {
+            watch.fence(lanes, scope);
+        }
         self.path.polls.note(0);
     }
 
@@ -292,8 +302,13 @@ impl<'a> Machine<'_, 'a> {
     fn texture(&mut self, instruction: &Instruction, op: TextureOp) -> Result<(), Fault> {
         let launch = self.context.launch;
         self.block.looked_outside = true;
-        let operands: SmallVec<[Lanes; 5]> = instruction.operands.iter().map(|&slot| self.registers.read(slot)).collect();
+        let operands: SmallVec<[Lanes; 5]> =
+            instruction.operands.iter().map(|&slot| self.registers.read(slot)).collect();
         let mut results: SmallVec<[Lanes; 4]> = smallvec::smallvec![[0; WARP_SIZE]; instruction.results.len()];
+        let lanes = self.path.lanes;
+        if let Some(mut watch) = self.watch() {
+            watch.texture(op, lanes, &operands);
+        }
         let outcome = launch.textures.perform(launch.memory, op, self.path.lanes.0, &operands, &mut results);
         outcome.map_err(|(lane, kind)| self.fault(kind, lane))?;
         for (&slot, values) in instruction.results.iter().zip(&results) {
@@ -309,8 +324,14 @@ impl<'a> Machine<'_, 'a> {
         for lane in self.path.lanes {
             let operand = |index| instruction.operands.get(index).map_or(0, |&slot| registers.lane(slot, lane));
             let thread = self.warp.thread(lane);
-            let read = &mut |address| self.read_byte(address, lane);
-            let outcome = Caller { launch, block, thread, read }.call(service, std::array::from_fn(operand));
+            let outcome = match (service, self.watch()) {
+                (Service::Malloc, Some(mut watch)) => Ok(watch.malloc(operand(0))),
+                (Service::Free, Some(mut watch)) => watch.free(operand(0)).map(|()| 0),
+                _ => {
+                    let read = &mut |address| self.read_byte(address, lane);
+                    Caller { launch, block, thread, read }.call(service, std::array::from_fn(operand))
+                }
+            };
             results[lane] = outcome.map_err(|kind| self.fault(kind, lane))?;
         }
         if let Some(&result) = instruction.results.first() {

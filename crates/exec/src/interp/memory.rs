@@ -5,12 +5,12 @@
 use std::ptr;
 use std::sync::atomic::{self, Ordering};
 
-use cardless_ptx::ir::{Access, AtomicOp, Order, Space, WARP_SIZE, window};
+use cardless_ptx::ir::{Access, AtomicOp, Op, Order, Space, WARP_SIZE, window};
 
 use super::local::LocalMemory;
 use super::machine::Machine;
 use super::program::Instruction;
-use super::registers::{Slot, Word};
+use super::registers::{Registers, Slot, Word};
 use crate::lanes::{LaneMask, Lanes};
 use crate::{BadAccess, Fault, FaultKind, Operation, memory};
 
@@ -31,7 +31,7 @@ struct Window {
 pub(super) struct RegionCache([Window; CACHED_REGIONS]);
 
 /// A host address for every lane, valid for the access. An inactive lane has the first active lane's.
-struct Places {
+pub(super) struct Places {
     hosts: Lanes,
     pattern: Pattern,
 }
@@ -46,17 +46,23 @@ enum Pattern {
 
 /// What one step does to memory in each lane.
 #[derive(Clone, Copy)]
-struct Request {
-    operation: Operation,
+pub(super) struct Request {
+    pub(super) operation: Operation,
     space: Space,
     /// Of the whole vector.
-    bytes: u32,
+    pub(super) bytes: u32,
 }
 
 impl Request {
     #[inline(always)]
-    fn new(operation: Operation, access: Access, elements: usize) -> Self {
-        Self { operation, space: access.space, bytes: u32::from(access.bytes) * elements as u32 }
+    pub(super) fn of(instruction: &Instruction) -> Option<(Access, Self)> {
+        let (access, operation, elements) = match instruction.op {
+            Op::Load(access) => (access, Operation::Read, instruction.results.len()),
+            Op::Store(access) => (access, Operation::Write, instruction.operands.len() - 1),
+            Op::Atomic(access, _) => (access, Operation::Atomic, 1),
+            _ => return None,
+        };
+        Some((access, Self { operation, space: access.space, bytes: u32::from(access.bytes) * elements as u32 }))
     }
 
     #[inline(always)]
@@ -65,23 +71,62 @@ impl Request {
     }
 }
 
+impl Places {
+    /// Stores one lane's vector, and says whether that changed the memory.
+    #[inline(always)]
+    pub(super) fn store_lane(&self, registers: &Registers, values: &[Slot], bytes: u8, lane: usize) -> bool {
+        let (host, mut changed) = (self.hosts[lane], false);
+        for (index, &slot) in values.iter().enumerate() {
+            let value = registers.lane(slot, lane);
+            // SAFETY: the place is aligned and writable for the whole vector.
+            changed |= unsafe {
+                match bytes {
+                    4 => (host as *mut u32).add(index).replace(value as u32) != value as u32,
+                    8 => (host as *mut u64).add(index).replace(value) != value,
+                    2 => (host as *mut u16).add(index).replace(value as u16) != value as u16,
+                    _ => (host as *mut u8).add(index).replace(value as u8) != value as u8,
+                }
+            };
+        }
+        changed
+    }
+}
+
 impl Machine<'_, '_> {
     #[inline(always)]
-    pub(super) fn load(&mut self, instruction: &Instruction, access: Access) -> Result<(), Fault> {
-        let request = Request::new(Operation::Read, access, instruction.results.len());
-        let addresses = self.addresses(instruction.operands[0], access);
-        let places = self.locate(request, &addresses)?;
-        match access.bytes {
-            4 => self.load_elements::<u32, u32>(&instruction.results, &places),
-            8 => self.load_elements::<u64, u64>(&instruction.results, &places),
-            2 => self.load_elements::<u16, u32>(&instruction.results, &places),
-            _ => self.load_elements::<u8, u32>(&instruction.results, &places),
+    pub(super) fn access(&mut self, instruction: &Instruction) -> Result<(), Fault> {
+        let Some((access, request)) = Request::of(instruction) else { return Ok(()) };
+        if access.order.is_strong() {
+            atomic::fence(Ordering::Release);
+        }
+        if self.context.monitor.is_some() {
+            self.checked_access(instruction, access, request)?;
+        } else {
+            let addresses = self.addresses(instruction.operands[0], access);
+            let places = self.locate(request, &addresses)?;
+            match instruction.op {
+                Op::Load(_) => self.load(instruction, access, &addresses, &places),
+                Op::Atomic(_, op) => self.atomic(instruction, access, op, &addresses, &places),
+                _ => self.store(instruction, access, &places),
+            }
         }
         if access.order.is_strong() {
-            atomic::fence(Ordering::Acquire);
-            self.note_poll(&addresses, &instruction.results);
+            atomic::fence(if access.order == Order::Sequential { Ordering::SeqCst } else { Ordering::Acquire });
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&mut self, instruction: &Instruction, access: Access, addresses: &Lanes, places: &Places) {
+        match access.bytes {
+            4 => self.load_elements::<u32, u32>(&instruction.results, places),
+            8 => self.load_elements::<u64, u64>(&instruction.results, places),
+            2 => self.load_elements::<u16, u32>(&instruction.results, places),
+            _ => self.load_elements::<u8, u32>(&instruction.results, places),
+        }
+        if access.order.is_strong() {
+            self.note_poll(addresses, &instruction.results);
+        }
     }
 
     #[inline(always)]
@@ -107,24 +152,14 @@ impl Machine<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self, instruction: &Instruction, access: Access) -> Result<(), Fault> {
+    fn store(&mut self, instruction: &Instruction, access: Access, places: &Places) {
         let values = &instruction.operands[1..];
-        let request = Request::new(Operation::Write, access, values.len());
-        let addresses = self.addresses(instruction.operands[0], access);
-        let places = self.locate(request, &addresses)?;
-        if access.order.is_strong() {
-            atomic::fence(Ordering::Release);
-        }
         match access.bytes {
-            4 => self.store_elements(values, &places, |value: u32| value),
-            8 => self.store_elements(values, &places, |value: u64| value),
-            2 => self.store_elements(values, &places, |value: u32| value as u16),
-            _ => self.store_elements(values, &places, |value: u32| value as u8),
+            4 => self.store_elements(values, places, |value: u32| value),
+            8 => self.store_elements(values, places, |value: u64| value),
+            2 => self.store_elements(values, places, |value: u32| value as u16),
+            _ => self.store_elements(values, places, |value: u32| value as u8),
         }
-        if access.order == Order::Sequential {
-            atomic::fence(Ordering::SeqCst);
-        }
-        Ok(())
     }
 
     #[inline(always)]
@@ -145,10 +180,14 @@ impl Machine<'_, '_> {
         }
     }
 
-    pub(super) fn atomic(&mut self, instruction: &Instruction, access: Access, op: AtomicOp) -> Result<(), Fault> {
-        let request = Request::new(Operation::Atomic, access, 1);
-        let addresses = self.addresses(instruction.operands[0], access);
-        let places = self.locate(request, &addresses)?;
+    pub(super) fn atomic(
+        &mut self,
+        instruction: &Instruction,
+        access: Access,
+        op: AtomicOp,
+        addresses: &Lanes,
+        places: &Places,
+    ) {
         let mut old = [[0; WARP_SIZE]; 2];
         for lane in self.path.lanes {
             let operand = |index| instruction.operands.get(index).map_or(0, |&slot| self.registers.lane(slot, lane));
@@ -160,7 +199,7 @@ impl Machine<'_, '_> {
                     let expected = (op == AtomicOp::CompareExchange).then(|| pair(3));
                     let wide = memory::atomic::exchange_wide(place, pair(1), expected);
                     (old[0][lane], old[1][lane]) = (wide as u64, (wide >> 64) as u64);
-                } else if access.bytes == 4 && request.split(addresses[lane]).0 == Space::Shared {
+                } else if access.bytes == 4 && Space::of_generic(addresses[lane]).0 == Space::Shared {
                     old[0][lane] = place.cast::<u32>().read().into();
                     place
                         .cast::<u32>()
@@ -174,9 +213,8 @@ impl Machine<'_, '_> {
             self.registers.write(slot, self.writable, values);
         }
         if !instruction.results.is_empty() {
-            self.note_poll(&addresses, &instruction.results);
+            self.note_poll(addresses, &instruction.results);
         }
-        Ok(())
     }
 
     /// For services, which take generic addresses.
@@ -200,7 +238,7 @@ impl Machine<'_, '_> {
 
     /// Each lane's generic address. An inactive lane gets the first active lane's.
     #[inline(always)]
-    fn addresses(&self, slot: Slot, access: Access) -> Lanes {
+    pub(super) fn addresses(&self, slot: Slot, access: Access) -> Lanes {
         let mut addresses = [0; WARP_SIZE];
         if let Some(window) = access.space.window().and_then(|window| window.as_constant()) {
             for (address, base) in addresses.iter_mut().zip(&self.registers.get::<u32>(slot)) {
@@ -222,7 +260,7 @@ impl Machine<'_, '_> {
     }
 
     #[inline(always)]
-    fn locate(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
+    pub(super) fn locate(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
         let (first, bytes) = (addresses[0], u64::from(request.bytes));
         let window = self.window(request, first);
         let last_offset = window.size.wrapping_sub(bytes);
@@ -267,7 +305,7 @@ impl Machine<'_, '_> {
     }
 
     /// The host address of one lane's access.
-    fn place(&mut self, request: Request, generic: u64, lane: usize) -> Result<u64, FaultKind> {
+    pub(super) fn place(&mut self, request: Request, generic: u64, lane: usize) -> Result<u64, FaultKind> {
         let (Request { operation, bytes, .. }, (space, address)) = (request, request.split(generic));
         let access = BadAccess { operation, space, address, bytes };
         let window = self.window(request, generic);

@@ -8,12 +8,14 @@ mod arithmetic;
 mod barrier;
 mod block;
 mod calls;
+mod checked;
 mod collective;
 mod local;
 mod machine;
 mod memory;
 mod program;
 mod registers;
+mod taint;
 mod translate;
 mod warp;
 
@@ -45,23 +47,36 @@ pub(crate) struct Interpreter {
 }
 
 impl Engine for Interpreter {
-    fn run_blocks(&mut self, shift: &Shift<'_>, mut blocks: Range<u64>) -> Result<(), Fault> {
-        let kernel = shift.run.launch.kernel;
-        let mut context = Context::new(shift, kernel.interpreted.get_or_init(|| Program::new(kernel.ir())));
-        self.resident = 0;
-        while let Some(index) = blocks.next() {
-            self.admit(&context, index);
-            if self.take_turns(&mut context)? != Turn::Finished {
-                self.run_together(&mut context, &mut blocks)?;
-            }
+    fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        let mut context = Context::new(shift);
+        // After a fault, the blocks of another launch may be left.
+        if std::mem::take(&mut self.resident) > 0 {
+            self.blocks.clear();
+        }
+        let outcome = self.run_in_order(&mut context, blocks);
+        if let Some(monitor) = context.monitor {
+            self.blocks
+                .iter_mut()
+                .filter_map(|block| block.state.monitor.take())
+                .for_each(|block| block.finish(monitor));
         }
         self.blocks.truncate(1);
         self.spare_warps.truncate(MAX_SPARE_WARPS);
-        Ok(())
+        outcome
     }
 }
 
 impl Interpreter {
+    fn run_in_order(&mut self, context: &mut Context<'_>, mut blocks: Range<u64>) -> Result<(), Fault> {
+        while let Some(index) = blocks.next() {
+            self.admit(context, index);
+            if self.take_turns(context)? != Turn::Finished {
+                self.run_together(context, &mut blocks)?;
+            }
+        }
+        Ok(())
+    }
+
     fn admit(&mut self, context: &Context<'_>, index: u64) {
         if self.resident == self.blocks.len() {
             self.blocks.push(Block::default());

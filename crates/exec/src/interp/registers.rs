@@ -12,7 +12,7 @@ use crate::lanes::{LaneMask, Lanes};
 struct Row<T>([T; WARP_SIZE]);
 
 /// Where an operand or a result lives: a byte offset, with the bank in its low bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Slot(u32);
 
 impl Slot {
@@ -32,6 +32,13 @@ impl Slot {
             Type::B64 => Self(row * size_of::<Row<u64>>() as u32 + Self::WIDE),
             Type::B32 | Type::Pred => Self(row * size_of::<Row<u32>>() as u32),
         }
+    }
+
+    /// The same row, counted from the kernel's first and not from that of the activation at `base`.
+    pub(super) fn absolute(self, base: Rows) -> Self {
+        let first =
+            if self.is_wide() { Self::register(Type::B64, base.wide) } else { Self::register(Type::B32, base.narrow) };
+        Self(self.0.wrapping_add(first.0 & !Self::BANK))
     }
 
     pub(super) fn is_wide(self) -> bool {

@@ -8,6 +8,7 @@ use cardless_ptx::ir::WARP_SIZE;
 use super::local::LocalMemory;
 use super::program::{Pc, Program};
 use super::registers::{RegisterFile, Registers, Rows};
+use super::taint::TaintedRegisters;
 use crate::lanes::LaneMask;
 
 #[derive(Default)]
@@ -24,6 +25,7 @@ pub(super) struct Warp {
     pub(super) barrier: Option<usize>,
     /// Grows while one path keeps the others from running.
     pub(super) unfairness: u32,
+    pub(super) tainted: TaintedRegisters,
 }
 
 /// Lanes that are at the same step of the same chain of calls.
@@ -147,9 +149,15 @@ impl Warp {
     ///
     /// They are good until the warp's next call, for the slots of that function.
     pub(super) fn registers(file: &mut RegisterFile, path: &Path, program: &Program) -> Registers {
-        file.grow_to(path.base() + program.functions[path.function()].rows);
+        Self::registers_at(file, &path.calls, program)
+    }
+
+    /// The registers of the function that `calls` lead to.
+    pub(super) fn registers_at(file: &mut RegisterFile, calls: &[Call], program: &Program) -> Registers {
+        let (base, function) = calls.last().map_or((Rows::default(), 0), |call| (call.base, call.function as usize));
+        file.grow_to(base + program.functions[function].rows);
         // SAFETY: the file now holds the activation. Only a call can make it grow again, and a call takes new views.
-        unsafe { file.view(path.base(), &program.constants) }
+        unsafe { file.view(base, &program.constants) }
     }
 
     /// Takes the ready path that is furthest behind, merged with any at the same place. Also gives its horizon: the

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use super::float_mode::DefaultFloatMode;
 use super::pool::Job;
+use crate::check::LaunchMonitor;
 use crate::engine::Engines;
 use crate::stats::EnginesUsed;
 use crate::{Executor, Fault, FaultKind, Launch};
@@ -26,6 +27,7 @@ const TIME_PER_HELPER: Duration = Duration::from_micros(8);
 pub(crate) struct Run<'a> {
     pub(crate) executor: &'a Executor,
     pub(crate) launch: &'a Launch<'a>,
+    pub(crate) monitor: Option<&'a LaunchMonitor<'a>>,
     block_count: u64,
     next_block: AtomicU64,
     deadline: Option<Instant>,
@@ -42,10 +44,11 @@ pub(crate) struct Shift<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(executor: &'a Executor, launch: &'a Launch<'a>) -> Self {
+    pub(crate) fn new(executor: &'a Executor, launch: &'a Launch<'a>, monitor: Option<&'a LaunchMonitor<'a>>) -> Self {
         Self {
             executor,
             launch,
+            monitor,
             block_count: launch.block_count(),
             next_block: AtomicU64::new(0),
             deadline: executor.settings().timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
@@ -106,7 +109,10 @@ impl<'a> Run<'a> {
     }
 
     fn check_stop(&self) -> Result<(), FaultKind> {
-        if self.stopped.load(Relaxed) || self.launch.cancel.load(Relaxed) {
+        if self.stopped.load(Relaxed)
+            || self.launch.cancel.load(Relaxed)
+            || self.monitor.is_some_and(LaunchMonitor::is_out_of_grace)
+        {
             return Err(FaultKind::Cancelled);
         }
         match (self.deadline, self.executor.settings().timeout) {

@@ -20,6 +20,8 @@ pub struct Heap {
 struct Books {
     /// Start to length.
     taken: BTreeMap<u64, u64>,
+    /// Freed, but not to be reused until nothing else fits.
+    retired: Vec<(u64, u64)>,
     /// Start to length. No two touch.
     holes: BTreeMap<u64, u64>,
     /// The same holes, as length and start.
@@ -43,6 +45,9 @@ impl Heap {
     pub(crate) fn allocate(&self, size: u64) -> Option<u64> {
         let size = size.max(1).checked_next_multiple_of(ALIGNMENT)?;
         let mut books = self.books.lock();
+        if books.holes_by_length.last().is_none_or(|&(length, _)| length < size) {
+            std::mem::take(&mut books.retired).into_iter().for_each(|(start, length)| books.give_back(start, length));
+        }
         let &(length, start) = books.holes_by_length.range((size, 0)..).next()?;
         books.remove_hole(start, length);
         books.add_hole(start + size, length - size);
@@ -51,26 +56,34 @@ impl Heap {
     }
 
     /// Whether `start` was a live allocation.
-    pub(crate) fn free(&self, mut start: u64) -> bool {
+    pub(crate) fn free(&self, start: u64) -> bool {
         let mut books = self.books.lock();
-        let Some(length) = books.taken.remove(&start) else { return false };
-        let mut end = start + length;
-        if let Some((&before, &length)) = books.holes.range(..start).next_back()
-            && before + length == start
-        {
-            books.remove_hole(before, length);
-            start = before;
-        }
-        if let Some(&length) = books.holes.get(&end) {
-            books.remove_hole(end, length);
-            end += length;
-        }
-        books.add_hole(start, end - start);
-        true
+        books.taken.remove(&start).map(|length| books.give_back(start, length)).is_some()
+    }
+
+    /// As `free`, but keeps the addresses unused for as long as it can, so that the checker sees a stale pointer.
+    pub(crate) fn retire(&self, start: u64) -> bool {
+        let mut books = self.books.lock();
+        books.taken.remove(&start).map(|length| books.retired.push((start, length))).is_some()
     }
 }
 
 impl Books {
+    fn give_back(&mut self, mut start: u64, length: u64) {
+        let mut end = start + length;
+        if let Some((&before, &length)) = self.holes.range(..start).next_back()
+            && before + length == start
+        {
+            self.remove_hole(before, length);
+            start = before;
+        }
+        if let Some(&length) = self.holes.get(&end) {
+            self.remove_hole(end, length);
+            end += length;
+        }
+        self.add_hole(start, end - start);
+    }
+
     fn add_hole(&mut self, start: u64, length: u64) {
         if length > 0 {
             self.holes.insert(start, length);
@@ -96,6 +109,13 @@ mod tests {
         assert_eq!(heap.allocate(1), None);
         assert!([0, 2, 1].into_iter().all(|index| heap.free(pieces[index])));
         assert_eq!(heap.allocate(96), Some(4096));
+    }
+
+    #[test]
+    fn retired_pieces_are_reused_last() {
+        let heap = Heap::new(4096, 32);
+        assert!(heap.retire(heap.allocate(16).unwrap()));
+        assert_eq!([16, 16, 16].map(|size| heap.allocate(size)), [Some(4112), Some(4096), None]);
     }
 
     #[test]

@@ -33,6 +33,12 @@ impl TextureTable {
         Arc::make_mut(&mut self.textures).remove(&handle);
     }
 
+    /// The device addresses of the texels that a fetch can reach.
+    pub(crate) fn texel_range(&self, handle: u64) -> Option<std::ops::Range<u64>> {
+        let image = self.get(handle)?.image.as_ref()?;
+        Some(image.address + u64::from(image.skipped_bytes)..image.address + image.span())
+    }
+
     pub(super) fn get(&self, handle: u64) -> Option<&Texture> {
         self.textures.get(&handle).map(Arc::as_ref)
     }

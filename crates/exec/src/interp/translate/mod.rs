@@ -3,6 +3,8 @@
 mod allocate;
 mod layout;
 
+use std::sync::OnceLock;
+
 use cardless_ptx::ir::{self, BlockId, Location, Op, Operand, Terminator, Type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -13,7 +15,7 @@ use super::program::{CALL_BYTES, Function, Instruction, Pc, Program, Step};
 use super::registers::{RegisterFile, Slot};
 
 impl Program {
-    pub(super) fn new(kernel: &ir::Kernel) -> Self {
+    pub(crate) fn new(kernel: &ir::Kernel) -> Self {
         let frame =
             |function: &ir::Function| function.frame_bytes.saturating_add(function.frame_alignment + CALL_BYTES);
         let uses_stack = |function: &ir::Function| {
@@ -25,6 +27,7 @@ impl Program {
             functions: Vec::new(),
             constants: RegisterFile::default(),
             static_stack_bytes: kernel.functions.iter().map(frame).fold(0, u32::saturating_add),
+            sites: OnceLock::new(),
             has_local_memory: kernel.functions.iter().any(uses_stack),
         };
         let mut translator = Translator { program, constants: FxHashMap::default(), slots: Vec::new() };

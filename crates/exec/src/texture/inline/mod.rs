@@ -66,7 +66,7 @@ pub(crate) fn emit(
     let code = Code { sink: &builder, handle: operands[0] };
     let operands = Operands::new(fetch, operands[1..].iter().map(|&operand| code.value(operand)), code.value(0));
     let wanted = std::array::from_fn(|channel| {
-        channel < kind.format.channels.into() && fetch.gather.map_or(used[channel], |one| channel == one.into())
+        channel < kind.format.channels.into() && fetch.gather.map_or(used[channel], |one| channel == usize::from(one))
     });
     let fetcher = Fetcher { code, kind, fetch, operands, loader: Loader { code, kind, wanted } };
     let (channels, unsure) = match fetch.gather {

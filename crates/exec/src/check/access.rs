@@ -1,0 +1,235 @@
+//! Checks a warp's memory access: its bounds, whether what it reads was written, and whether it races.
+
+use std::ops::Range;
+
+use cardless_ptx::ir::{Order, Scope, Space, window};
+
+use super::launch::Site;
+use super::problem::Problem;
+use super::races::{RaceCheck, flags_of};
+use super::shadow::PAGE_BYTES;
+use super::sparse::WrittenBytes;
+use super::watch::{CACHED_ALLOCATIONS, Watch};
+use crate::lanes::{LaneMask, Lanes};
+use crate::{Launch, Operation};
+
+/// The shared arrays of a launch, by name. The dynamic one has none.
+pub(super) fn shared_arrays<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (Option<&'a str>, Range<u64>)> {
+    let kernel = launch.kernel.ir();
+    let range =
+        |offset: u32, bytes: u32| window::SHARED + u64::from(offset)..window::SHARED + u64::from(offset + bytes);
+    let fixed = kernel.shared_variables.iter().map(move |array| (Some(&*array.name), range(array.offset, array.bytes)));
+    fixed.chain([(None, range(kernel.dynamic_shared_offset, launch.dynamic_shared_bytes))])
+}
+
+/// Lanes whose accesses lie in one page of one allocation or shared array.
+struct Group {
+    lanes: LaneMask,
+    /// Just holds all of their bytes.
+    span: Range<u64>,
+}
+
+impl Group {
+    /// The lanes that are with the first one, which is in `area` unless its access crosses the end.
+    #[inline(always)]
+    fn gather(lanes: LaneMask, addresses: &Lanes, bytes: u64, area: Range<u64>) -> Option<Self> {
+        let page = addresses[lanes.first()] / PAGE_BYTES * PAGE_BYTES;
+        let start = area.start.max(page);
+        let last_offset = (area.end.min(page + PAGE_BYTES) - start).checked_sub(bytes)?;
+        let (mut inside, mut lowest, mut highest) = (0, u32::MAX, 0);
+        for (lane, address) in addresses.iter().enumerate() {
+            let offset = address.wrapping_sub(start);
+            let belongs = (offset <= last_offset) & lanes.contains(lane);
+            inside |= u32::from(belongs) << lane;
+            lowest = lowest.min(if belongs { offset as u32 } else { u32::MAX });
+            highest = highest.max(if belongs { offset as u32 } else { 0 });
+        }
+        let span = start + u64::from(lowest)..start + u64::from(highest) + bytes;
+        LaneMask(inside).contains(lanes.first()).then_some(Self { lanes: LaneMask(inside), span })
+    }
+
+    /// Marks what the access writes, and gives the lanes that read what nothing wrote. `origin` is the address of the
+    /// first byte that `written` knows about.
+    #[inline(always)]
+    fn track_writes(&self, site: &Site, addresses: &Lanes, written: &WrittenBytes, origin: u64) -> LaneMask {
+        if written.has_all(self.span.start - origin..self.span.end - origin) {
+            return LaneMask::NONE;
+        }
+        let bytes_of = |lane: usize| addresses[lane] - origin..addresses[lane] - origin + u64::from(site.bytes);
+        let unwritten = if site.uses_old_value {
+            self.lanes.filter(|lane| !written.has_all(bytes_of(lane)))
+        } else {
+            LaneMask::NONE
+        };
+        if site.operation != Operation::Read {
+            let mut run = 0..0;
+            for bytes in self.lanes.into_iter().map(bytes_of) {
+                if bytes.start == run.end {
+                    run.end = bytes.end;
+                } else {
+                    written.mark(std::mem::replace(&mut run, bytes), true);
+                }
+            }
+            written.mark(run, true);
+        }
+        unwritten
+    }
+}
+
+impl Watch<'_, '_> {
+    /// Checks an access that would not fault on the card, and gives the lanes that read bytes that nothing wrote.
+    ///
+    /// `perform` is called once for each lane of a store, at a moment when no other thread checks the same bytes. It
+    /// stores that lane's value, and says whether that changed them.
+    #[inline(always)]
+    pub(crate) fn access(
+        &mut self,
+        lanes: LaneMask,
+        addresses: &Lanes,
+        mut perform: impl FnMut(usize) -> bool,
+    ) -> LaneMask {
+        let mut site = self.monitor.sites[self.site as usize];
+        if site.operation == Operation::Write {
+            if self.resets_own_flag(lanes, addresses) {
+                site.order = Order::Relaxed;
+            }
+            self.block.recent[self.warp].stores.push(lanes, addresses);
+        }
+        if site.is_strong() && site.operation != Operation::Read {
+            self.release(&site, lanes, addresses);
+        }
+        let (mut rest, mut unwritten) = (lanes, LaneMask::NONE);
+        while !rest.is_empty() {
+            let lane = rest.first();
+            let space = Space::of_generic(addresses[lane]).0;
+            if let Some(checked) = self.check_group(&site, space, rest, addresses, &mut perform, &mut unwritten) {
+                rest -= checked;
+                continue;
+            }
+            if matches!(space, Space::Shared | Space::Global) {
+                self.report_stray(lane, addresses[lane]);
+            }
+            if site.operation == Operation::Write {
+                perform(lane);
+            }
+            rest -= LaneMask::only(lane);
+        }
+        unwritten
+    }
+
+    /// Checks the first of `lanes` and those near it. `None` if it is in no allocation or shared array.
+    #[inline(always)]
+    fn check_group(
+        &mut self,
+        site: &Site,
+        space: Space,
+        lanes: LaneMask,
+        addresses: &Lanes,
+        perform: &mut impl FnMut(usize) -> bool,
+        unwritten: &mut LaneMask,
+    ) -> Option<LaneMask> {
+        let (monitor, address, now) = (self.monitor, addresses[lanes.first()], self.moment(0));
+        let block = &mut *self.block;
+        let mut locked = None;
+        let group;
+        let (page, written, origin) = match space {
+            Space::Shared => {
+                let (_, array) = shared_arrays(monitor.launch).find(|(_, array)| array.contains(&address))?;
+                group = Group::gather(lanes, addresses, site.bytes.into(), array)?;
+                let page = &mut block.shared_pages[((address - window::SHARED) / PAGE_BYTES) as usize];
+                (page, Some(&block.shared_written), window::SHARED)
+            }
+            Space::Global => {
+                let cached = &mut block.allocations[self.site as usize % CACHED_ALLOCATIONS];
+                if !cached.as_ref().is_some_and(|it| it.entry.range().contains(&address) && !it.entry.is_freed()) {
+                    *cached = monitor.watch(address);
+                }
+                let watched = cached.as_deref()?;
+                group = Group::gather(lanes, addresses, site.bytes.into(), watched.entry.range())?;
+                (
+                    &mut **locked.insert(watched.page(address).lock()),
+                    watched.entry.written.as_deref(),
+                    watched.entry.range().start,
+                )
+            }
+            _ => return None,
+        };
+        if let Some(written) = written {
+            *unwritten |= group.track_writes(site, addresses, written, origin);
+        }
+        let mut check = RaceCheck {
+            monitor,
+            order: &block.order,
+            stores: &block.recent[self.warp].stores,
+            accessor: monitor.layout.accessor(now, block.order.floor, self.site, flags_of(site, space)),
+            site,
+            space,
+            races: Vec::new(),
+        };
+        check.run(page, group.lanes, addresses, perform);
+        let races = check.races;
+        drop(locked);
+        races.into_iter().for_each(|(lane, race)| self.report(lane, Problem::Race(race)));
+        Some(group.lanes)
+    }
+
+    /// Reports an access to no live allocation, shared array or stack frame.
+    pub(crate) fn report_stray(&mut self, lane: usize, address: u64) {
+        let last = address.wrapping_add(u64::from(self.monitor.sites[self.site as usize].bytes) - 1);
+        let problem = match self.monitor.entry_at(address) {
+            Some(entry) if entry.is_freed() => Problem::UseAfterFree { address },
+            Some(entry) if entry.range().contains(&last) => Problem::Forbidden { address },
+            _ => Problem::OutOfBounds { address },
+        };
+        self.report(lane, problem);
+    }
+
+    /// Whether nothing wrote one of these bytes, which a lane has just read.
+    pub(crate) fn is_unwritten(&self, address: u64, bytes: u8) -> bool {
+        let lacks = |written: &WrittenBytes, offset: u64| !written.has_all(offset..offset + u64::from(bytes));
+        match Space::of_generic(address) {
+            (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
+            _ => self.monitor.entry_at(address).is_some_and(|entry| {
+                entry.written.as_ref().is_some_and(|written| lacks(written, address - entry.range().start))
+            }),
+        }
+    }
+
+    /// After a volatile or atomic read.
+    pub(crate) fn acquire(&mut self, lanes: LaneMask, addresses: &Lanes) {
+        let (site, releases) = (&self.monitor.sites[self.site as usize], &self.monitor.releases);
+        self.block.recent[self.warp].polls.push(lanes, addresses);
+        if self.block.order.may_acquire(releases) {
+            for lane in lanes {
+                let launch = reaches_other_blocks(site, addresses[lane]).then_some(releases);
+                self.block.order.acquire(self.warp, lane, addresses[lane], launch);
+            }
+        }
+    }
+
+    fn release(&mut self, site: &Site, lanes: LaneMask, addresses: &Lanes) {
+        let order = &mut self.block.order;
+        if matches!(site.order, Order::Release | Order::AcquireRelease | Order::Sequential) {
+            order.fence_for_one_access(self.warp, lanes, site.scope);
+        }
+        if order.may_release(self.warp) {
+            for lane in lanes {
+                let launch = reaches_other_blocks(site, addresses[lane]).then_some(&self.monitor.releases);
+                order.release(self.warp, lane, addresses[lane], launch);
+            }
+        }
+    }
+
+    /// Whether this is a plain store to a lock or counter that the thread has just polled, with a fence: the usual way
+    /// to unlock one, or to reset one for the next launch. It counts as a volatile store.
+    #[inline(always)]
+    fn resets_own_flag(&self, lanes: LaneMask, addresses: &Lanes) -> bool {
+        let polls = &self.block.recent[self.warp].polls;
+        let is_own_flag = |lane| self.block.order.has_fenced(self.warp, lane) && polls.has(lane, addresses[lane]);
+        !polls.is_empty() && !self.monitor.sites[self.site as usize].is_strong() && lanes.into_iter().all(is_own_flag)
+    }
+}
+
+fn reaches_other_blocks(site: &Site, address: u64) -> bool {
+    site.scope > Scope::Block && Space::of_generic(address).0 == Space::Global
+}

@@ -1,0 +1,221 @@
+//! What the checker reports, and the file through which it reaches the `cardless check` command.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+/// What went wrong. The last few are warnings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An access outside every allocation, shared array or stack frame.
+    OutOfBounds,
+    /// An access whose address is not a multiple of its size.
+    Misaligned,
+    /// An access to memory that was freed.
+    UseAfterFree,
+    /// A use of bytes that nothing wrote.
+    Uninitialised,
+    /// Unordered, conflicting accesses to shared memory.
+    SharedRace,
+    /// Unordered, conflicting accesses to global memory within one launch.
+    GlobalRace,
+    /// Unordered, conflicting operations of streams or graphs.
+    StreamRace,
+    /// A warp operation that is used wrongly.
+    Barrier,
+    /// Threads that wait for ever.
+    Deadlock,
+    /// A texture or surface that is used wrongly.
+    Texture,
+    /// A warning: memory that was never freed.
+    Leak,
+    /// A warning: an API call that failed.
+    FailedCall,
+    /// A warning: something that the manual forbids and the driver tolerates.
+    Undocumented,
+    /// A warning: a kernel that ended in a trap, a failed assertion or a timeout.
+    KernelFault,
+}
+
+impl Kind {
+    /// Every kind, findings first.
+    pub const ALL: &[Self] = &[
+        Self::OutOfBounds,
+        Self::Misaligned,
+        Self::UseAfterFree,
+        Self::Uninitialised,
+        Self::SharedRace,
+        Self::GlobalRace,
+        Self::StreamRace,
+        Self::Barrier,
+        Self::Deadlock,
+        Self::Texture,
+        Self::Leak,
+        Self::FailedCall,
+        Self::Undocumented,
+        Self::KernelFault,
+    ];
+
+    /// A warning does not change the exit status.
+    pub fn is_warning(self) -> bool {
+        self >= Self::Leak
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A line of a kernel's source, or of its PTX if it has no line information.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Place {
+    /// The path that the compiler recorded, or [`Place::PTX`].
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+    /// The text of that line, if the file could be read.
+    pub text: Option<String>,
+    /// The instruction's line in the PTX.
+    pub ptx_line: u32,
+    /// The instruction.
+    pub ptx_text: String,
+}
+
+impl Place {
+    /// The file name of a place in PTX text.
+    pub const PTX: &str = "<ptx>";
+}
+
+/// A further fact about a finding, such as the other side of a race.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// One sentence.
+    pub message: String,
+    /// The line that it is about.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+}
+
+/// One bug, however many threads met it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// What went wrong.
+    pub kind: Kind,
+    /// One sentence.
+    pub message: String,
+    /// The kernel's name in the PTX.
+    pub kernel: Option<String>,
+    /// Where in the kernel.
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// `blockIdx` of the first thread that met it.
+    pub block: Option<[u32; 3]>,
+    /// `threadIdx` of that thread.
+    pub thread: Option<[u32; 3]>,
+    /// The allocation, the other side of a race, and so on.
+    pub notes: Vec<Note>,
+    /// What usually mends it.
+    pub hint: Option<String>,
+    /// How often it happened.
+    pub count: u64,
+}
+
+impl Finding {
+    /// A finding that happened once, outside any kernel.
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self {
+            kind,
+            message,
+            kernel: None,
+            place: None,
+            block: None,
+            thread: None,
+            notes: vec![],
+            hint: None,
+            count: 1,
+        }
+    }
+
+    /// Names the kernel, by which a user can also suppress it.
+    pub fn with_kernel(self, name: impl Into<String>) -> Self {
+        Self { kernel: Some(name.into()), ..self }
+    }
+
+    /// Adds a note.
+    pub fn with_note(self, message: impl Into<String>) -> Self {
+        self.with_note_at(message, None)
+    }
+
+    /// Sets the hint.
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub(super) fn with_note_at(mut self, message: impl Into<String>, place: Option<Place>) -> Self {
+        self.notes.push(Note { message: message.into(), place });
+        self
+    }
+}
+
+/// One line of a process's file. Records with the same key are the same bug.
+#[derive(Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// A hash of what makes the bug distinct.
+    pub key: u64,
+    /// How many more times it happened.
+    pub count: u64,
+    /// Present the first time that a process reports the key.
+    pub finding: Option<Finding>,
+}
+
+/// Appends records as they occur, so that a crash loses none.
+pub(super) struct Journal {
+    folder: PathBuf,
+    described: Mutex<HashSet<u64>>,
+}
+
+impl Journal {
+    pub(super) fn new(folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), described: Mutex::default() }
+    }
+
+    /// Calls `describe` only for a new key.
+    pub(super) fn add(&self, key: u64, count: u64, describe: impl FnOnce() -> Finding) {
+        let mut described = self.described.lock();
+        let record = Record { key, count, finding: described.insert(key).then(describe) };
+        if record.count == 0 && record.finding.is_none() {
+            return;
+        }
+        if let (Err(error), Some(finding)) = (self.append(&record), &record.finding) {
+            let (folder, kind, message) = (self.folder.display(), finding.kind, finding.message.escape_debug());
+            _ = writeln!(std::io::stderr(), "cardless: cannot write to {folder} ({error}), so: {kind}: {message}");
+        }
+    }
+
+    /// The file is opened each time, because the program may fork, or close descriptors that it does not know.
+    fn append(&self, record: &Record) -> std::io::Result<()> {
+        let path = self.folder.join(format!("{}.jsonl", std::process::id()));
+        let line = serde_json::to_string(record)? + "\n";
+        std::fs::OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
+    }
+}
+
+/// The same in every process.
+pub(super) fn key_of(parts: impl std::hash::Hash) -> u64 {
+    let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+    parts.hash(&mut hasher);
+    hasher.digest()
+}

@@ -1,0 +1,100 @@
+//! The checker: finds the memory errors and races that a card hides.
+//!
+//! The driver tells the [`Checker`] about allocations and copies, and reports through it what it finds itself. During
+//! a launch, the interpreter shows every access and every synchronisation to a `Watch`.
+
+mod access;
+mod allocations;
+mod clock;
+mod finding;
+mod launch;
+mod order;
+mod origin;
+mod problem;
+mod races;
+mod shadow;
+mod sparse;
+mod watch;
+
+use std::hash::Hash;
+use std::path::Path;
+
+use parking_lot::RwLock;
+
+use self::allocations::Table;
+pub use self::allocations::{Allocation, Contents};
+pub use self::finding::{Finding, Kind, Note, Place, Record};
+use self::finding::{Journal, key_of};
+pub use self::launch::Footprint;
+pub(crate) use self::launch::{LaunchMonitor, Site};
+pub use self::origin::Origin;
+pub(crate) use self::problem::{Problem, UnwrittenRead};
+pub(crate) use self::watch::{BlockMonitor, Watch};
+
+/// What the checker knows about a process. Addresses are device addresses.
+pub struct Checker {
+    allocations: RwLock<Table>,
+    journal: Journal,
+}
+
+impl Checker {
+    pub(crate) fn new(folder: &Path) -> Self {
+        Self { allocations: RwLock::default(), journal: Journal::new(folder) }
+    }
+
+    /// Kernels may now touch these bytes. Whatever was known about them is forgotten.
+    ///
+    /// In a mapped region that holds any allocation, the bytes outside allocations are out of bounds. A region that
+    /// holds none counts as one allocation of [`Contents::HostVisible`].
+    pub fn allocated(&self, allocation: Allocation) {
+        if allocation.size > 0 {
+            self.allocations.write().insert(allocation);
+        }
+    }
+
+    /// The allocation at `start` is gone.
+    pub fn freed(&self, start: u64, by: Origin) {
+        self.allocations.write().free(start, by);
+    }
+
+    /// From now on, the allocation at `start` can be written unseen, as by another process.
+    pub fn exported(&self, start: u64) {
+        self.allocations.write().stop_tracking_writes(start);
+    }
+
+    /// A fill, or a copy from the host or an array, has written these bytes.
+    pub fn written(&self, address: u64, bytes: u64) {
+        self.allocations.read().mark(address..address.saturating_add(bytes), true);
+    }
+
+    /// A copy has moved these bytes, and with them the knowledge of which were never written.
+    pub fn copied(&self, destination: u64, source: u64, bytes: u64) {
+        let table = self.allocations.read();
+        let holes = table.holes(source..source.saturating_add(bytes));
+        table.mark(destination..destination.saturating_add(bytes), true);
+        for hole in holes {
+            table.mark(destination + (hole.start - source)..destination + (hole.end - source), false);
+        }
+    }
+
+    /// The allocation, live or freed, that holds `address`.
+    pub fn allocation_at(&self, address: u64) -> Option<Allocation> {
+        let table = self.allocations.read();
+        table.overlapping(address..address.saturating_add(1)).next().map(|entry| entry.history.allocation.clone())
+    }
+
+    /// Those not yet freed, in order of address.
+    pub fn live_allocations(&self) -> Vec<Allocation> {
+        self.allocations.read().live().cloned().collect()
+    }
+
+    /// Reports a finding or a warning. Those with the same kind, kernel and message are counted as one.
+    pub fn report(&self, finding: Finding) {
+        self.journal.add(key_of((finding.kind, &finding.kernel, &finding.message)), finding.count, || finding);
+    }
+
+    /// Counts one more of the bug that `identity` names, and calls `describe` only for the first.
+    pub fn report_as(&self, identity: impl Hash, describe: impl FnOnce() -> Finding) {
+        self.journal.add(key_of(identity), 1, describe);
+    }
+}

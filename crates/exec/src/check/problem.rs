@@ -1,0 +1,307 @@
+//! What can go wrong in a kernel, and the words for it.
+
+use std::io::{BufRead, BufReader, Read};
+use std::ops::Range;
+
+use cardless_ptx::ir::{Location, Order, Scope, Space, WARP_SIZE};
+
+use super::access::shared_arrays;
+use super::allocations::distance;
+use super::finding::key_of;
+use super::launch::{LaunchMonitor, Site};
+use super::order::Moment;
+use super::races::Race;
+use super::{Finding, Kind, Place};
+use crate::fault::space_name;
+use crate::texture::Concern;
+use crate::{Fault, FaultKind, Operation, SourceLine};
+
+/// An allocation further than this from a stray access is not mentioned.
+const NEARBY_BYTES: u64 = 1 << 24;
+const NULL_PAGE_BYTES: u64 = 1 << 16;
+const MAX_SOURCE_BYTES: u64 = 1 << 26;
+const MAX_LINE_CHARS: usize = 200;
+
+/// Addresses are generic.
+pub(crate) enum Problem {
+    OutOfBounds {
+        address: u64,
+    },
+    /// A store to read-only memory, an atomic on the stack, or an allocation that this device cannot reach.
+    Forbidden {
+        address: u64,
+    },
+    Misaligned {
+        address: u64,
+    },
+    UseAfterFree {
+        address: u64,
+    },
+    FreedTexels {
+        address: u64,
+    },
+    Uninitialised(UnwrittenRead),
+    Race(Race),
+    LaneOutsideMask {
+        mask: u32,
+    },
+    Texture(Concern),
+}
+
+/// A read of bytes that nothing wrote. It is reported if its value comes to matter.
+#[derive(Clone, Copy)]
+pub(crate) struct UnwrittenRead {
+    pub(crate) site: u32,
+    pub(crate) thread: u32,
+    pub(crate) address: u64,
+}
+
+impl Problem {
+    pub(super) fn kind(&self) -> Kind {
+        match self {
+            Self::OutOfBounds { .. } | Self::Forbidden { .. } => Kind::OutOfBounds,
+            Self::Misaligned { .. } => Kind::Misaligned,
+            Self::UseAfterFree { .. } | Self::FreedTexels { .. } => Kind::UseAfterFree,
+            Self::Uninitialised(_) => Kind::Uninitialised,
+            Self::Race(race) if Space::of_generic(race.address).0 == Space::Shared => Kind::SharedRace,
+            Self::Race(_) => Kind::GlobalRace,
+            Self::LaneOutsideMask { .. } => Kind::Barrier,
+            Self::Texture(concern) if concern.is_use_after_free() => Kind::UseAfterFree,
+            Self::Texture(_) => Kind::Texture,
+        }
+    }
+}
+
+pub(super) struct Occurrence {
+    pub(super) problem: Problem,
+    pub(super) site: u32,
+    pub(super) moment: Moment,
+}
+
+impl Occurrence {
+    /// The instructions that make this bug distinct.
+    pub(super) fn sites(&self) -> (u32, u32) {
+        match self.problem {
+            Problem::Race(race) => (self.site, race.other_site),
+            Problem::Uninitialised(read) => (read.site, read.site),
+            _ => (self.site, self.site),
+        }
+    }
+}
+
+impl LaunchMonitor<'_> {
+    /// Describes a bug in the journal if it is new, and gives its key: one for all instructions of a source line.
+    pub(super) fn introduce(&self, occurrence: &Occurrence) -> u64 {
+        let (site, other_site) = occurrence.sites();
+        let mut lines = [site, other_site].map(|site| self.line_of(self.sites[site as usize].location).to_string());
+        lines.sort();
+        let key = key_of((occurrence.problem.kind(), self.launch.kernel.name(), lines));
+        self.checker.journal.add(key, 0, || self.describe(occurrence));
+        key
+    }
+
+    pub(super) fn report_fault(&self, fault: &Fault) {
+        let (kind, hint) = match fault.kind() {
+            FaultKind::Cancelled => return,
+            FaultKind::Deadlock { .. } => {
+                (Kind::Deadlock, Some("every thread that a barrier or a mask counts must reach it"))
+            }
+            FaultKind::Misaligned(_) => (Kind::Misaligned, None),
+            FaultKind::InvalidFree { .. } => {
+                (Kind::UseAfterFree, Some("free each result of malloc once, in one thread"))
+            }
+            FaultKind::IllegalInstruction { .. } => (Kind::Barrier, None),
+            FaultKind::IllegalAddress(_) | FaultKind::StackOverflow { .. } | FaultKind::OutsideSurface { .. } => {
+                (Kind::OutOfBounds, None)
+            }
+            _ => (Kind::KernelFault, None),
+        };
+        let message = match fault.kind() {
+            FaultKind::Deadlock { waits } => waits.clone(),
+            other => other.to_string(),
+        };
+        self.checker.report_as((kind, fault.kernel(), fault.line().map(SourceLine::to_string)), || Finding {
+            place: fault.location().map(|location| self.place(location)),
+            block: fault.block(),
+            thread: fault.thread(),
+            hint: hint.map(str::to_owned),
+            ..Finding::new(kind, message).with_kernel(fault.kernel())
+        });
+    }
+
+    fn describe(&self, occurrence: &Occurrence) -> Finding {
+        let (mut moment, site) = (occurrence.moment, &self.sites[occurrence.sites().0 as usize]);
+        let new = |message: String| Finding::new(occurrence.problem.kind(), message);
+        let about =
+            |address, what: &str| self.with_surroundings(new(format!("{} {what}", access(site, address))), address);
+        let finding = match occurrence.problem {
+            Problem::OutOfBounds { address } => self.out_of_bounds(site, address),
+            Problem::Forbidden { address } => about(address, "that this kernel may not access in that way")
+                .with_hint("the memory is read-only, is on a device without peer access, or does not take atomics"),
+            Problem::Misaligned { address } => {
+                about(address, &format!("at an address that is no multiple of {}", site.bytes))
+                    .with_hint("a pointer cast to a wider or vector type must be aligned for that type")
+            }
+            Problem::UseAfterFree { address } => {
+                about(address, "that was freed").with_hint("free memory only after the last work that uses it")
+            }
+            Problem::FreedTexels { address } => {
+                self.with_surroundings(new("fetch from a texture whose memory was freed".into()), address)
+            }
+            Problem::Uninitialised(read) => {
+                moment.thread = read.thread;
+                let used = self.sites[occurrence.site as usize].location;
+                let mut finding = about(read.address, "that nothing wrote");
+                if self.line_of(used).to_string() != self.line_of(site.location).to_string() {
+                    finding = finding.with_note_at("the value is used here", Some(self.place(used)));
+                }
+                finding.with_hint("new memory is not zeroed on a card, even if it often looks so")
+            }
+            Problem::Race(race) => {
+                let other = &self.sites[race.other_site as usize];
+                let note = format!("the other {} is by {}", verb(other), self.thread_name(race.other));
+                let finding =
+                    new(format!("{} races with another thread's {}", access(site, race.address), verb(other)))
+                        .with_note_at(note, Some(self.place(other.location)));
+                self.with_surroundings(finding, race.address).with_hint(race_hint([site, other], [moment, race.other]))
+            }
+            Problem::LaneOutsideMask { mask } => {
+                new(format!("lane {} is not in its own mask, {mask:#010x}", moment.thread as usize % WARP_SIZE))
+                    .with_hint("the mask must name every lane that executes the operation")
+            }
+            Problem::Texture(ref concern) => new(concern.to_string()),
+        };
+        Finding {
+            place: Some(self.place(site.location)),
+            block: Some(self.launch.block_position(moment.block)),
+            thread: Some(self.launch.thread_position(moment.thread)),
+            ..finding.with_kernel(self.launch.kernel.name())
+        }
+    }
+
+    fn out_of_bounds(&self, site: &Site, address: u64) -> Finding {
+        let (whereabouts, hint) = match Space::of_generic(address).0 {
+            Space::Local => ("outside every stack frame", "check the index against the length of the local array"),
+            Space::Parameter => ("outside the kernel's parameters", "check the index against the array's length"),
+            Space::Shared => {
+                ("outside every shared array", "check the index, and the size given to `extern __shared__`")
+            }
+            _ if address < NULL_PAGE_BYTES => ("through a null pointer", "check that the allocation succeeded"),
+            _ if self.nearest(address).is_none() => ("far from every allocation", "is it a pointer to host memory?"),
+            _ => ("outside every allocation", "a grid often has more threads than elements: check the index"),
+        };
+        let finding = Finding::new(Kind::OutOfBounds, format!("{} {whereabouts}", access(site, address)));
+        self.with_surroundings(finding, address).with_hint(hint)
+    }
+
+    /// Adds where `address` lies, and who freed it.
+    fn with_surroundings(&self, finding: Finding, address: u64) -> Finding {
+        let Some((range, name, freed_by)) = self.nearest(address) else {
+            return finding.with_note(format!("the address is {:#x}", Space::of_generic(address).1));
+        };
+        let relation = match address {
+            _ if address < range.start => format!("{} bytes before", range.start - address),
+            _ if address >= range.end => format!("{} bytes past the end of", address - range.end),
+            _ => format!("at byte {} of", address - range.start),
+        };
+        let finding = finding.with_note(format!("the address is {relation} {name}"));
+        freed_by.into_iter().fold(finding, |finding, origin| finding.with_note(format!("it was freed by {origin}")))
+    }
+
+    fn nearest(&self, address: u64) -> Option<(Range<u64>, String, Option<String>)> {
+        match Space::of_generic(address).0 {
+            Space::Shared => {
+                let arrays = shared_arrays(self.launch).filter(|(_, range)| !range.is_empty());
+                let (name, range) = arrays.min_by_key(|(_, range)| distance(range, address))?;
+                let name = name.map_or("dynamic shared memory".into(), |name| format!("`{}`", source_name(name)));
+                Some((range.clone(), format!("{name} ({} bytes)", range.end - range.start), None))
+            }
+            Space::Global => {
+                let entry =
+                    self.entry_at(address).or_else(|| self.checker.allocations.read().nearest(address).cloned());
+                let history = entry.filter(|entry| distance(&entry.range(), address) < NEARBY_BYTES)?.history;
+                let freed_by = history.freed_by.get().map(ToString::to_string);
+                Some((history.allocation.range(), history.allocation.to_string(), freed_by))
+            }
+            _ => None,
+        }
+    }
+
+    fn thread_name(&self, moment: Moment) -> String {
+        let ([x, y, z], [i, j, k]) =
+            (self.launch.thread_position(moment.thread), self.launch.block_position(moment.block));
+        format!("thread ({x}, {y}, {z}) of block ({i}, {j}, {k})")
+    }
+
+    fn line_of(&self, location: Location) -> SourceLine {
+        SourceLine::of(self.launch.kernel.ir(), location)
+    }
+
+    fn place(&self, location: Location) -> Place {
+        let ptx = self.launch.kernel.ir().modules.get(usize::from(location.module));
+        let ptx_text =
+            ptx.and_then(|ptx| ptx.lines().nth(location.ptx_line.checked_sub(1)? as usize)).map_or(String::new(), tidy);
+        let (text, file, line) = match self.line_of(location).source {
+            Some((file, line)) => (read_line(&file, line), file, line),
+            None => (Some(ptx_text.clone()), Place::PTX.to_owned(), location.ptx_line),
+        };
+        Place { file, line, text, ptx_line: location.ptx_line, ptx_text }
+    }
+}
+
+fn access(site: &Site, address: u64) -> String {
+    format!("{}-byte {} of {} memory", site.bytes, verb(site), space_name(Space::of_generic(address).0))
+}
+
+fn verb(site: &Site) -> String {
+    format!("{}{}", if site.order == Order::Volatile { "volatile " } else { "" }, site.operation)
+}
+
+fn race_hint(sites: [&Site; 2], [a, b]: [Moment; 2]) -> &'static str {
+    let strong = sites.map(Site::is_strong);
+    if a.block != b.block && strong == [true; 2] && sites.iter().any(|site| site.scope == Scope::Block) {
+        "an atomic of block scope is not atomic for other blocks"
+    } else if a.block != b.block && sites.iter().any(|site| site.operation == Operation::Atomic) {
+        "blocks run in any order; make both accesses atomic, or move one to another launch"
+    } else if a.block != b.block {
+        "blocks run in any order; use atomics, a second buffer, or __threadfence() before the atomic that hands data over"
+    } else if a.thread as usize / WARP_SIZE != b.thread as usize / WARP_SIZE {
+        "put __syncthreads() between the two"
+    } else {
+        "the lanes of a warp need not run in step; put __syncwarp() or __syncthreads() between the two"
+    }
+}
+
+/// The last identifier of a name as C++ mangles a function's static variable: `tile` in `_ZZ6kernelPiE4tile`.
+fn source_name(mangled: &str) -> &str {
+    let after_function = mangled.strip_prefix("_ZZ").into_iter().flat_map(|name| name.rmatch_indices('E'));
+    let mut identifiers = after_function.filter_map(|(position, _)| {
+        let tail = &mangled[3 + position + 1..];
+        let name = tail.trim_start_matches(|c: char| c.is_ascii_digit());
+        name.get(..tail[..tail.len() - name.len()].parse().ok()?)
+    });
+    identifiers.next().unwrap_or(mangled)
+}
+
+/// The path comes from the PTX, and may name anything.
+fn read_line(path: &str, line: u32) -> Option<String> {
+    std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
+    let reader = BufReader::new(std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES));
+    let text = reader.split(b'\n').nth(line as usize - 1)?.ok()?;
+    Some(tidy(&String::from_utf8_lossy(&text)))
+}
+
+fn tidy(line: &str) -> String {
+    line.trim().replace('\t', " ").chars().take(MAX_LINE_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shared_arrays_get_their_source_names() {
+        let names = ["_ZZ6kernelPiE4tile", "_ZZ3sumILi8EEvPfE5ROWEE_0", "buffer", "_ZZ1fE9short"];
+        assert_eq!(names.map(source_name), ["tile", "ROWEE", "buffer", "_ZZ1fE9short"]);
+    }
+}

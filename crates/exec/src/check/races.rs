@@ -1,0 +1,136 @@
+//! Decides whether two accesses to the same bytes race.
+
+use cardless_ptx::ir::{Order, Scope, Space, WARP_SIZE};
+
+use super::launch::{LaunchMonitor, Site};
+use super::order::{BlockOrder, Moment};
+use super::shadow::{Accessor, PAGE_BYTES, Page, Stamp};
+use super::watch::Ring;
+use crate::Operation;
+use crate::lanes::{LaneMask, Lanes};
+
+/// An earlier access with which the current one races.
+#[derive(Clone, Copy)]
+pub(crate) struct Race {
+    pub(super) address: u64,
+    pub(super) other: Moment,
+    pub(super) other_site: u32,
+}
+
+#[inline(always)]
+pub(super) fn flags_of(site: &Site, space: Space) -> u64 {
+    let universal = if space == Space::Shared { site.order != Order::Volatile } else { site.scope > Scope::Block };
+    let flag = |flag, is_set: bool| if is_set { flag } else { 0 };
+    flag(Stamp::WRITES, site.operation != Operation::Read)
+        | flag(Stamp::STRONG, site.is_strong())
+        | flag(Stamp::UNIVERSAL, site.is_strong() && universal)
+}
+
+/// One warp's access to one page.
+pub(super) struct RaceCheck<'c, 'a> {
+    pub(super) monitor: &'c LaunchMonitor<'a>,
+    pub(super) order: &'c BlockOrder,
+    pub(super) stores: &'c Ring,
+    pub(super) accessor: Accessor,
+    pub(super) site: &'c Site,
+    pub(super) space: Space,
+    /// At most one for each lane.
+    pub(super) races: Vec<(usize, Race)>,
+}
+
+impl RaceCheck<'_, '_> {
+    #[inline(always)]
+    pub(super) fn run(
+        &mut self,
+        page: &mut Page,
+        lanes: LaneMask,
+        addresses: &Lanes,
+        perform: &mut impl FnMut(usize) -> bool,
+    ) {
+        let cell_shift = page.fit(self.site.bytes);
+        let cells_each = (self.site.bytes >> cell_shift) as usize;
+        for lane in lanes {
+            let (address, first) = (addresses[lane], ((addresses[lane] % PAGE_BYTES) >> cell_shift) as usize);
+            let silent = self.site.operation == Operation::Write && !perform(lane);
+            for cell in first..first + cells_each {
+                match self.site.operation {
+                    Operation::Read => self.read(page, cell, lane, address),
+                    Operation::Write | Operation::Atomic => self.write(page, cell, lane, address, silent),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn read(&mut self, page: &mut Page, cell: usize, lane: usize, address: u64) {
+        let own = self.accessor.stamp(lane);
+        self.compare(own, page.write(cell), lane, address);
+        if page.has_atomics {
+            for sharer in page.sharers(cell).into_iter().filter(|sharer| sharer.is(Stamp::WRITES)) {
+                self.compare(own, sharer, lane, address);
+            }
+        }
+        page.add_sharer(cell, &self.accessor, own);
+    }
+
+    /// A `silent` store puts back the value that was there.
+    #[inline(always)]
+    fn write(&mut self, page: &mut Page, cell: usize, lane: usize, address: u64, silent: bool) {
+        let (own, last) = (self.accessor.stamp(lane), page.write(cell));
+        let follows_last = self.accessor.plainly_follows(own, last);
+        // If two threads store the same value, whoever read between them got that value in either order.
+        let agrees = !follows_last && silent && !self.knows(own, last);
+        if !agrees {
+            self.compare(own, last, lane, address);
+            page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
+        }
+        if own.is(Stamp::STRONG) && last.is(Stamp::STRONG) && !follows_last {
+            page.has_atomics = true;
+            page.add_sharer(cell, &self.accessor, own);
+        } else {
+            page.set_write(cell, own);
+        }
+    }
+
+    #[inline(always)]
+    fn compare(&mut self, own: Stamp, earlier: Stamp, lane: usize, address: u64) {
+        if self.accessor.may_race(own, earlier) && self.is_race(own, earlier, address) {
+            let layout = self.monitor.layout;
+            if self.races.last().is_none_or(|&(last_lane, _)| last_lane != lane) {
+                self.races
+                    .push((lane, Race { address, other: layout.moment(earlier), other_site: layout.site(earlier) }));
+            }
+        }
+    }
+
+    fn knows(&self, own: Stamp, earlier: Stamp) -> bool {
+        let thread = self.monitor.layout.moment(own).thread as usize;
+        self.order.knows(thread / WARP_SIZE, thread % WARP_SIZE, self.monitor.layout.moment(earlier))
+    }
+
+    #[inline(never)]
+    fn is_race(&self, own: Stamp, earlier: Stamp, address: u64) -> bool {
+        let layout = self.monitor.layout;
+        let (now, then) = (layout.moment(own), layout.moment(earlier));
+        let (site, other) = (self.site, &self.monitor.sites[layout.site(earlier) as usize]);
+        let conflict = if own.is(Stamp::STRONG) && earlier.is(Stamp::STRONG) {
+            if self.space == Space::Shared {
+                // Old code takes a warp's lanes to be in step, which they have not been since Volta.
+                let same_warp = now.thread as usize / WARP_SIZE == then.thread as usize / WARP_SIZE;
+                same_warp && site.order == Order::Volatile && other.order == Order::Volatile
+            } else {
+                now.block != then.block && site.scope.min(other.scope) == Scope::Block
+            }
+        } else {
+            match (site.operation, other.operation) {
+                // The first guess of a compare-and-exchange loop may be stale.
+                (Operation::Read, Operation::Atomic) => !other.compares,
+                (Operation::Atomic, Operation::Read) => !site.compares,
+                // This thread stored here too: the same value, or the race of the stores has been reported.
+                (Operation::Read, Operation::Write) => !self.stores.has(now.thread as usize % WARP_SIZE, address),
+                _ => true,
+            }
+        };
+        conflict && !self.knows(own, earlier)
+    }
+}

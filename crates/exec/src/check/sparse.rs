@@ -1,0 +1,131 @@
+//! Shadow state that takes memory only where it is touched.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+const CHUNK: u64 = 256;
+
+/// A fixed-length array whose elements are made, a chunk at a time, on first use.
+pub(super) struct Sparse<T> {
+    length: u64,
+    chunks: Box<[OnceLock<Box<[T]>>]>,
+}
+
+impl<T: Default> Sparse<T> {
+    pub(super) fn new(length: u64) -> Self {
+        Self { length, chunks: (0..length.div_ceil(CHUNK)).map(|_| OnceLock::new()).collect() }
+    }
+
+    #[inline]
+    pub(super) fn get(&self, index: u64) -> Option<&T> {
+        self.chunks[(index / CHUNK) as usize].get().map(|chunk| &chunk[(index % CHUNK) as usize])
+    }
+
+    #[inline]
+    pub(super) fn get_or_make(&self, index: u64) -> &T {
+        let make = || (0..CHUNK.min(self.length - index / CHUNK * CHUNK)).map(|_| T::default()).collect();
+        &self.chunks[(index / CHUNK) as usize].get_or_init(make)[(index % CHUNK) as usize]
+    }
+
+    /// The elements that have been made, with their indices.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+        let made = (0..).zip(&self.chunks).filter_map(|(chunk, elements)| Some((chunk, elements.get()?)));
+        made.flat_map(|(chunk, elements)| (chunk * CHUNK..).zip(elements))
+    }
+}
+
+/// A bit for each byte of an allocation: whether anything has written it.
+pub(super) struct WrittenBytes(Sparse<[AtomicU64; WORDS_PER_GROUP as usize]>);
+
+const WORDS_PER_GROUP: u64 = 16;
+
+impl WrittenBytes {
+    pub(super) fn none_of(size: u64) -> Self {
+        Self(Sparse::new(size.div_ceil(64 * WORDS_PER_GROUP)))
+    }
+
+    #[inline]
+    fn word(&self, index: u64) -> u64 {
+        self.0.get(index / WORDS_PER_GROUP).map_or(0, |group| group[(index % WORDS_PER_GROUP) as usize].load(Relaxed))
+    }
+
+    #[inline]
+    fn assign(&self, index: u64, mask: u64, bits: u64) {
+        let changes = (self.word(index) ^ bits) & mask;
+        if changes == 0 {
+            return;
+        }
+        let word = &self.0.get_or_make(index / WORDS_PER_GROUP)[(index % WORDS_PER_GROUP) as usize];
+        if mask == u64::MAX {
+            word.store(bits, Relaxed);
+        } else {
+            _ = word.fetch_update(Relaxed, Relaxed, |old| Some(old & !mask | bits & mask));
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_all(&self, bytes: Range<u64>) -> bool {
+        words_of(bytes).all(|(index, mask)| self.word(index) & mask == mask)
+    }
+
+    #[inline]
+    pub(super) fn mark(&self, bytes: Range<u64>, written: bool) {
+        words_of(bytes).for_each(|(index, mask)| self.assign(index, mask, if written { u64::MAX } else { 0 }));
+    }
+
+    /// The maximal runs of `bytes` that nothing wrote.
+    pub(super) fn holes(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
+        let mut holes = Vec::new();
+        for (index, mask) in words_of(bytes) {
+            let mut missing = !self.word(index) & mask;
+            while missing != 0 {
+                let (start, length) = (missing.trailing_zeros(), (missing >> missing.trailing_zeros()).trailing_ones());
+                push_range(&mut holes, index * 64 + u64::from(start)..index * 64 + u64::from(start + length));
+                missing &= u64::MAX.unbounded_shl(start + length);
+            }
+        }
+        holes
+    }
+}
+
+/// Appends `range`, joining it to the last one if they touch.
+#[inline]
+pub(super) fn push_range(ranges: &mut Vec<Range<u64>>, range: Range<u64>) {
+    match ranges.last_mut() {
+        Some(last) if last.end >= range.start => last.end = last.end.max(range.end),
+        _ => ranges.push(range),
+    }
+}
+
+/// The words that hold the bits of `bytes`, each with a mask of them.
+#[inline]
+fn words_of(bytes: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
+    (bytes.start / 64..bytes.end.div_ceil(64)).map(move |index| {
+        let (below, above) = (bytes.start.saturating_sub(index * 64), (index * 64 + 64).saturating_sub(bytes.end));
+        (index, u64::MAX << below & u64::MAX >> above)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn written_bytes_match_a_model() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let (bits, mut model) = (WrittenBytes::none_of(3000), [false; 3000]);
+        let range = |random: &mut fastrand::Rng| {
+            let start = random.u64(..2700);
+            start..start + random.u64(..300)
+        };
+        for _ in 0..300 {
+            let (marked, written, asked) = (range(&mut random), random.bool(), range(&mut random));
+            model[marked.start as usize..marked.end as usize].fill(written);
+            bits.mark(marked, written);
+            let unwritten: Vec<_> = asked.clone().filter(|&byte| !model[byte as usize]).collect();
+            assert_eq!(bits.has_all(asked.clone()), unwritten.is_empty());
+            assert!(bits.holes(asked).into_iter().flatten().eq(unwritten));
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! What the checker keeps for one block, and the events, other than memory accesses, that an engine shows it.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use cardless_ptx::ir::{Scope, TextureOp, WARP_SIZE};
+use rustc_hash::FxHashMap;
+
+use super::launch::{LaunchMonitor, Watched};
+use super::order::{BlockOrder, Moment};
+use super::problem::{Occurrence, Problem};
+use super::shadow::{PAGE_BYTES, Page};
+use super::sparse::WrittenBytes;
+use super::{Allocation, Contents, Kind, Origin};
+use crate::FaultKind;
+use crate::lanes::{LaneMask, Lanes};
+
+pub(super) const CACHED_ALLOCATIONS: usize = 16;
+/// Kept free after each `malloc`, so that an overrun does not land in the next one.
+const HEAP_GAP: u64 = 32;
+
+pub(crate) struct BlockMonitor {
+    pub(super) index: u64,
+    pub(super) order: BlockOrder,
+    pub(super) shared_pages: Vec<Page>,
+    pub(super) shared_written: WrittenBytes,
+    /// The allocation that each site last touched. Sites share entries.
+    pub(super) allocations: [Option<Arc<Watched>>; CACHED_ALLOCATIONS],
+    pub(super) recent: Vec<RecentAccesses>,
+    /// By kind and sites, the bug's key in the journal and how often this block has met it.
+    tallies: FxHashMap<(Kind, u32, u32), (u64, u64)>,
+    last_texture: Option<u64>,
+}
+
+/// The addresses of a warp's last few accesses of two sorts, which excuse some would-be races.
+#[derive(Default)]
+pub(super) struct RecentAccesses {
+    pub(super) stores: Ring,
+    pub(super) polls: Ring,
+}
+
+#[derive(Default)]
+pub(super) struct Ring {
+    accesses: Vec<(LaneMask, Lanes)>,
+    oldest: usize,
+}
+
+impl Ring {
+    const LENGTH: usize = 8;
+
+    pub(super) fn push(&mut self, lanes: LaneMask, addresses: &Lanes) {
+        if self.accesses.len() < Self::LENGTH {
+            self.accesses.push((lanes, *addresses));
+        } else {
+            self.accesses[self.oldest] = (lanes, *addresses);
+            self.oldest = (self.oldest + 1) % Self::LENGTH;
+        }
+    }
+
+    pub(super) fn has(&self, lane: usize, address: u64) -> bool {
+        self.accesses.iter().any(|(lanes, addresses)| lanes.contains(lane) && addresses[lane] == address)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.accesses.is_empty()
+    }
+}
+
+impl BlockMonitor {
+    pub(crate) fn new(monitor: &LaunchMonitor<'_>) -> Self {
+        let launch = monitor.launch;
+        let shared_bytes = u64::from(launch.kernel.shared_limit(launch.dynamic_shared_bytes));
+        Self {
+            index: 0,
+            order: BlockOrder::default(),
+            shared_pages: (0..shared_bytes.div_ceil(PAGE_BYTES)).map(|_| Page::default()).collect(),
+            shared_written: WrittenBytes::none_of(shared_bytes),
+            allocations: Default::default(),
+            recent: (0..launch.warps_per_block()).map(|_| RecentAccesses::default()).collect(),
+            tallies: FxHashMap::default(),
+            last_texture: None,
+        }
+    }
+
+    pub(crate) fn start(&mut self, index: u64) {
+        self.index = index;
+        self.order.start(index, self.recent.len() as u32);
+        self.shared_pages.iter_mut().for_each(Page::clear);
+        self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
+        for recent in &mut self.recent {
+            recent.stores.accesses.clear();
+            recent.polls.accesses.clear();
+        }
+    }
+
+    /// Hands in the counts of every block that it has watched.
+    pub(crate) fn finish(self, monitor: &LaunchMonitor<'_>) {
+        for (key, count) in self.tallies.into_values() {
+            *monitor.counts.lock().entry(key).or_default() += count;
+        }
+    }
+
+    pub(crate) fn arrive(&mut self, warp: u32, barrier: usize) {
+        self.order.arrive(warp as usize, barrier);
+    }
+
+    pub(crate) fn complete_barrier(&mut self, barrier: usize, waiters: impl Iterator<Item = u32>, whole_block: bool) {
+        self.order.complete(barrier, waiters.map(|warp| warp as usize), whole_block);
+    }
+}
+
+/// One warp at one instruction.
+pub(crate) struct Watch<'w, 'a> {
+    pub(crate) monitor: &'w LaunchMonitor<'a>,
+    pub(crate) block: &'w mut BlockMonitor,
+    pub(crate) warp: usize,
+    pub(crate) site: u32,
+}
+
+impl Watch<'_, '_> {
+    pub(super) fn moment(&self, lane: usize) -> Moment {
+        Moment { block: self.block.index, thread: (self.warp * WARP_SIZE + lane) as u32, time: self.block.order.time }
+    }
+
+    /// Only the first of a bug's occurrences in a process is described.
+    #[cold]
+    pub(crate) fn report(&mut self, lane: usize, problem: Problem) {
+        let occurrence = Occurrence { problem, site: self.site, moment: self.moment(lane) };
+        let (site, other_site) = occurrence.sites();
+        match self.block.tallies.entry((occurrence.problem.kind(), site, other_site)) {
+            Entry::Occupied(tally) => tally.into_mut().1 += 1,
+            Entry::Vacant(tally) => _ = tally.insert((self.monitor.introduce(&occurrence), 1)),
+        }
+    }
+
+    pub(crate) fn fence(&mut self, lanes: LaneMask, scope: Scope) {
+        self.block.order.fence(self.warp, lanes, scope);
+    }
+
+    /// `lanes` have met in a warp operation, each with its own mask of `members`. Shuffles and votes count as
+    /// `__syncwarp` does, since on the card they bring the lanes together just the same.
+    pub(crate) fn warp_operation(&mut self, lanes: LaneMask, live: LaneMask, members: &Lanes) {
+        let members = |lane: usize| LaneMask(members[lane] as u32);
+        for lane in lanes.filter(|lane| !members(lane).contains(lane)) {
+            self.report(lane, Problem::LaneOutsideMask { mask: members(lane).0 });
+        }
+        let mut unsynchronised = lanes;
+        while !unsynchronised.is_empty() {
+            let first = unsynchronised.first();
+            let group = (members(first) & lanes) | LaneMask::only(first);
+            self.block.order.sync_lanes(self.warp, group, group == live);
+            unsynchronised -= group;
+        }
+    }
+
+    pub(crate) fn texture(&mut self, op: TextureOp, lanes: LaneMask, operands: &[Lanes]) {
+        let (monitor, launch) = (self.monitor, self.monitor.launch);
+        if let Some((lane, concern)) = launch.textures.concern(launch.memory, op, lanes.0, operands) {
+            return self.report(lane, Problem::Texture(concern));
+        }
+        let handle = operands[0][lanes.first()];
+        if self.block.last_texture == Some(handle) || !matches!(op, TextureOp::Fetch(_)) {
+            return;
+        }
+        // Memory that went back to a pool is still mapped, so only the checker's table knows that it is free.
+        let Some(texels) = launch.textures.texel_range(handle) else { return };
+        match monitor.entry_at(texels.start) {
+            Some(entry) if entry.is_freed() => {
+                self.report(lanes.first(), Problem::FreedTexels { address: texels.start })
+            }
+            Some(entry) => {
+                self.block.last_texture = Some(handle);
+                let (texels, mut reads) =
+                    (texels.start..texels.end.min(entry.range().end), monitor.texture_reads.lock());
+                if !reads.contains(&texels) {
+                    reads.push(texels);
+                }
+            }
+            None => {}
+        }
+    }
+
+    pub(crate) fn malloc(&mut self, size: u64) -> u64 {
+        let launch = self.monitor.launch;
+        let Some(start) = launch.heap.and_then(|heap| heap.allocate(size.saturating_add(HEAP_GAP))) else { return 0 };
+        let origin = self.origin("malloc");
+        self.monitor.checker.allocated(Allocation { start, size, origin, contents: Contents::Unwritten });
+        start
+    }
+
+    pub(crate) fn free(&mut self, address: u64) -> Result<(), FaultKind> {
+        if address != 0 && !self.monitor.launch.heap.is_some_and(|heap| heap.retire(address)) {
+            return Err(FaultKind::InvalidFree { address });
+        }
+        self.monitor.checker.freed(address, self.origin("free"));
+        Ok(())
+    }
+
+    fn origin(&self, function: &str) -> Origin {
+        Origin::named(format!("{function} in kernel `{}`", self.monitor.launch.kernel.name()))
+    }
+}
