@@ -43,6 +43,14 @@ impl IntoC<i32> for bool {
 pub(crate) struct Out<T>(NonNull<T>);
 
 impl<T> Out<T> {
+    /// For a pointer that is a field or an element rather than a parameter.
+    ///
+    /// # Safety
+    /// It must be null or writable.
+    pub(crate) unsafe fn new(pointer: *mut T, name: &'static str) -> Result<Self> {
+        NonNull::new(pointer).map(Out).ok_or_else(|| null(name))
+    }
+
     pub(crate) fn set(&self, value: impl IntoC<T>) {
         // SAFETY: whoever made this promised that the pointer can be written.
         unsafe { self.0.write_unaligned(value.into_c()) }
@@ -78,7 +86,8 @@ impl<T> FromC<*mut T> for Option<Out<T>> {
 
 impl<T> FromC<*mut T> for Out<T> {
     unsafe fn from_c(pointer: *mut T, name: &'static str) -> Result<Self> {
-        NonNull::new(pointer).map(Out).ok_or_else(|| null(name))
+        // SAFETY: the caller's promise.
+        unsafe { Self::new(pointer, name) }
     }
 }
 

@@ -33,11 +33,21 @@ pub(crate) unsafe fn read(start: *const c_void) -> Result<Code> {
     Ok(Code::link(unsafe { parts(start.cast()) }?)?)
 }
 
+/// The images in an input whose size is known.
+///
+/// # Safety
+/// If it is a wrapper, that is whole and points to whole images.
+pub(crate) unsafe fn parts_within(input: &[u8]) -> Result<Vec<&[u8]>> {
+    let is_wrapper = fatbin::classify(input) == ImageKind::Wrapper && input.len() >= size_of::<Wrapper>();
+    // SAFETY: the caller's promise.
+    if is_wrapper { unsafe { parts(input.as_ptr()) } } else { Ok(vec![input]) }
+}
+
 /// The images at `start`: one, unless it is a wrapper of several.
 ///
 /// # Safety
 /// As for [`read`].
-pub(crate) unsafe fn parts<'a>(start: *const u8) -> Result<Vec<&'a [u8]>> {
+unsafe fn parts<'a>(start: *const u8) -> Result<Vec<&'a [u8]>> {
     // SAFETY: the caller's promise, which covers what a wrapper points to.
     unsafe {
         if kind(start)? != ImageKind::Wrapper {

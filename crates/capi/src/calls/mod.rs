@@ -6,26 +6,40 @@
 #![allow(clippy::too_many_arguments, reason = "the signatures are C's")]
 
 mod array;
+mod batch;
 mod context;
 mod copy;
 mod device;
 mod event;
 mod fill;
+mod function;
 mod launch;
+mod library;
+mod link;
+mod managed;
 mod memory;
 mod module;
+mod pointer;
+mod staged_launch;
 mod stream;
 mod system;
 
 pub(crate) use array::*;
+pub(crate) use batch::*;
 pub(crate) use context::*;
 pub(crate) use copy::*;
 pub(crate) use device::*;
 pub(crate) use event::*;
 pub(crate) use fill::*;
+pub(crate) use function::*;
 pub(crate) use launch::*;
+pub(crate) use library::*;
+pub(crate) use link::*;
+pub(crate) use managed::*;
 pub(crate) use memory::*;
 pub(crate) use module::*;
+pub(crate) use pointer::*;
+pub(crate) use staged_launch::*;
 pub(crate) use stream::*;
 pub(crate) use system::*;
 

@@ -33,7 +33,7 @@ pub struct Resources {
 pub enum LaunchError {
     #[error("a grid of {0:?} blocks is empty or larger than {max:?}", max = limits::GRID_SHAPE)]
     Grid([u32; 3]),
-    #[error("a block of {0:?} threads is empty or larger than {max:?}", max = limits::BLOCK_SHAPE)]
+    #[error("a block of {0:?} threads is empty, larger than {max:?}, or more than {all} in all", max = limits::BLOCK_SHAPE, all = limits::THREADS_PER_BLOCK)]
     Block([u32; 3]),
     #[error("a block of {threads} threads is larger than the {limit} that the kernel allows")]
     TooManyThreads { threads: u64, limit: u32 },
@@ -76,14 +76,18 @@ impl Shape {
         Self { grid, block, shared_bytes, is_cooperative: false, cluster: None }
     }
 
+    /// Checks a block against the device's limits.
+    pub fn check_block(block: [u32; 3]) -> Result<(), LaunchError> {
+        let fits = is_within(block, limits::BLOCK_SHAPE) && volume(block) <= limits::THREADS_PER_BLOCK.into();
+        if fits { Ok(()) } else { Err(LaunchError::Block(block)) }
+    }
+
     pub(super) fn check(&self, kernel: &Resources) -> Result<(), LaunchError> {
         let &Self { grid, block, shared_bytes, .. } = self;
         if !is_within(grid, limits::GRID_SHAPE) {
             return Err(LaunchError::Grid(grid));
         }
-        if !is_within(block, limits::BLOCK_SHAPE) {
-            return Err(LaunchError::Block(block));
-        }
+        Self::check_block(block)?;
         let threads = volume(block);
         if threads > kernel.max_threads.into() {
             return Err(LaunchError::TooManyThreads { threads, limit: kernel.max_threads });

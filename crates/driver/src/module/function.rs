@@ -29,6 +29,8 @@ pub struct StagedLaunch {
     pub block: [u32; 3],
     pub shared_bytes: u32,
     pub parameters: Vec<u8>,
+    /// What the program says that its parameters come to.
+    pub size: usize,
 }
 
 /// The attributes of a kernel that a program can set.

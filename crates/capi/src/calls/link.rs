@@ -1,0 +1,90 @@
+//! The linker.
+
+use std::path::Path;
+
+use cardless_driver::module::{self, Linker};
+
+use super::prelude::*;
+use crate::image;
+use crate::jit_options::JitOptions;
+
+pub(crate) unsafe fn cuLinkCreate_v2(
+    count: u32,
+    options: List<CUjit_option>,
+    values: List<*mut c_void>,
+    out: Out<CUlinkState>,
+) -> Result<()> {
+    Context::current()?;
+    // SAFETY: both lists have `count` elements.
+    let options = unsafe { JitOptions::new(count, options, values) }?;
+    out.give(Linker::create(Box::new(options))?.handle())
+}
+
+pub(crate) unsafe fn cuLinkAddData_v2(
+    linker: Arc<Linker>,
+    kind: CUjitInputType,
+    data: *mut c_void,
+    size: usize,
+    _name: *const c_char,
+    count: u32,
+    options: List<CUjit_option>,
+    values: List<*mut c_void>,
+) -> Result<()> {
+    require!(size > 0, "the input is empty");
+    // SAFETY: the program's promise.
+    unsafe {
+        JitOptions::new(count, options, values)?;
+        let parts = image::parts_within(List::new(data.cast::<u8>(), "data").get(size)?)?;
+        report(&linker, || parts.into_iter().try_for_each(|part| add(&linker, kind, part)))
+    }
+}
+
+pub(crate) unsafe fn cuLinkAddFile_v2(
+    linker: Arc<Linker>,
+    kind: CUjitInputType,
+    path: &Path,
+    count: u32,
+    options: List<CUjit_option>,
+    values: List<*mut c_void>,
+) -> Result<()> {
+    // SAFETY: the program's promise.
+    unsafe {
+        JitOptions::new(count, options, values)?;
+        report(&linker, || add(&linker, kind, &module::read_file(path)?))
+    }
+}
+
+pub(crate) use {
+    cuLinkAddData_v2 as cuLinkAddData, cuLinkAddFile_v2 as cuLinkAddFile, cuLinkCreate_v2 as cuLinkCreate,
+};
+
+pub(crate) unsafe fn cuLinkComplete(
+    linker: Arc<Linker>,
+    image: Out<*mut c_void>,
+    size: Option<Out<usize>>,
+) -> Result<()> {
+    // SAFETY: the program's promise.
+    let linked = unsafe { report(&linker, || linker.complete()) }?;
+    set_optional(size, linked.len());
+    image.give(linked.cast::<c_void>().cast_mut())
+}
+
+pub(crate) fn cuLinkDestroy(linker: Handle) -> Result<()> {
+    Linker::destroy(linker)
+}
+
+/// An input's contents say what it is. So an earlier result of this linker may come back labelled as a cubin.
+fn add(linker: &Linker, kind: CUjitInputType, input: &[u8]) -> Result<()> {
+    require!(kind.0 < CU_JIT_NUM_INPUT_TYPES.0, "{} is no kind of input", kind.0);
+    if kind == CU_JIT_INPUT_NVVM {
+        return Err(Error::not_supported("only PTX can be linked, not NVVM IR").with_help("compile without -dlto"));
+    }
+    linker.add(input)
+}
+
+/// # Safety
+/// The options that the linker was created with are still valid, as the program must keep them.
+unsafe fn report<T>(linker: &Linker, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // SAFETY: the caller's promise.
+    unsafe { linker.options::<JitOptions>().copied().unwrap_or_default().report(work) }
+}

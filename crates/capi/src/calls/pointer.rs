@@ -1,0 +1,125 @@
+//! What can be asked about an address.
+
+use cardless_driver::memory::{AddressSpace, Allocation, MemoryKind};
+
+use super::prelude::*;
+
+/// An attribute's value, in the width that C expects it.
+enum Value {
+    Narrow(u32),
+    Wide(u64),
+}
+
+impl Value {
+    /// # Safety
+    /// `out` has room for the attribute that this is a value of.
+    unsafe fn write(self, out: Out<c_void>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Self::Narrow(value) => out.cast::<u32>().set(value),
+                Self::Wide(value) => out.cast::<u64>().set(value),
+            }
+        }
+    }
+}
+
+pub(crate) unsafe fn cuPointerGetAttribute(
+    out: Out<c_void>,
+    attribute: CUpointer_attribute,
+    address: DeviceAddress,
+) -> Result<()> {
+    let value = attribute_of(&*AddressSpace::get().find(address)?, address, attribute)?;
+    let value = value.ok_or_else(|| Error::invalid_value(format!("{address} has no {attribute:?}")))?;
+    // SAFETY: the program's promise.
+    unsafe { value.write(out) };
+    Ok(())
+}
+
+/// Unlike the single query, this gives a default for whatever an address lacks.
+pub(crate) unsafe fn cuPointerGetAttributes(
+    count: u32,
+    attributes: List<CUpointer_attribute>,
+    places: List<*mut c_void>,
+    address: DeviceAddress,
+) -> Result<()> {
+    require!(count > 0, "no attribute is named");
+    let allocation = AddressSpace::get().find(address).ok();
+    // SAFETY: both lists have `count` elements, and each place has room for its attribute.
+    unsafe {
+        for (&attribute, &place) in attributes.get(count as usize)?.iter().zip(places.get(count as usize)?) {
+            let value = match &allocation {
+                Some(allocation) => attribute_of(allocation, address, attribute)?,
+                None if attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER => Some(Value::Wide(address.0)),
+                None => None,
+            };
+            value.unwrap_or(default_of(attribute)?).write(Out::new(place, "a result")?);
+        }
+    }
+    Ok(())
+}
+
+pub(crate) unsafe fn cuPointerSetAttribute(
+    value: &c_void,
+    attribute: CUpointer_attribute,
+    address: DeviceAddress,
+) -> Result<()> {
+    require!(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, "{attribute:?} cannot be set");
+    // SAFETY: the value is a boolean, whose first byte says all whatever its width.
+    let is_set = unsafe { std::ptr::from_ref(value).cast::<u8>().read() } != 0;
+    AddressSpace::get().find(address)?.set_synchronous_copies(is_set);
+    Ok(())
+}
+
+fn attribute_of(
+    allocation: &Allocation,
+    address: DeviceAddress,
+    attribute: CUpointer_attribute,
+) -> Result<Option<Value>> {
+    use Value::{Narrow, Wide};
+    let kind = allocation.kind();
+    let rights = || AddressSpace::get().rights(Context::current_handle(), allocation);
+    Ok(Some(match attribute {
+        CU_POINTER_ATTRIBUTE_CONTEXT => Wide(allocation.context().0),
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE => {
+            Narrow(if kind.is_host() { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE }.0)
+        }
+        CU_POINTER_ATTRIBUTE_DEVICE_POINTER if rights().is_some() || Context::current_handle().is_null() => {
+            Wide(address.0)
+        }
+        CU_POINTER_ATTRIBUTE_HOST_POINTER if kind.is_host_visible() => Wide(address.0),
+        CU_POINTER_ATTRIBUTE_SYNC_MEMOPS => Narrow(allocation.has_synchronous_copies().into()),
+        CU_POINTER_ATTRIBUTE_BUFFER_ID | CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID => Wide(allocation.id()),
+        CU_POINTER_ATTRIBUTE_IS_MANAGED => Narrow(kind.is_managed().into()),
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => Narrow(allocation.device().ordinal() as u32),
+        CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE => Narrow((kind == MemoryKind::Device).into()),
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR | CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR => Wide(allocation.address().0),
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE | CU_POINTER_ATTRIBUTE_MAPPING_SIZE => Wide(allocation.size() as u64),
+        CU_POINTER_ATTRIBUTE_MAPPED => Narrow(1),
+        CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => Narrow(match rights() {
+            Some(true) => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE.0,
+            Some(false) => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ.0,
+            None => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE.0,
+        }),
+        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => Wide(if let MemoryKind::Pool(pool) = kind { pool.0 } else { 0 }),
+        CU_POINTER_ATTRIBUTE_DEVICE_POINTER | CU_POINTER_ATTRIBUTE_HOST_POINTER => return Ok(None),
+        _ => default_of(attribute)?,
+    }))
+}
+
+fn default_of(attribute: CUpointer_attribute) -> Result<Value> {
+    Ok(match attribute {
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => Value::Narrow(CU_DEVICE_INVALID.cast_unsigned()),
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+        | CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
+        | CU_POINTER_ATTRIBUTE_IS_MANAGED
+        | CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE
+        | CU_POINTER_ATTRIBUTE_MAPPED
+        | CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE
+        | CU_POINTER_ATTRIBUTE_ACCESS_FLAGS
+        | CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE => Value::Narrow(0),
+        CU_POINTER_ATTRIBUTE_P2P_TOKENS => return Err(Error::not_supported("GPUDirect tokens are not supported")),
+        _ if attribute.name().is_some() => Value::Wide(0),
+        _ => return Err(Error::invalid_value(format!("{} is no attribute of a pointer", attribute.0))),
+    })
+}
