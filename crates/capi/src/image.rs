@@ -4,9 +4,9 @@ use std::ffi::{CStr, c_void};
 use std::path::Path;
 use std::slice;
 
-use cardless_ptx::fatbin::{self, ImageKind};
 use cardless_driver::module::{self, Code, LoadError};
 use cardless_driver::{Result, require};
+use cardless_ptx::fatbin::{self, ImageKind};
 
 /// Enough of an ELF file to tell that it is machine code.
 const ELF_HEADER_BYTES: usize = 64;

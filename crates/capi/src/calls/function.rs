@@ -1,8 +1,8 @@
 //! A function's attributes, and its occupancy.
 
 use cardless_driver::device::limits;
-use cardless_driver::front_end::KernelInfo;
 use cardless_driver::module::Function;
+use cardless_ptx::KernelInfo;
 
 use super::launch::read_config;
 use super::prelude::*;
