@@ -213,7 +213,8 @@ impl Registers {
     pub(super) fn true_lanes(&self, predicate: Slot) -> LaneMask {
         let (row, mut bits) = (self.get::<u32>(predicate), 0);
         for (lane, value) in row.iter().enumerate() {
-            bits |= value << lane;
+            // An inactive lane may hold any other register.
+            bits |= (value & 1) << lane;
         }
         LaneMask(bits)
     }
