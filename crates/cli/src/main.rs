@@ -1,5 +1,6 @@
 //! The `cardless` command.
 
+mod check;
 mod demo;
 mod error;
 mod launch;
@@ -20,6 +21,8 @@ use error::{Error, Result};
 enum Command {
     /// Run a program on cardless
     Run(launch::Program),
+    /// Run a program, and report its memory errors and races
+    Check(check::Options),
     /// Render a volume with textures, peer copies and graph memory
     Demo(demo::Options),
     /// Print the environment that `run` sets, for `eval "$(cardless env)"`
@@ -37,6 +40,7 @@ fn main() -> ExitCode {
 fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(program) => program.exec(),
+        Command::Check(options) => check::run(options),
         Command::Demo(options) => demo::run(&options),
         Command::Env(env) => print(&env.script()?),
         Command::Path => print(&[libraries::unpack()?.as_os_str().as_bytes(), b"\n"].concat()),

@@ -87,6 +87,7 @@ impl Settings {
             variables.parse("CARDLESS_ISA", "baseline, avx2 or avx512", |text| text.parse().ok())?;
         execution.timeout = variables.parse("CARDLESS_TIMEOUT", "a positive number of seconds", seconds)?;
         execution.stats = variables.parse("CARDLESS_STATS", "0 or 1", switch)?.unwrap_or(false);
+        execution.check = (variables.0)("CARDLESS_CHECK").filter(|folder| !folder.is_empty()).map(Into::into);
         Ok(Self {
             devices: (variables.0)("CUDA_VISIBLE_DEVICES")
                 .map_or_else(|| (0..count).collect(), |list| visible_devices(&list, count)),

@@ -160,7 +160,7 @@ impl SourceLine {
 impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.source {
-            Some((file, line)) => write!(f, "{file}:{line}"),
+            Some((file, line)) => write!(f, "{}:{line}", file.escape_debug()),
             None => write!(f, "PTX line {}", self.ptx_line),
         }
     }

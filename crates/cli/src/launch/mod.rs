@@ -14,7 +14,6 @@ use crate::error::{Error, Result};
 
 pub use settings::Settings;
 pub use shell::Env;
-#[allow(unused_imports, reason = "for subcommands that report after the program ends")]
 pub use wait::{exit_like, wait_for};
 
 /// A program, and the settings to run it with.

@@ -1,5 +1,4 @@
 //! Running a program as a child, for subcommands that have more to do once it ends.
-#![allow(dead_code, reason = "for subcommands that report after the program ends")]
 
 use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -188,8 +189,11 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    /// Makes the file at once, which tells the command that this process was checked.
     pub(super) fn new(folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), described: Mutex::default() }
+        let journal = Self { folder: folder.to_owned(), described: Mutex::default() };
+        _ = journal.open();
+        journal
     }
 
     /// Calls `describe` only for a new key.
@@ -205,11 +209,13 @@ impl Journal {
         }
     }
 
-    /// The file is opened each time, because the program may fork, or close descriptors that it does not know.
     fn append(&self, record: &Record) -> std::io::Result<()> {
-        let path = self.folder.join(format!("{}.jsonl", std::process::id()));
-        let line = serde_json::to_string(record)? + "\n";
-        std::fs::OpenOptions::new().create(true).append(true).open(path)?.write_all(line.as_bytes())
+        self.open()?.write_all((serde_json::to_string(record)? + "\n").as_bytes())
+    }
+
+    /// The file is opened each time, because the program may fork, or close descriptors that it does not know.
+    fn open(&self) -> std::io::Result<File> {
+        File::options().create(true).append(true).open(self.folder.join(format!("{}.jsonl", std::process::id())))
     }
 }
 

@@ -1,0 +1,82 @@
+//! `cardless check`: runs a program under the checker, and reports what all of its processes found.
+
+mod report;
+mod sarif;
+mod suppress;
+mod terminal;
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use self::report::Report;
+use self::suppress::Suppression;
+use crate::error::{Error, Result};
+use crate::launch::{Program, exit_like, wait_for};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Write the findings and warnings as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Write them as SARIF 2.1.0, for code scanning
+    #[arg(long, value_name = "FILE")]
+    sarif: Option<PathBuf>,
+    /// Ignore a kind, or a kind in some kernels; `*` matches anything, as in `*:cub::*`
+    #[arg(long, value_name = "KIND[:KERNEL]")]
+    suppress: Vec<Suppression>,
+    /// Read suppressions from a file, one on each line
+    #[arg(long, value_name = "FILE")]
+    suppressions: Vec<PathBuf>,
+    #[command(flatten)]
+    program: Program,
+}
+
+pub fn run(mut options: Options) -> Result<ExitCode> {
+    for path in &options.suppressions {
+        options.suppress.extend(suppress::read(path)?);
+    }
+    // A path that cannot be written should not cost a whole run.
+    let json = options.json.as_deref().map(Output::create).transpose()?;
+    let sarif = options.sarif.as_deref().map(Output::create).transpose()?;
+    let folder = tempfile::Builder::new().prefix("cardless-check-").tempdir();
+    let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for the findings: {error}")))?;
+
+    let status = wait_for(options.program.command()?.env("CARDLESS_CHECK", std::path::absolute(folder.path())?));
+    let report = Report::collect(folder.path(), &options.suppress)?;
+    drop(folder);
+    if status.is_ok() {
+        let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        // The files still matter if nobody reads standard error.
+        _ = io::stderr().write_all(terminal::render(&report, coloured).as_bytes());
+    }
+    json.map(|output| output.write(&report)).transpose()?;
+    sarif.map(|output| output.write(&sarif::log(&report))).transpose()?;
+    let status = status?;
+    Ok(if status.success() { ExitCode::from(u8::from(!report.findings.is_empty())) } else { exit_like(status) })
+}
+
+struct Output<'a> {
+    path: &'a Path,
+    file: File,
+}
+
+impl<'a> Output<'a> {
+    fn create(path: &'a Path) -> Result<Self> {
+        Ok(Self { path, file: File::create(path).map_err(|error| cannot_write(path, &error))? })
+    }
+
+    fn write(self, value: &impl serde::Serialize) -> Result<()> {
+        let mut writer = BufWriter::new(self.file);
+        let written = serde_json::to_writer_pretty(&mut writer, value).map_err(io::Error::from);
+        written
+            .and_then(|()| writeln!(writer))
+            .and_then(|()| writer.flush())
+            .map_err(|error| cannot_write(self.path, &error))
+    }
+}
+
+fn cannot_write(path: &Path, cause: &io::Error) -> Error {
+    Error::new(format!("cannot write {}: {cause}", path.display()))
+}
