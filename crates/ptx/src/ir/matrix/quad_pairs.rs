@@ -41,8 +41,9 @@ pub(super) fn multiply(inputs: &Inputs<'_>, [a_by_rows, b_by_rows]: [bool; 2], r
             read(registers, Format::F16, line / 4 * 16 + product * 4 + lane, element)
         };
         let step = |sum, k| factor(inputs.a, a_by_rows, row, k) * factor(inputs.b, !b_by_rows, column, k) + sum;
-        let sum = (0..DEPTH).fold(if d_format == Format::F16 { -0.0 } else { 0.0 }, step);
+        let addend = addends[product][row][column];
+        let sum = if d_format == Format::F16 { (0..DEPTH).fold(addend, step) } else { (0..DEPTH).fold(0.0, step) + addend };
         let bit = element * d_format.bits() as usize;
-        results[bit / 32][lane] |= narrow(d_format, sum + addends[product][row][column]) << (bit % 32);
+        results[bit / 32][lane] |= narrow(d_format, sum) << (bit % 32);
     }
 }

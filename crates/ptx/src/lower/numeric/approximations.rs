@@ -1,7 +1,7 @@
 //! The functions behind `.approx`, in few operations that every processor rounds alike.
 //!
-//! Each is at least as accurate as the card's, though not equal to it in the last bit, and is exact where the card is:
-//! at powers of two, and at zero. The polynomials are minimax fits, rounded to single precision.
+//! Each is about as accurate as the card's, though not equal to it in the last bit, and is exact at powers of two and
+//! at zero. The polynomials are minimax fits, rounded to single precision.
 
 use super::expand::formats::least_normal;
 use super::formula::{Float, Like};

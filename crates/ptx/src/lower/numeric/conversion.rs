@@ -222,7 +222,8 @@ fn single_to_16_bits(cx: &mut Context<'_, '_>, FloatType { format, packed, .. }:
         cx.needs(80, if finite { (8, 1) } else { (7, 0) })?;
         cx.require_one(&ROUNDINGS[..2])?
     } else {
-        (limits, flush) = (take_saturation(cx, &[format]), cx.take("ftz"));
+        // On the way to a half, `.ftz` does nothing.
+        (limits, flush) = (take_saturation(cx, &[format]), cx.take("ftz") && format == Format::BF16);
         cx.require_one(ROUNDINGS)?
     };
     convert_singles(cx, packed.then_some(format), |single| {

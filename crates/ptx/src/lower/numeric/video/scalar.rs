@@ -56,9 +56,9 @@ pub(super) fn shift(cx: &mut Context<'_, '_>, direction: BinaryOp) -> Result<()>
     }
     let (limit, bound) = cx.require_one(&[("clamp", (BinaryOp::MinUnsigned, 32)), ("wrap", (BinaryOp::And, 31))])?;
     with_second_step(cx, signs, |[a, b], width| {
-        // Only 34 bits of the shifted value are kept.
-        let value = a.binary(direction, b.unary(UnaryOp::Low).binary(limit, bound)).field(0, 34, true);
-        if saturates { saturate(value, width, signs[0]) } else { value }
+        let value = a.binary(direction, b.unary(UnaryOp::Low).binary(limit, bound));
+        // Saturation sees only 34 bits.
+        if saturates { saturate(value.field(0, 34, true), width, signs[0]) } else { value }
     })
 }
 
