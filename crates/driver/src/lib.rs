@@ -11,8 +11,9 @@
 //! 4. a stream's queue
 //! 5. the dispatcher
 //!
-//! Apart from these, the address space is locked before an allocation's state and a context's address map. Every other
-//! lock is a leaf. No work runs under a lock, except the wait for a primary context that is being reset.
+//! Apart from these, the address space is locked before an allocation's state and a context's address map, and a
+//! reference's state before its context's textures. Every other lock is a leaf.
+//! No work runs under a lock, except the wait for a primary context that is being reset.
 
 mod error;
 mod handle;
@@ -26,6 +27,7 @@ pub mod memory;
 pub mod module;
 pub mod settings;
 pub mod stream;
+pub mod texture;
 pub mod transfer;
 
 pub use error::{Cause, Error, Result};

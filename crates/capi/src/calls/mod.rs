@@ -23,6 +23,8 @@ mod pointer;
 mod staged_launch;
 mod stream;
 mod system;
+mod texture_object;
+mod texture_reference;
 
 pub(crate) use array::*;
 pub(crate) use batch::*;
@@ -42,6 +44,8 @@ pub(crate) use pointer::*;
 pub(crate) use staged_launch::*;
 pub(crate) use stream::*;
 pub(crate) use system::*;
+pub(crate) use texture_object::*;
+pub(crate) use texture_reference::*;
 
 /// What nearly every file here needs.
 mod prelude {

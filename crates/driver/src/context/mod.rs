@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use cardless_abi::*;
+use cardless_exec::texture::TextureTable;
 use cardless_exec::{AddressMap, Console};
 use parking_lot::{Mutex, MutexGuard};
 
@@ -28,6 +29,7 @@ pub struct Context {
     device: &'static Device,
     is_primary: bool,
     map: SharedMap,
+    textures: Mutex<TextureTable>,
     streams: Mutex<StreamList>,
     console: Console,
     preferences: Mutex<Preferences>,
@@ -141,6 +143,16 @@ impl Context {
         &self.cancel
     }
 
+    /// For memory that is no allocation, and that only this context can reach.
+    pub(crate) fn edit_address_map<T>(&self, edit: impl FnOnce(&mut AddressMap) -> T) -> T {
+        edit(&mut self.map.lock())
+    }
+
+    /// What the handles of its textures and surfaces name at this moment.
+    pub(crate) fn textures(&self) -> MutexGuard<'_, TextureTable> {
+        self.textures.lock()
+    }
+
     pub(crate) fn console(&self) -> &Console {
         &self.console
     }
@@ -157,6 +169,7 @@ impl Context {
             device,
             is_primary,
             map: AddressSpace::get().add_context(handle, device),
+            textures: Mutex::default(),
             streams: Mutex::default(),
             console: Console::new(),
             preferences: Mutex::new(Preferences::new(flags)),
@@ -174,6 +187,7 @@ impl Context {
         self.cancel.store(true, Ordering::Release);
         stream::release_all(self);
         module::release_all(self);
+        crate::texture::release_all(self);
         AddressSpace::get().remove_context(self.handle);
     }
 }

@@ -32,6 +32,8 @@ pub struct KernelLaunch {
     shape: Shape,
     arguments: Arguments,
     stack_size: u32,
+    /// As they were when the launch was submitted. A graph's launch takes them when it runs.
+    textures: Option<TextureTable>,
 }
 
 impl KernelLaunch {
@@ -43,7 +45,7 @@ impl KernelLaunch {
             context.heap()?;
         }
         arguments.resize(function.info().parameter_bytes as usize, 0);
-        Ok(Self { stack_size: context.stack_size(), function, shape, arguments })
+        Ok(Self { stack_size: context.stack_size(), function, shape, arguments, textures: None })
     }
 
     pub fn function(&self) -> &Arc<Function> {
@@ -59,11 +61,24 @@ impl KernelLaunch {
     }
 
     /// Submits the launch to a stream of the kernel's context.
-    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
+    pub fn start(mut self, stream: &Arc<Stream>) -> Result<()> {
         if stream.context() != self.function.context() {
             return Err(LaunchError::OtherContext.into());
         }
+        if self.function.lowered()?.uses_textures {
+            self.textures = Some(self.function.context().textures().clone());
+        }
         stream.submit(Operation::Kernel(self))
+    }
+
+    /// Whether the kernel names a texture or surface reference, which keeps it out of a capture.
+    pub fn uses_references(&self) -> bool {
+        self.function.lowered().is_ok_and(|lowered| lowered.uses_references)
+    }
+
+    /// For a launch that was captured, and will run later.
+    pub fn forget_textures(&mut self) {
+        self.textures = None;
     }
 
     pub(crate) fn run(&self) -> Result<()> {
@@ -79,6 +94,7 @@ impl KernelLaunch {
     fn execute(&self, cooperative_workspace: Option<u64>) -> Result<()> {
         static NEXT_GRID_ID: AtomicU64 = AtomicU64::new(1);
         let (context, lowered) = (self.function.context(), self.function.lowered()?);
+        let textures = self.textures.clone().unwrap_or_else(|| context.textures().clone());
         let launch = Launch {
             kernel: &lowered.kernel,
             grid: self.shape.grid,
@@ -87,7 +103,7 @@ impl KernelLaunch {
             parameters: &self.arguments,
             memory: &context.address_map(),
             variables: self.function.module().addresses(),
-            textures: &TextureTable::default(),
+            textures: &textures,
             heap: if lowered.uses_heap { Some(context.heap()?) } else { None },
             console: context.console(),
             stack_bytes: self.stack_size,

@@ -9,6 +9,7 @@ use crate::device::{Charge, Device};
 #[derive(Clone, Debug)]
 pub struct ArrayStorage {
     backing: Arc<Backing>,
+    offset: usize,
     /// Width, height and depth in elements, each at least 1. Layers and cube faces count as depth.
     extent: [usize; 3],
     element_size: usize,
@@ -22,7 +23,17 @@ impl ArrayStorage {
         let size = extent.iter().fold(element_size, |size, &factor| size.saturating_mul(factor));
         let charge = Arc::new(device.charge(size)?);
         // The spare bytes let a vector load of the last element run over.
-        Ok(Self { backing: Arc::new(Backing::new(size + 64)?), extent, element_size, _charge: charge })
+        Ok(Self { backing: Arc::new(Backing::new(size + 64)?), offset: 0, extent, element_size, _charge: charge })
+    }
+
+    /// The elements at a byte offset in the same memory: one level of a mipmapped array.
+    pub(crate) fn part(&self, offset: usize, extent: [usize; 3]) -> Self {
+        Self { offset, extent, ..self.clone() }
+    }
+
+    /// Where in the backing the first element is.
+    pub fn offset(&self) -> usize {
+        self.offset
     }
 
     pub fn backing(&self) -> &Arc<Backing> {

@@ -6,10 +6,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use cardless_abi::*;
 use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
 use cardless_ptx::ir::{Op, Service};
-use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable};
-use cardless_abi::*;
+use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable, VariableKind};
 use parking_lot::Mutex;
 
 use super::Tuning;
@@ -63,6 +63,9 @@ struct LazyKernel {
 pub(crate) struct Lowered {
     pub kernel: cardless_exec::Kernel,
     pub uses_heap: bool,
+    pub uses_textures: bool,
+    /// It names a texture or surface reference.
+    pub uses_references: bool,
 }
 
 impl Code {
@@ -115,10 +118,14 @@ impl Code {
             let ir = self.program.lower(index, options).map_err(|missing| {
                 Error::not_supported(format!("kernel `{}`: {missing}", self.program.kernels()[index].name))
             })?;
-            let mut instructions = ir.functions.iter().flat_map(|function| function.instructions());
-            let uses_heap = instructions.any(|each| matches!(each.op, Op::Service(Service::Malloc | Service::Free)));
-            drop(instructions);
-            Ok(Lowered { kernel: cardless_exec::Kernel::new(Arc::new(ir)), uses_heap })
+            let ops = || ir.functions.iter().flat_map(|function| function.instructions()).map(|each| each.op);
+            let uses_heap = ops().any(|op| matches!(op, Op::Service(Service::Malloc | Service::Free)));
+            let uses_textures = ops().any(|op| matches!(op, Op::Texture(_)));
+            let is_reference = |index: usize| {
+                matches!(self.program.variables()[index].kind, VariableKind::Texture | VariableKind::Surface)
+            };
+            let uses_references = ops().any(|op| matches!(op, Op::Address(variable) if is_reference(variable.index())));
+            Ok(Lowered { kernel: cardless_exec::Kernel::new(Arc::new(ir)), uses_heap, uses_textures, uses_references })
         };
         self.kernels[index].lowered.get_or_init(lower).as_ref().map_err(Clone::clone)
     }

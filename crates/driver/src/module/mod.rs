@@ -8,8 +8,8 @@ mod variables;
 
 use std::sync::Arc;
 
-use cardless_ptx::{Program, VariableKind};
 use cardless_abi::*;
+use cardless_ptx::{Program, VariableKind};
 use parking_lot::Mutex;
 
 pub use code::{Code, LoadError, read_file};
@@ -91,6 +91,18 @@ impl Module {
             .code
             .find_variable(name, |variable| matches!(variable.kind, VariableKind::Global | VariableKind::Constant))?;
         Ok((DeviceAddress(self.addresses()[index]), variable.bytes as usize))
+    }
+
+    pub fn texture_reference(&self, name: &str) -> Result<Handle> {
+        self.reference(name, VariableKind::Texture)
+    }
+
+    pub fn surface_reference(&self, name: &str) -> Result<Handle> {
+        self.reference(name, VariableKind::Surface)
+    }
+
+    fn reference(&self, name: &str, kind: VariableKind) -> Result<Handle> {
+        Ok(Handle(self.addresses()[self.code.find_variable(name, |variable| variable.kind == kind)?.0]))
     }
 
     /// Each variable's device address, in the program's order.

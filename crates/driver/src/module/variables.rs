@@ -8,6 +8,7 @@ use cardless_ptx::{Program, Variable, VariableKind};
 use crate::context::Context;
 use crate::device::Device;
 use crate::memory::{Access, AddressRange, AddressSpace, Allocation, Backing, Mapping, MemoryKind, Storage};
+use crate::texture::{SurfaceReference, TextureReference};
 use crate::{Handle, Result};
 
 /// The least alignment of a variable, and the least room after it.
@@ -85,18 +86,20 @@ impl Managed {
 pub(super) struct Variables {
     addresses: Vec<u64>,
     placed: Placed,
+    references: References,
     managed: Arc<Managed>,
 }
 
 impl Variables {
-    pub(super) fn allocate(program: &Program, context: &Context, managed: Arc<Managed>) -> Result<Self> {
+    pub(super) fn allocate(program: &Program, context: &Arc<Context>, managed: Arc<Managed>) -> Result<Self> {
         let placed = place(program, context)?;
         let mut addresses = vec![0; program.variables().len()];
+        let references = References::create(program, context, &mut addresses)?;
         placed.note_addresses(&mut addresses);
         managed.placed.note_addresses(&mut addresses);
         placed.initialise(program, &addresses, |_| true);
         managed.write_pointers(program, &addresses);
-        Ok(Self { addresses, placed, managed })
+        Ok(Self { addresses, placed, references, managed })
     }
 
     pub(super) fn addresses(&self) -> &[u64] {
@@ -109,6 +112,35 @@ impl Variables {
 
     pub(super) fn unmap(&self) {
         self.placed.unmap();
+        self.references.release();
+    }
+}
+
+/// Texture and surface references. The address of each is its handle.
+#[derive(Default)]
+struct References(Vec<Handle>);
+
+impl References {
+    fn create(program: &Program, context: &Arc<Context>, addresses: &mut [u64]) -> Result<Self> {
+        let mut references = Self::default();
+        for (variable, address) in program.variables().iter().zip(addresses) {
+            // The real driver ignores a reference's initialiser.
+            let handle = match variable.kind {
+                VariableKind::Texture => TextureReference::create(context, Some(&variable.name))?.handle(),
+                VariableKind::Surface => SurfaceReference::create(context, &variable.name)?,
+                _ => continue,
+            };
+            *address = handle.0;
+            references.0.push(handle);
+        }
+        Ok(references)
+    }
+
+    fn release(&self) {
+        for &handle in &self.0 {
+            TextureReference::release(handle);
+            SurfaceReference::release(handle);
+        }
     }
 }
 

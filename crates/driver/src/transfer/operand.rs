@@ -90,7 +90,9 @@ impl Operand {
         let span = offset_of(Extent::new(extent.bytes, extent.rows - 1, extent.slices - 1));
         let span = span.ok_or(TransferError::Overflow)?;
         let memory = match side.place {
-            Place::Array(ref array) => Memory::Held { backing: array.backing().clone(), offset },
+            Place::Array(ref array) => {
+                Memory::Held { backing: array.backing().clone(), offset: array.offset() + offset }
+            }
             Place::Device(base) => Memory::linear(base, offset, span, false, is_written)?,
             Place::Any(base) => Memory::linear(DeviceAddress(base), offset, span, true, is_written)?,
         };

@@ -47,7 +47,8 @@ impl Level {
     /// The widest array, and the widest pitched memory. Only a buffer may be wider.
     pub const MAX_EXTENT: u32 = 1 << 17;
 
-    pub(super) fn slice_pitch(&self) -> u64 {
+    /// Bytes from one slice to the next.
+    pub fn slice_pitch(&self) -> u64 {
         u64::from(self.row_pitch) * u64::from(self.extent[1])
     }
 
