@@ -9,10 +9,10 @@
 mod error;
 pub mod fatbin;
 pub mod ir;
-pub mod passes;
 pub mod limits;
 mod lower;
 mod module;
+pub mod passes;
 mod program;
 mod syntax;
 

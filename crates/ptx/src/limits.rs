@@ -10,6 +10,8 @@ pub const REGISTERS: usize = 2 << 20;
 pub const STATEMENTS: usize = 1 << 20;
 /// Variables and functions in one module, and variables in memory in one function.
 pub const SYMBOLS: usize = 1 << 20;
+/// Bytes in the `name` of `name<count>`.
+pub const RANGE_NAME_BYTES: usize = 128;
 /// Operands of one instruction, elements of one vector, and parameters of one function.
 pub const OPERANDS: usize = 1 << 16;
 /// Bytes in one variable.

@@ -52,7 +52,7 @@ impl<'t> Context<'_, 't> {
     /// lowering knows it from the start.
     fn parameter_in_frame(&mut self, key: Key, shape: &Shape, declared_at: u32) -> Result<u32> {
         let start = allocate(self.function, shape, 1, declared_at)?;
-        self.state.summary.addressed_parameters.push(declared_at);
+        self.state.summary.addressed_parameters.insert(declared_at);
         if let Named::Parameter { frame_offset, .. } = self.state.scopes.get_mut(key) {
             *frame_offset = Some(start);
         }

@@ -5,7 +5,7 @@ use super::scope::Named;
 use super::state::State;
 use super::{Context, instructions};
 use crate::error::{Rejection, Result, Unsupported};
-use crate::ir::{Builder, Function, Terminator};
+use crate::ir::{Block, Builder, Function, Terminator};
 use crate::limits;
 use crate::module::Prototype;
 use crate::syntax::{InstructionSyntax, Parser, Position, Signature, Statement};
@@ -59,6 +59,7 @@ impl<'t> Walk<'_, 't> {
             Statement::Instruction(instruction) => self.instruction(&instruction, at)?,
             Statement::Label(name) => {
                 let block = scopes.define_label(name, at.offset, self.ir.function)?;
+                self.ir.function[self.ir.block].instructions.shrink_to_fit();
                 self.ir.finish_block(Terminator::Jump(block), block);
                 self.count(1, at)?;
             }
@@ -112,11 +113,16 @@ impl<'t> Walk<'_, 't> {
     fn instruction(&mut self, instruction: &InstructionSyntax<'t>, at: Position) -> Result<()> {
         self.count(1, at)?;
         self.ir.location.ptx_line = at.line;
+        let (start, blocks_before) = (self.ir.block, self.ir.function.blocks.len());
         let outcome =
             Context::run(&mut self.ir, self.state, instruction, at.offset, |cx| cx.guarded(instructions::lower));
         if self.state.linked.is_none() {
             // A check has no use for the code, and would hold all of a large function's in memory.
-            self.ir.function.blocks[self.ir.block.index()].instructions.clear();
+            self.ir.function[self.ir.block].instructions.clear();
+            if self.ir.block != start {
+                self.ir.function[start].instructions = Vec::new();
+                self.ir.function.blocks[blocks_before..].fill_with(Block::default);
+            }
         }
         let Err(rejection) = outcome else { return Ok(()) };
         let Some(what) = rejection.unsupported_feature() else { return Err(rejection) };

@@ -126,10 +126,7 @@ impl<'t> State<'t> {
     fn hoist(&mut self, declaration: Declaration<'t>) -> Result<SymbolId> {
         let first = SymbolId(self.first_nested() + self.nested.len() as u32);
         let count = declaration.count.unwrap_or(1) as usize;
-        if first.index() + count > limits::SYMBOLS {
-            let cause = format!("a module may have {} variables and functions at most", limits::SYMBOLS);
-            return Err(Rejection::invalid(declaration.offset, cause));
-        }
+        Symbol::check_count(first.index() + count, declaration.offset)?;
         for single in std::iter::repeat_n(declaration, count) {
             let find = |name: &str| self.find_symbol(name).filter(|&id| self.symbol(id).has_fixed_address());
             let symbol = Symbol::variable(single, Linkage::Internal, find)?;

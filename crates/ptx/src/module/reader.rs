@@ -107,6 +107,7 @@ impl<'a> Reader<'a> {
             return Err(Rejection::invalid(declaration.offset, format!("a {space} variable belongs in a function")));
         }
         if let Some(count) = declaration.count {
+            Symbol::check_count(self.module.symbols.len() + count as usize, declaration.offset)?;
             return (0..count).try_for_each(|index| {
                 let name = &format!("{}{index}", declaration.name);
                 let single = Declaration { name, count: None, ..declaration.clone() };
@@ -212,16 +213,14 @@ impl<'a> Reader<'a> {
     }
 
     fn add(&mut self, symbol: Symbol) -> Result<SymbolId> {
-        let refuse = |limit: u64, what| Rejection::invalid(symbol.offset, format!("a module may have {limit} {what}"));
+        Symbol::check_count(self.module.symbols.len() + 1, symbol.offset)?;
         if let Some(constant) = symbol.as_variable().filter(|variable| variable.shape.space == Space::Const) {
             self.module.first_constant.get_or_insert(SymbolId(self.module.symbols.len() as u32));
             self.constant_bytes += constant.shape.bytes;
             if self.constant_bytes > limits::CONSTANT_BYTES {
-                return Err(refuse(limits::CONSTANT_BYTES, "bytes of .const variables at most"));
+                let cause = format!("a module may have at most {} bytes of .const variables", limits::CONSTANT_BYTES);
+                return Err(Rejection::invalid(symbol.offset, cause));
             }
-        }
-        if self.module.symbols.len() == limits::SYMBOLS {
-            return Err(refuse(limits::SYMBOLS as u64, "variables and functions at most"));
         }
         self.module.symbols.push(symbol);
         Ok(SymbolId(self.module.symbols.len() as u32 - 1))

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use crate::error::{Rejection, Result, Unsupported};
+use crate::limits;
 use crate::syntax::{Declaration, Linkage, Position, Shape, Signature, Slot, Space};
 
 /// An index into a module's symbols.
@@ -101,12 +104,23 @@ pub(crate) struct Summary {
     pub(crate) calls_indirectly: bool,
     pub(crate) uses_reserved_shared: bool,
     /// Parameters whose address is taken, by their offset in the text.
-    pub(crate) addressed_parameters: Vec<u32>,
+    pub(crate) addressed_parameters: FxHashSet<u32>,
     pub(crate) frame_bytes: u32,
     pub(crate) unsupported: Option<Unsupported>,
 }
 
 impl Symbol {
+    /// Whether a module may have `count` symbols.
+    pub(crate) fn check_count(count: usize, offset: u32) -> Result<()> {
+        if count <= limits::SYMBOLS {
+            return Ok(());
+        }
+        Err(Rejection::invalid(
+            offset,
+            format!("a module may have at most {} variables and functions", limits::SYMBOLS),
+        ))
+    }
+
     /// `find` resolves the names in the initial value.
     pub(crate) fn variable(
         declaration: Declaration<'_>,

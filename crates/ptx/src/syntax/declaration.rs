@@ -202,16 +202,25 @@ impl<'a> Parser<'a> {
         Ok((shape, managed))
     }
 
+    /// The `<count>` after `name`, if there is one.
+    pub(super) fn range_count(&mut self, name: &str) -> Result<Option<u32>> {
+        if !self.eat(b'<')? {
+            return Ok(None);
+        }
+        if name.len() > limits::RANGE_NAME_BYTES {
+            return Err(self.error(format!("a name before `<` may have at most {} bytes", limits::RANGE_NAME_BYTES)));
+        }
+        let count = self.literal()?;
+        self.expect(b'>')?;
+        Ok(Some(count))
+    }
+
     fn declarator(&mut self, mut shape: Shape, managed: bool) -> Result<Declaration<'a>> {
         let offset = self.offset();
         let name = self.name()?;
         let invalid = |cause: &str| Rejection::invalid(offset, format!("`{name}` {cause}"));
-        let mut count = None;
+        let count = self.range_count(name)?;
         let mut lengths = SmallVec::<[u64; 4]>::new();
-        if self.eat(b'<')? {
-            count = Some(self.literal()?);
-            self.expect(b'>')?;
-        }
         while count.is_none() && self.eat(b'[')? {
             let length = if self.at(b']') { 0 } else { self.literal()? };
             if (length == 0 && !lengths.is_empty()) || lengths.len() == limits::NESTING {

@@ -113,9 +113,13 @@ impl<'a> Parser<'a> {
                 return Ok(items);
             }
             if items.len() == limits::OPERANDS {
-                return Err(self.error(format!("a list may have at most {} items", limits::OPERANDS)));
+                return Err(self.too_many_items());
             }
         }
+    }
+
+    pub(super) fn too_many_items(&self) -> Rejection {
+        self.error(format!("a list may have at most {} items", limits::OPERANDS))
     }
 
     /// Items separated by commas, perhaps none, and then `close`.

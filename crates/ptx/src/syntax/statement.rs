@@ -113,15 +113,11 @@ impl<'a> Parser<'a> {
 
     fn branch_target(&mut self) -> Result<(&'a str, Option<u32>)> {
         let name = self.name()?;
-        if !self.eat(b'<')? {
-            return Ok((name, None));
+        let count = self.range_count(name)?;
+        if count.is_some_and(|count| count as usize > limits::OPERANDS) {
+            return Err(self.too_many_items());
         }
-        let count: u32 = self.literal()?;
-        if count as usize > limits::OPERANDS {
-            return Err(self.error(format!("a list may have at most {} items", limits::OPERANDS)));
-        }
-        self.expect(b'>')?;
-        Ok((name, Some(count)))
+        Ok((name, count))
     }
 
     /// `.loc 1 20 5, function_name label + 8, inlined_at 1 31 9`

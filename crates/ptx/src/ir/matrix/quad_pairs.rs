@@ -42,7 +42,8 @@ pub(super) fn multiply(inputs: &Inputs<'_>, [a_by_rows, b_by_rows]: [bool; 2], r
         };
         let step = |sum, k| factor(inputs.a, a_by_rows, row, k) * factor(inputs.b, !b_by_rows, column, k) + sum;
         let addend = addends[product][row][column];
-        let sum = if d_format == Format::F16 { (0..DEPTH).fold(addend, step) } else { (0..DEPTH).fold(0.0, step) + addend };
+        let sum =
+            if d_format == Format::F16 { (0..DEPTH).fold(addend, step) } else { (0..DEPTH).fold(0.0, step) + addend };
         let bit = element * d_format.bits() as usize;
         results[bit / 32][lane] |= narrow(d_format, sum) << (bit % 32);
     }
