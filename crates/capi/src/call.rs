@@ -80,6 +80,7 @@ impl Signature {
             CUDA_ERROR_NOT_SUPPORTED
             | CUDA_ERROR_INVALID_PTX
             | CUDA_ERROR_INVALID_IMAGE
+            | CUDA_ERROR_INVALID_SOURCE
             | CUDA_ERROR_UNSUPPORTED_PTX_VERSION
             | CUDA_ERROR_NO_BINARY_FOR_GPU
             | CUDA_ERROR_UNKNOWN => Level::Error,

@@ -75,7 +75,12 @@ pub(crate) fn context_or_current(handle: CUcontext) -> Result<Arc<Context>> {
 /// A library's kernel may stand wherever a function does. It then means its function in `context`.
 pub(crate) fn function(handle: CUfunction, context: impl FnOnce() -> Result<Arc<Context>>) -> Result<Arc<Function>> {
     let handle = Handle(handle.0 as u64);
-    if handle.is_a(HandleKind::Kernel) { Kernel::get(handle)?.function(&context()?) } else { Function::get(handle) }
+    if handle.is_a(HandleKind::Kernel) {
+        return Kernel::get(handle)?.function(&context()?);
+    }
+    let function = Function::get(handle)?;
+    function.context().check()?;
+    Ok(function)
 }
 
 /// Implements [`FromC`] with a function of the value alone.

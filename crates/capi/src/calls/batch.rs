@@ -69,6 +69,7 @@ pub(crate) unsafe fn cuMemcpyBatchAsync(
         let transfers = attributes.enumerate().map(|(index, attributes)| {
             let [source, target] = [sources[index], targets[index]].map(|address| Side::at(Place::Any(address)));
             let order = check_options(attributes.srcAccessOrder, attributes.flags)?;
+            require!(sizes[index] > 0, "it is empty");
             Ok((Transfer::new(&source, &target, Extent::linear(sizes[index]))?, order))
         });
         start_all(transfers, failed, &stream)

@@ -17,8 +17,6 @@ pub(crate) fn cuCtxCreate_v2(out: Out<CUcontext>, flags: u32, device: &'static D
     out.give(context.handle())
 }
 
-pub(crate) use cuCtxCreate_v2 as cuCtxCreate;
-
 pub(crate) fn cuCtxCreate_v3(
     out: Out<CUcontext>,
     affinities: *mut CUexecAffinityParam,
@@ -108,7 +106,7 @@ pub(crate) fn cuCtxGetDevice(device: Out<CUdevice>) -> Result<()> {
 }
 
 pub(crate) fn cuCtxGetDevice_v2(device: Out<CUdevice>, context: CUcontext) -> Result<()> {
-    device.give(objects::context_or_current(context)?.device())
+    device.give(Context::device_of(if context.is_null() { None } else { Some(Handle(context.0 as u64)) })?)
 }
 
 pub(crate) fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result<()> {
@@ -116,16 +114,19 @@ pub(crate) fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result<()> {
 }
 
 pub(crate) fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result<()> {
-    version.give(objects::context_or_current(context)?.preferences().api_version)
+    let context = objects::context_or_current(context).map_err(|error| error.with_status(CUDA_ERROR_INVALID_CONTEXT))?;
+    version.give(context.preferences().api_version)
 }
 
 pub(crate) fn cuCtxGetFlags(flags: Out<u32>) -> Result<()> {
-    flags.give(Context::current()?.preferences().flags)
+    let context = Context::current_even_if_faulted()?;
+    let implied = if context.is_primary() { CU_CTX_MAP_HOST.0 } else { 0 };
+    flags.give(context.preferences().flags | implied)
 }
 
 pub(crate) fn cuCtxSetFlags(flags: u32) -> Result<()> {
     check_context_flags(flags)?;
-    Context::current()?.preferences().flags = flags;
+    Context::current()?.preferences().flags = flags & !CU_CTX_MAP_HOST.0;
     Ok(())
 }
 
@@ -205,13 +206,20 @@ pub(crate) fn cuDevicePrimaryCtxReset_v2(device: &Device) -> Result<()> {
 
 pub(crate) fn cuDevicePrimaryCtxSetFlags_v2(device: &Device, flags: u32) -> Result<()> {
     check_context_flags(flags)?;
+    require!(flags & CU_CTX_MAP_HOST.0 == 0, "a primary context always maps host memory");
     device.set_primary_context_flags(flags);
     Ok(())
 }
 
+pub(crate) fn cuDevicePrimaryCtxSetFlags(device: &Device, flags: u32) -> Result<()> {
+    if device.primary_context().is_some() {
+        return Err(Error::new(CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE, "this form cannot change an active context"));
+    }
+    cuDevicePrimaryCtxSetFlags_v2(device, flags)
+}
+
 pub(crate) use {
     cuDevicePrimaryCtxRelease_v2 as cuDevicePrimaryCtxRelease, cuDevicePrimaryCtxReset_v2 as cuDevicePrimaryCtxReset,
-    cuDevicePrimaryCtxSetFlags_v2 as cuDevicePrimaryCtxSetFlags,
 };
 
 pub(crate) fn cuDevicePrimaryCtxGetState(device: &Device, flags: Out<u32>, is_active: Out<i32>) -> Result<()> {

@@ -9,13 +9,13 @@ use super::prelude::*;
 use crate::arguments::FromC;
 
 /// One side of a linear copy, as a parameter.
-pub(crate) struct Linear<const MAY_BE_PAGEABLE: bool>(u64);
-type OnDevice = Linear<false>;
-type Anywhere = Linear<true>;
+pub(crate) struct Linear<const MAY_BE_PAGEABLE: bool>(pub u64);
+pub(crate) type OnDevice = Linear<false>;
+pub(crate) type Anywhere = Linear<true>;
 
 impl<const MAY_BE_PAGEABLE: bool> Linear<MAY_BE_PAGEABLE> {
-    fn side(self) -> Side {
-        Side::at(if MAY_BE_PAGEABLE { Place::Any(self.0) } else { Place::Device(DeviceAddress(self.0)) })
+    fn side(self) -> Result<Side> {
+        Ok(Side::at(if MAY_BE_PAGEABLE { Place::Any(self.0) } else { Place::Device(DeviceAddress(self.0)) }))
     }
 }
 
@@ -43,7 +43,12 @@ fn complete(transfer: impl FnOnce() -> Result<Transfer>) -> Result<()> {
     transfer()?.complete(&stream)
 }
 
-fn linear(source: Side, target: Side, size: usize) -> Result<Transfer> {
+/// An empty copy is valid whatever its sides are.
+fn linear(source: Result<Side>, target: Result<Side>, size: usize) -> Result<Transfer> {
+    if size == 0 {
+        return Ok(Transfer::EMPTY);
+    }
+    let (source, target) = (source?, target?);
     // SAFETY: host addresses come only from the program's arguments, and the transfer is started before it returns.
     unsafe { Transfer::new(&source, &target, Extent::linear(size)) }
 }
@@ -96,27 +101,28 @@ fn check_contexts(contexts: [CUcontext; 2]) -> Result<()> {
 }
 
 fn in_array(array: CUarray, offset: usize) -> Result<Side> {
+    require!(!array.is_null(), "the array is null");
     Ok(Side { origin: Extent::new(offset, 0, 0), ..Side::at(Place::Array(array_storage(array)?)) })
 }
 
 pub(crate) fn cuMemcpyHtoA_v2(target: CUarray, offset: usize, source: Anywhere, size: usize) -> Result<()> {
-    complete(|| linear(source.side(), in_array(target, offset)?, size))
+    complete(|| linear(source.side(), in_array(target, offset), size))
 }
 
 pub(crate) fn cuMemcpyDtoA_v2(target: CUarray, offset: usize, source: OnDevice, size: usize) -> Result<()> {
-    complete(|| linear(source.side(), in_array(target, offset)?, size))
+    complete(|| linear(source.side(), in_array(target, offset), size))
 }
 
 pub(crate) fn cuMemcpyAtoH_v2(target: Anywhere, source: CUarray, offset: usize, size: usize) -> Result<()> {
-    complete(|| linear(in_array(source, offset)?, target.side(), size))
+    complete(|| linear(in_array(source, offset), target.side(), size))
 }
 
 pub(crate) fn cuMemcpyAtoD_v2(target: OnDevice, source: CUarray, offset: usize, size: usize) -> Result<()> {
-    complete(|| linear(in_array(source, offset)?, target.side(), size))
+    complete(|| linear(in_array(source, offset), target.side(), size))
 }
 
 pub(crate) fn cuMemcpyAtoA_v2(target: CUarray, to: usize, source: CUarray, from: usize, size: usize) -> Result<()> {
-    complete(|| linear(in_array(source, from)?, in_array(target, to)?, size))
+    complete(|| linear(in_array(source, from), in_array(target, to), size))
 }
 
 pub(crate) fn cuMemcpyHtoAAsync_v2(
@@ -126,7 +132,7 @@ pub(crate) fn cuMemcpyHtoAAsync_v2(
     size: usize,
     stream: Arc<Stream>,
 ) -> Result<()> {
-    linear(source.side(), in_array(target, offset)?, size)?.start(&stream)
+    linear(source.side(), in_array(target, offset), size)?.start(&stream)
 }
 
 pub(crate) fn cuMemcpyAtoHAsync_v2(
@@ -136,7 +142,7 @@ pub(crate) fn cuMemcpyAtoHAsync_v2(
     size: usize,
     stream: Arc<Stream>,
 ) -> Result<()> {
-    linear(in_array(source, offset)?, target.side(), size)?.start(&stream)
+    linear(in_array(source, offset), target.side(), size)?.start(&stream)
 }
 
 /// The fields that C's 2D, 3D and peer descriptions have for each side.

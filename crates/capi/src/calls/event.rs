@@ -16,8 +16,9 @@ pub(crate) fn cuEventCreate(out: Out<CUevent>, flags: u32) -> Result<()> {
     out.give(Event::create(&context, options)?.handle())
 }
 
-pub(crate) fn cuEventDestroy_v2(event: Handle) -> Result<()> {
-    Event::destroy(event)
+pub(crate) fn cuEventDestroy_v2(event: Arc<Event>) -> Result<()> {
+    Event::destroy(event.handle())?;
+    event.context().check()
 }
 
 pub(crate) use cuEventDestroy_v2 as cuEventDestroy;

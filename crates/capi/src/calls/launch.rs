@@ -9,6 +9,8 @@ use super::prelude::*;
 
 /// An `extra` list holds two settings. One much longer has lost its end.
 const MAX_EXTRA_SETTINGS: usize = 16;
+/// Versions after 13.0 add attributes. The card's driver ignores those that it does not know.
+const NEWEST_ATTRIBUTE: u32 = 127;
 
 /// Copies a kernel's arguments from either of the two forms in which C gives them.
 ///
@@ -25,9 +27,9 @@ pub(crate) unsafe fn kernel_arguments(
     let packed = unsafe { packed_arguments(extra) }?;
     if let Some(packed) = packed {
         require!(pointers.is_null(), "the arguments are given both in kernelParams and in extra");
+        require!(!packed.is_empty() || arguments.is_empty(), "the buffer of arguments is empty");
         check_packed_size(function, packed.len())?;
-        let size = packed.len().min(arguments.len());
-        arguments[..size].copy_from_slice(&packed[..size]);
+        arguments[..packed.len()].copy_from_slice(packed);
         return Ok(arguments);
     }
     let count = info.parameters.len();
@@ -43,10 +45,10 @@ pub(crate) unsafe fn kernel_arguments(
     Ok(arguments)
 }
 
-/// A caller's struct may be padded beyond the last parameter.
+/// Too few bytes pass, as on the card, and the rest are zero.
 pub(super) fn check_packed_size(function: &Function, size: usize) -> Result<()> {
     let expected = function.info().parameter_bytes as usize;
-    if size > expected.next_multiple_of(16) {
+    if size > expected {
         let message = format!("kernel `{}` has {expected} bytes of parameters, not {size}", function.name());
         return Err(Error::new(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, message));
     }
@@ -172,7 +174,10 @@ pub(super) unsafe fn read_config(config: &CUlaunchConfig<'_>) -> Result<(Shape, 
                     return Err(Error::not_supported("kernels cannot update graph nodes"));
                 }
                 // The rest only tune the hardware.
-                _ => require!(id.name().is_some() && *id != CU_LAUNCH_ATTRIBUTE_MAX, "{id:?} is no attribute"),
+                _ => require!(
+                    id.0 <= NEWEST_ATTRIBUTE && *id != CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY,
+                    "{id:?} is no attribute of a launch"
+                ),
             }
         }
     }

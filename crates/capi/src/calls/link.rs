@@ -31,11 +31,12 @@ pub(crate) unsafe fn cuLinkAddData_v2(
     values: List<*mut c_void>,
 ) -> Result<()> {
     require!(size > 0, "the input is empty");
+    check_kind(kind)?;
     // SAFETY: the program's promise.
     unsafe {
         JitOptions::new(count, options, values)?;
         let parts = image::parts_within(List::new(data.cast::<u8>(), "data").get(size)?)?;
-        report(&linker, || parts.into_iter().try_for_each(|part| add(&linker, kind, part)))
+        report(&linker, || parts.into_iter().try_for_each(|part| linker.add(part)))
     }
 }
 
@@ -47,10 +48,11 @@ pub(crate) unsafe fn cuLinkAddFile_v2(
     options: List<CUjit_option>,
     values: List<*mut c_void>,
 ) -> Result<()> {
+    check_kind(kind)?;
     // SAFETY: the program's promise.
     unsafe {
         JitOptions::new(count, options, values)?;
-        report(&linker, || add(&linker, kind, &module::read_file(path)?))
+        report(&linker, || linker.add(&module::read_file(path)?))
     }
 }
 
@@ -74,12 +76,12 @@ pub(crate) fn cuLinkDestroy(linker: Handle) -> Result<()> {
 }
 
 /// An input's contents say what it is. So an earlier result of this linker may come back labelled as a cubin.
-fn add(linker: &Linker, kind: CUjitInputType, input: &[u8]) -> Result<()> {
-    require!(kind.0 < CU_JIT_NUM_INPUT_TYPES.0, "{} is no kind of input", kind.0);
+fn check_kind(kind: CUjitInputType) -> Result<()> {
     if kind == CU_JIT_INPUT_NVVM {
         return Err(Error::not_supported("only PTX can be linked, not NVVM IR").with_help("compile without -dlto"));
     }
-    linker.add(input)
+    require!(kind.0 < CU_JIT_NUM_INPUT_TYPES.0, "{} is no kind of input", kind.0);
+    Ok(())
 }
 
 /// # Safety

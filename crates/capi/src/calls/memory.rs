@@ -94,14 +94,13 @@ pub(crate) fn cuMemHostUnregister(address: DeviceAddress) -> Result<()> {
 
 pub(crate) fn cuMemHostGetDevicePointer_v2(out: Out<CUdeviceptr>, address: DeviceAddress, flags: u32) -> Result<()> {
     check_flags(flags, 0u32)?;
-    host_allocation(address)?;
+    require!(host_allocation(address)?.kind().is_host(), "{address} is managed memory, which has one address");
     out.give(address)
 }
 
 pub(crate) fn cuMemHostGetFlags(out: Out<u32>, address: DeviceAddress) -> Result<()> {
     let flags = match host_allocation(address)?.kind() {
-        MemoryKind::Pinned { flags } => flags,
-        MemoryKind::Registered { flags } => flags & CU_MEMHOSTREGISTER_PORTABLE,
+        MemoryKind::Pinned { flags } => flags & CU_MEMHOSTALLOC_WRITECOMBINED,
         _ => 0,
     };
     // With unified addressing, all pinned memory is mapped.

@@ -29,6 +29,9 @@ pub(crate) unsafe fn cuPointerGetAttribute(
     attribute: CUpointer_attribute,
     address: DeviceAddress,
 ) -> Result<()> {
+    if attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER {
+        Context::current_even_if_faulted()?;
+    }
     let value = attribute_of(&*AddressSpace::get().find(address)?, address, attribute)?;
     let value = value.ok_or_else(|| Error::invalid_value(format!("{address} has no {attribute:?}")))?;
     // SAFETY: the program's promise.
@@ -51,6 +54,7 @@ pub(crate) unsafe fn cuPointerGetAttributes(
             let value = match &allocation {
                 Some(allocation) => attribute_of(allocation, address, attribute)?,
                 None if attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER => Some(Value::Wide(address.0)),
+                None if matches!(attribute, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR | CU_POINTER_ATTRIBUTE_RANGE_SIZE) => continue,
                 None => None,
             };
             value.unwrap_or(default_of(attribute)?).write(Out::new(place, "a result")?);
@@ -80,6 +84,7 @@ fn attribute_of(
     let kind = allocation.kind();
     let rights = || AddressSpace::get().rights(Context::current_handle(), allocation);
     Ok(Some(match attribute {
+        CU_POINTER_ATTRIBUTE_CONTEXT if kind == MemoryKind::ManagedVariable => Wide(0),
         CU_POINTER_ATTRIBUTE_CONTEXT => Wide(allocation.context().0),
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE => {
             Narrow(if kind.is_host() { CU_MEMORYTYPE_HOST } else { CU_MEMORYTYPE_DEVICE }.0)
@@ -88,7 +93,7 @@ fn attribute_of(
             Wide(address.0)
         }
         CU_POINTER_ATTRIBUTE_HOST_POINTER if kind.is_host_visible() => Wide(address.0),
-        CU_POINTER_ATTRIBUTE_SYNC_MEMOPS => Narrow(allocation.has_synchronous_copies().into()),
+        CU_POINTER_ATTRIBUTE_SYNC_MEMOPS => Narrow((kind.is_managed() || allocation.has_synchronous_copies()).into()),
         CU_POINTER_ATTRIBUTE_BUFFER_ID | CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID => Wide(allocation.id()),
         CU_POINTER_ATTRIBUTE_IS_MANAGED => Narrow(kind.is_managed().into()),
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => Narrow(allocation.device().ordinal() as u32),

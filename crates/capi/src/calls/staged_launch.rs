@@ -12,7 +12,7 @@ const MAX_PARAMETERS: usize = 32_764;
 pub(crate) fn cuFuncSetBlockShape(function: Arc<Function>, x: i32, y: i32, z: i32) -> Result<()> {
     let block = [x, y, z].map(i32::cast_unsigned);
     Shape::check_block(block)?;
-    function.staged().block = block;
+    function.staged().block = Some(block);
     Ok(())
 }
 
@@ -60,6 +60,6 @@ pub(crate) fn cuLaunchGrid(function: Arc<Function>, width: i32, height: i32) -> 
 pub(crate) fn cuLaunchGridAsync(function: Arc<Function>, width: i32, height: i32, stream: Arc<Stream>) -> Result<()> {
     let staged = function.staged().clone();
     check_packed_size(&function, staged.size)?;
-    let shape = Shape::new([width.cast_unsigned(), height.cast_unsigned(), 1], staged.block, staged.shared_bytes);
+    let shape = Shape::new([width.cast_unsigned(), height.cast_unsigned(), 1], staged.block.unwrap_or([1; 3]), staged.shared_bytes);
     KernelLaunch::new(function, shape, Arguments::from_vec(staged.parameters))?.start(&stream)
 }

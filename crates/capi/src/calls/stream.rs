@@ -20,7 +20,9 @@ pub(crate) fn cuStreamCreateWithPriority(out: Out<CUstream>, flags: u32, priorit
 }
 
 pub(crate) fn cuStreamDestroy_v2(stream: Handle) -> Result<()> {
-    Stream::destroy(stream)
+    let context = Stream::get(stream)?.context().clone();
+    Stream::destroy(stream)?;
+    context.check()
 }
 
 pub(crate) use cuStreamDestroy_v2 as cuStreamDestroy;
@@ -88,6 +90,7 @@ pub(crate) fn cuStreamGetPriority(stream: Arc<Stream>, priority: Out<i32>) -> Re
 }
 
 pub(crate) fn cuStreamGetFlags(stream: Arc<Stream>, flags: Out<u32>) -> Result<()> {
+    stream.context().check()?;
     flags.give(u32::from(stream.kind() == StreamKind::NonBlocking))
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cardless_abi::*;
 
 use super::{CONTEXTS, Context, destroyed};
+use crate::device::Device;
 use crate::{Error, Handle, Result};
 
 thread_local! {
@@ -29,6 +30,16 @@ impl Context {
             return Err(no_context());
         }
         Self::get(handle).map_err(|_| destroyed(handle))
+    }
+
+    /// The device of a context, or of the current one. A primary context still has one after it has been reset.
+    pub fn device_of(handle: Option<Handle>) -> Result<&'static Device> {
+        let context = match (handle, Self::current_handle()) {
+            (Some(handle), _) => CONTEXTS.get(handle)?,
+            (None, Handle::NULL) => return Err(no_context()),
+            (None, current) => CONTEXTS.get(current).map_err(|_| destroyed(current))?,
+        };
+        Ok(context.device)
     }
 
     /// Null if the thread has no context. It may have been destroyed.

@@ -12,6 +12,9 @@ use crate::memory::MemoryKind;
 use crate::{Error, Result, require};
 
 const MAX_STACK_SIZE: usize = 512 << 10;
+const LEAST_PRINTF_BUFFER: usize = 512 << 10;
+const LEAST_HEAP_SIZE: usize = 4 << 20;
+const BUFFER_GRANULE: usize = 64 << 10;
 
 /// What a program can set on a context. Most of it tunes hardware, and is only reported back.
 #[derive(Clone, Copy)]
@@ -72,24 +75,36 @@ impl Context {
     }
 
     pub fn limit(&self, limit: CUlimit) -> Result<usize> {
-        self.preferences().limit(limit).copied()
+        match limit {
+            CU_LIMIT_SHMEM_SIZE => Ok(limits::SHARED_PER_BLOCK_OPT_IN as usize),
+            CU_LIMIT_CIG_ENABLED => Ok(0),
+            _ => self.preferences().limit(limit).copied(),
+        }
     }
 
     pub fn set_limit(&self, limit: CUlimit, value: usize) -> Result<()> {
+        let at_least = |least: usize| value.max(least).checked_next_multiple_of(BUFFER_GRANULE).unwrap_or(value);
         let value = match limit {
+            CU_LIMIT_PRINTF_FIFO_SIZE => at_least(LEAST_PRINTF_BUFFER),
             CU_LIMIT_STACK_SIZE => {
                 require!(value <= MAX_STACK_SIZE, "a stack of {value} bytes is larger than {MAX_STACK_SIZE}");
                 value.next_multiple_of(16)
             }
             CU_LIMIT_MALLOC_HEAP_SIZE => {
                 require!(self.heap.0.get().is_none(), "the heap's size is fixed once a kernel has used malloc");
-                value
+                at_least(LEAST_HEAP_SIZE)
             }
             CU_LIMIT_MAX_L2_FETCH_GRANULARITY => {
                 require!(value <= 128, "a fetch granularity of {value} bytes is larger than 128");
-                value.next_power_of_two().max(32)
+                value
             }
-            CU_LIMIT_PERSISTING_L2_CACHE_SIZE => value.min(limits::PERSISTING_CACHE),
+            CU_LIMIT_PERSISTING_L2_CACHE_SIZE => {
+                require!(value <= limits::PERSISTING_CACHE, "only {} bytes can persist", limits::PERSISTING_CACHE);
+                value
+            }
+            CU_LIMIT_SHMEM_SIZE | CU_LIMIT_CIG_ENABLED => {
+                return Err(Error::new(CUDA_ERROR_NOT_PERMITTED, format!("{limit:?} can only be read")));
+            }
             _ => value,
         };
         *self.preferences().limit(limit)? = value;
@@ -103,7 +118,7 @@ impl Context {
     /// Allocated for the first kernel that needs it.
     pub(crate) fn heap(&self) -> Result<&Heap> {
         let heap = self.heap.0.get_or_init(|| {
-            let size = self.preferences().heap_size.max(1);
+            let size = self.preferences().heap_size;
             let memory = self.allocate_on_device(size, MemoryKind::Internal)?;
             Ok(Heap::new(memory.address().0, size as u64))
         });

@@ -31,8 +31,8 @@ impl Resources {
     pub fn available_shared(&self, blocks: u32, threads: u32) -> Option<usize> {
         (1..=self.resident_blocks(threads, 0)).contains(&blocks).then(|| {
             let each = (SHARED_PER_MULTIPROCESSOR / blocks) as usize / SHARED_GRANULE * SHARED_GRANULE;
-            let fixed = (self.static_shared + SHARED_RESERVED_PER_BLOCK) as usize;
-            each.saturating_sub(fixed).min(self.max_dynamic_shared as usize)
+            // The card's driver leaves each block's reserved bytes out of this sum.
+            each.saturating_sub(self.static_shared as usize).min(self.max_dynamic_shared as usize)
         })
     }
 

@@ -10,9 +10,7 @@ use cardless_abi::*;
 use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
 use cardless_ptx::ir::{Op, Service};
 use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable, VariableKind};
-use parking_lot::Mutex;
 
-use super::Tuning;
 use crate::{Cause, Driver, Error, Result};
 
 /// Files may hold machine code for many architectures beside their PTX.
@@ -106,10 +104,6 @@ impl Code {
     pub(super) fn c_name(&self, index: usize) -> &CStr {
         let name = || CString::new(self.program.kernels()[index].name.as_bytes()).unwrap_or_default();
         self.kernels[index].c_name.get_or_init(name)
-    }
-
-    pub(super) fn default_tunings(&self) -> Arc<[Mutex<Tuning>]> {
-        self.kernels.iter().map(|_| Mutex::default()).collect()
     }
 
     pub(super) fn lowered(&self, index: usize) -> Result<&Lowered> {

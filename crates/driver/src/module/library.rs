@@ -89,7 +89,7 @@ impl Library {
         }
         modules.retain(|module| !module.context.is_destroyed());
         let tunings = self.tunings(context.device()).clone();
-        let module = Module::instantiate(context, self.code.clone(), self.managed.clone(), tunings, true)?;
+        let module = Module::instantiate(context, self.code.clone(), self.managed.clone(), Some(tunings))?;
         modules.push(module.clone());
         Ok(module)
     }
@@ -115,7 +115,7 @@ impl Library {
     }
 
     fn tunings(&self, device: &Device) -> &Arc<[Mutex<Tuning>]> {
-        self.tunings[device.ordinal()].get_or_init(|| self.code.default_tunings())
+        self.tunings[device.ordinal()].get_or_init(|| self.program().kernels().iter().map(|_| Mutex::default()).collect())
     }
 }
 

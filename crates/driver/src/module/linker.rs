@@ -6,8 +6,8 @@ use cardless_ptx::{self as ptx, Program, fatbin};
 use cardless_abi::*;
 use parking_lot::Mutex;
 
-use super::{LoadError, code};
-use crate::{Handle, HandleKind, HandleTable, Result};
+use super::code;
+use crate::{Error, Handle, HandleKind, HandleTable, Result};
 
 static LINKERS: HandleTable<Linker> = HandleTable::new(HandleKind::Linker, CUDA_ERROR_INVALID_HANDLE);
 
@@ -50,12 +50,21 @@ impl Linker {
     }
 
     pub fn add(&self, image: &[u8]) -> Result<()> {
-        if fatbin::classify(image) != fatbin::ImageKind::Archive {
-            let modules = code::parse(image)?;
-            self.state.lock().modules.extend(modules);
-        } else if !is_device_runtime(image) {
-            let modules = code::parse(image)?;
-            self.state.lock().archived.extend(modules);
+        let is_archive = fatbin::classify(image) == fatbin::ImageKind::Archive;
+        if is_archive && is_device_runtime(image) {
+            return Ok(());
+        }
+        let added = code::parse(image)?;
+        let mut state = self.state.lock();
+        if is_archive {
+            state.archived.extend(added);
+            return Ok(());
+        }
+        // A clash is the fault of the input that brings it. A missing symbol may yet come.
+        let modules = [&state.modules[..], &added].concat();
+        match Program::link(modules.clone()) {
+            Err(error) if error.kind != ptx::ErrorKind::Unresolved => return Err(link_failure(error)),
+            _ => state.modules = modules,
         }
         Ok(())
     }
@@ -64,18 +73,18 @@ impl Linker {
     pub fn complete(&self) -> Result<*const [u8]> {
         let mut state = self.state.lock();
         let mut modules = state.modules.clone();
-        match Program::link(modules.clone()) {
-            Ok(_) => {}
-            Err(error) if error.kind == ptx::ErrorKind::Unresolved && !state.archived.is_empty() => {
-                modules.extend(state.archived.iter().cloned());
-                Program::link(modules.clone()).map_err(LoadError::from)?;
-            }
-            Err(error) => return Err(LoadError::from(error).into()),
+        if Program::link(modules.clone()).is_err() {
+            modules.extend(state.archived.iter().cloned());
+            Program::link(modules.clone()).map_err(link_failure)?;
         }
         let texts: Vec<&str> = modules.iter().map(|module| &**module.text()).collect();
         state.outputs.push(fatbin::pack(&texts).into());
         Ok(&raw const *state.outputs[state.outputs.len() - 1])
     }
+}
+
+fn link_failure(error: ptx::Error) -> Error {
+    Error::new(CUDA_ERROR_INVALID_SOURCE, error.to_string())
 }
 
 /// Whether an archive is `libcudadevrt.a`, whose functions are built in. Its symbol table comes first.

@@ -4,6 +4,7 @@ mod code;
 mod function;
 mod library;
 mod linker;
+mod tuning;
 mod variables;
 
 use std::sync::Arc;
@@ -13,13 +14,14 @@ use cardless_ptx::{Program, VariableKind};
 use parking_lot::Mutex;
 
 pub use code::{Code, LoadError, read_file};
-pub use function::{Function, StagedLaunch, Tuning};
+pub use function::{Function, StagedLaunch};
 pub use library::{Kernel, Library};
 pub use linker::Linker;
 
 use crate::context::Context;
 use crate::memory::DeviceAddress;
-use crate::{Error, Handle, HandleKind, HandleTable, Result};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
+use tuning::Tuning;
 use variables::{Managed, Variables};
 
 static MODULES: HandleTable<Module> = HandleTable::new(HandleKind::Module, CUDA_ERROR_INVALID_HANDLE);
@@ -32,25 +34,26 @@ pub struct Module {
     variables: Variables,
     /// The handle of each kernel's function, made when first asked for. `None` once the module is unloaded.
     functions: Mutex<Option<Vec<Handle>>>,
-    /// What can be set on each kernel. The modules of a library share these with its kernels.
-    tunings: Arc<[Mutex<Tuning>]>,
-    is_part_of_library: bool,
+    /// In a library's module, what has been set on each of the library's kernels for this device.
+    library_tunings: Option<Arc<[Mutex<Tuning>]>>,
 }
 
 impl Module {
     pub fn load(context: &Arc<Context>, code: Code) -> Result<Arc<Self>> {
         let managed = Managed::allocate(code.program(), context.device(), context.handle())?;
-        let tunings = code.default_tunings();
-        Self::instantiate(context, Arc::new(code), Arc::new(managed), tunings, false)
+        Self::instantiate(context, Arc::new(code), Arc::new(managed), None)
     }
 
+    /// A module whose context has not faulted.
     pub fn get(handle: Handle) -> Result<Arc<Self>> {
-        Ok(MODULES.get(handle)?)
+        let module = MODULES.get(handle)?;
+        module.context.check()?;
+        Ok(module)
     }
 
     /// Waits for the context's work, which may be using the module.
     pub fn unload(&self) -> Result<()> {
-        if self.is_part_of_library {
+        if self.library_tunings.is_some() {
             return Err(Error::new(CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library")
                 .with_help("cuLibraryUnload unloads it"));
         }
@@ -87,6 +90,7 @@ impl Module {
 
     /// The address and size of a global or constant variable.
     pub fn global(&self, name: &str) -> Result<(DeviceAddress, usize)> {
+        require!(self.program().find_kernel(name).is_none(), "{name:?} is a kernel, not a variable");
         let (index, variable) = self
             .code
             .find_variable(name, |variable| matches!(variable.kind, VariableKind::Global | VariableKind::Constant))?;
@@ -114,8 +118,7 @@ impl Module {
         context: &Arc<Context>,
         code: Arc<Code>,
         managed: Arc<Managed>,
-        tunings: Arc<[Mutex<Tuning>]>,
-        is_part_of_library: bool,
+        library_tunings: Option<Arc<[Mutex<Tuning>]>>,
     ) -> Result<Arc<Self>> {
         let variables = Variables::allocate(code.program(), context, managed)?;
         let functions = Mutex::new(Some(vec![Handle::NULL; code.program().kernels().len()]));
@@ -126,8 +129,7 @@ impl Module {
             code,
             variables,
             functions,
-            tunings,
-            is_part_of_library,
+            library_tunings,
         })?)
     }
 
@@ -136,7 +138,7 @@ impl Module {
         let functions = self.functions.lock().take();
         functions.into_iter().flatten().filter(|handle| !handle.is_null()).for_each(Function::destroy);
         self.variables.unmap();
-        if !self.is_part_of_library {
+        if self.library_tunings.is_none() {
             self.variables.managed().unmap();
         }
         Ok(())
