@@ -96,9 +96,9 @@ fn a_bad_view_is_reported_by_the_copy() -> Result<()> {
 #[test]
 fn sizes_may_be_zero_but_not_absurd() -> Result<()> {
     let rig = Rig::new()?;
-    assert_eq!(rig.stream.read(&Buffer::<u32>::zeroed(&rig.stream, 0)?)?, []);
-    assert_eq!(rig.stream.read(&Volume::<u32>::zeroed(&rig.stream, (4, 0, 2))?)?, []);
-    assert_eq!(rig.stream.read(&rig.stream.allocate::<u32>(0)?)?, []);
+    assert!(rig.stream.read(&Buffer::<u32>::zeroed(&rig.stream, 0)?)?.is_empty());
+    assert!(rig.stream.read(&Volume::<u32>::zeroed(&rig.stream, (4, 0, 2))?)?.is_empty());
+    assert!(rig.stream.read(&rig.stream.allocate::<u32>(0)?)?.is_empty());
     assert!(PinnedBuffer::<u32>::zeroed(&rig.context, 0)?.read()?.is_empty());
     assert!(matches!(refusal(Array::<u8>::new(&rig.context, ArrayShape::plane(4, 0))), ErrorKind::Invalid(_)));
     assert!(matches!(refusal(Buffer::<u32>::new(&rig.context, usize::MAX / 2)), ErrorKind::TooLarge { .. }));
