@@ -3,6 +3,7 @@
 mod check;
 mod demo;
 mod error;
+mod inspect;
 mod launch;
 mod libraries;
 mod private_folder;
@@ -25,6 +26,8 @@ enum Command {
     Check(check::Options),
     /// Render a volume with textures, peer copies and graph memory
     Demo(demo::Options),
+    /// List the kernels in a program, library, fat binary or PTX file, and say whether they will run
+    Inspect(inspect::Inspect),
     /// Print the environment that `run` sets, for `eval "$(cardless env)"`
     Env(launch::Env),
     /// Print the folder that holds libcuda.so.1 and libcudart
@@ -42,6 +45,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Run(program) => program.exec(),
         Command::Check(options) => check::run(options),
         Command::Demo(options) => demo::run(&options),
+        Command::Inspect(inspect) => inspect.run(),
         Command::Env(env) => print(&env.script()?),
         Command::Path => print(&[libraries::unpack()?.as_os_str().as_bytes(), b"\n"].concat()),
         Command::Completions { shell } => {

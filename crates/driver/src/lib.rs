@@ -19,6 +19,7 @@ mod error;
 mod handle;
 mod process;
 
+mod closed_library;
 pub mod context;
 pub mod device;
 pub mod launch;
@@ -30,6 +31,7 @@ pub mod stream;
 pub mod texture;
 pub mod transfer;
 
+pub use closed_library::is_closed_library;
 pub use error::{Cause, Error, Result};
 pub use handle::{Handle, HandleError, HandleKind, HandleTable};
 pub use process::Driver;

@@ -49,6 +49,11 @@ impl Settings {
         SETTINGS.get_or_init(|| Self::read(&Variables(&from_environment))).as_ref().map_err(Clone::clone)
     }
 
+    /// Judges the settings that a process would have, given a way to look up its variables.
+    pub fn check(variable: &dyn Fn(&str) -> Option<String>) -> Result<(), BadSetting> {
+        Self::read(&Variables(variable)).map(drop)
+    }
+
     /// Read apart from the rest, since the first call is logged before a program has had its chance to set those.
     pub(crate) fn log_level() -> Level {
         static LEVEL: OnceLock<Level> = OnceLock::new();

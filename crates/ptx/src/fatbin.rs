@@ -13,6 +13,7 @@ const MAGIC: [u8; 4] = 0xBA55_ED50u32.to_le_bytes();
 const WRAPPER_MAGIC: [u8; 4] = 0x4662_43B1u32.to_le_bytes();
 const ENTRY_HEADER_BYTES: usize = 64;
 const PTX_ENTRY: u16 = 1;
+const MACHINE_CODE_ENTRY: u16 = 2;
 const LZ4: u64 = 0x2000;
 const ZSTD: u64 = 0x8000;
 /// Set for `sm_90a` and the like.
@@ -106,7 +107,7 @@ pub fn unpack(image: &[u8], sm: u32) -> Result<Vec<Vec<u8>>, FatbinError> {
     };
     let (mut texts, mut room, mut newer_ptx) = (Vec::new(), limits::MODULE_BYTES, None);
     for image in images {
-        let mut entries = ptx_entries(&image[HEADER_BYTES..])?;
+        let mut entries = entries_of_kind(&image[HEADER_BYTES..], PTX_ENTRY)?;
         newer_ptx = entries.iter().map(|entry| entry.sm).chain(newer_ptx).min();
         // Code for `sm_90a` is the likelier to use what is not supported.
         let rank = |entry: &Entry<'_>| (entry.sm, entry.flags & ARCHITECTURE_SPECIFIC == 0);
@@ -120,6 +121,11 @@ pub fn unpack(image: &[u8], sm: u32) -> Result<Vec<Vec<u8>>, FatbinError> {
         }
     }
     if texts.is_empty() { Err(FatbinError::NoPtx { sm, newer_ptx }) } else { Ok(texts) }
+}
+
+/// The first ELF file of machine code in a fat binary, which is good only for the names of its kernels.
+pub fn machine_code(image: &[u8]) -> Option<Vec<u8>> {
+    entries_of_kind(image.get(HEADER_BYTES..)?, MACHINE_CODE_ENTRY).ok()?.first()?.unpack(limits::MODULE_BYTES).ok()
 }
 
 /// A fat binary from which [`unpack`] returns `texts`, for any device.
@@ -147,7 +153,7 @@ struct Entry<'a> {
     payload: &'a [u8],
 }
 
-fn ptx_entries(mut rest: &[u8]) -> Result<Vec<Entry<'_>>, FatbinError> {
+fn entries_of_kind(mut rest: &[u8], kind: u16) -> Result<Vec<Entry<'_>>, FatbinError> {
     let overrun = || FatbinError::Corrupt("an entry reaches past its end");
     let mut entries = Vec::new();
     while !rest.is_empty() {
@@ -155,7 +161,7 @@ fn ptx_entries(mut rest: &[u8]) -> Result<Vec<Entry<'_>>, FatbinError> {
             rest.split_at_checked(u32::from_le_bytes(field(rest, 4)?) as usize).ok_or_else(overrun)?;
         let payload;
         (payload, rest) = after.split_at_checked(u64::from_le_bytes(field(header, 8)?) as usize).ok_or_else(overrun)?;
-        if u16::from_le_bytes(field(header, 0)?) == PTX_ENTRY {
+        if u16::from_le_bytes(field(header, 0)?) == kind {
             let (sm, flags) = (u32::from_le_bytes(field(header, 28)?), u64::from_le_bytes(field(header, 40)?));
             entries.push(Entry { sm, flags, header, payload });
         }

@@ -22,6 +22,7 @@ const CLIENT_DEFAULTS: [(&str, &str); 3] = [
 
 /// The variables to add to this process's own.
 pub fn variables(settings: &Settings) -> Result<Vec<(&'static str, OsString)>> {
+    settings.check()?;
     let folder = libraries::unpack()?;
     let inherited = |name| env::var_os(name).unwrap_or_default();
     let preloaded = PRELOADED.map(|name| preload_entry(&folder, name));

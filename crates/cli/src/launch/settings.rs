@@ -1,4 +1,11 @@
-//! The options that set up the driver. Each becomes an environment variable, which the driver reads and judges.
+//! The options that set up the driver. Each becomes an environment variable, which the driver reads.
+
+use std::env;
+
+use crate::error::{Error, Result};
+
+/// The exit status that clap gives a bad option.
+const USAGE_ERROR: u8 = 2;
 
 /// How the emulated devices look and run.
 #[derive(clap::Args, Default)]
@@ -7,7 +14,7 @@ pub struct Settings {
     /// Number of devices [default: 2]
     #[arg(long, value_name = "N")]
     devices: Option<String>,
-    /// Memory of each device, such as 8G or 512MiB
+    /// Memory of each device, such as 8G or 512MiB [default: 4G]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
     /// Devices cannot map each other's memory
@@ -27,7 +34,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", help_heading = "Execution")]
     threads: Option<String>,
     /// Vector instructions for the JIT [default: the widest that the processor has]
-    #[arg(long, value_parser = ["avx2", "avx512"], help_heading = "Execution")]
+    #[arg(long, value_parser = ["baseline", "avx2", "avx512"], help_heading = "Execution")]
     isa: Option<String>,
     /// Stop a kernel that runs longer than this
     #[arg(long, value_name = "SECONDS", help_heading = "Execution")]
@@ -35,12 +42,21 @@ pub struct Settings {
     /// Print each kernel's launches and time at exit
     #[arg(long, help_heading = "Execution")]
     stats: bool,
-    /// How much the driver says on standard error
+    /// What the driver says on standard error: off, error, warn, info or debug [default: warn]
     #[arg(long, value_name = "LEVEL", help_heading = "Execution")]
     log: Option<String>,
 }
 
 impl Settings {
+    /// Refuses, before the program starts, a value that the driver would refuse: an option's or an inherited one.
+    pub fn check(&self) -> Result<()> {
+        let value_of = |name: &str| match self.variables().find(|variable| variable.0 == name) {
+            Some((_, value)) => Some(value.to_owned()),
+            None => env::var_os(name).map(|value| value.to_string_lossy().into_owned()),
+        };
+        cardless_driver::settings::Settings::check(&value_of).map_err(|error| Error::new(error).status(USAGE_ERROR))
+    }
+
     /// The variables for the options that were given.
     pub fn variables(&self) -> impl Iterator<Item = (&'static str, &str)> {
         [

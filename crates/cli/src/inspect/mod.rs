@@ -1,0 +1,71 @@
+//! `cardless inspect`: what device code a file holds, and whether it will run.
+
+mod host;
+mod kernels;
+
+use std::fmt::{self, Display};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use kernels::Kernel;
+
+#[derive(clap::Args)]
+pub struct Inspect {
+    file: PathBuf,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Report {
+    /// How a program or library reaches the CUDA runtime.
+    runtime: Option<String>,
+    kernels: Vec<Kernel>,
+    /// What stands in the way of the file as a whole.
+    problems: Vec<String>,
+}
+
+impl Inspect {
+    /// Fails unless everything in the file will run.
+    pub fn run(&self) -> Result<ExitCode> {
+        let file = cardless_driver::module::read_file(&self.file)?;
+        let mut report = Report { runtime: None, kernels: Vec::new(), problems: Vec::new() };
+        host::examine(&file, &mut report);
+        kernels::examine(&file, &mut report);
+
+        let text = if self.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
+        crate::print(text.as_bytes())?;
+        let sound = report.problems.is_empty() && report.runnable() == report.kernels.len();
+        Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+impl Report {
+    fn runnable(&self) -> usize {
+        self.kernels.iter().filter(|kernel| kernel.problem.is_none()).count()
+    }
+}
+
+impl Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(runtime) = &self.runtime {
+            writeln!(f, "runtime: {runtime}")?;
+        }
+        for Kernel { signature, target, problem, .. } in &self.kernels {
+            let verdict = if problem.is_none() { "runs" } else { "FAILS" };
+            writeln!(f, "{verdict:6}{:7}{signature}", target.as_deref().unwrap_or("-"))?;
+            if let Some(problem) = problem {
+                writeln!(f, "{:13}{problem}", "")?;
+            }
+        }
+        self.problems.iter().try_for_each(|problem| writeln!(f, "problem: {problem}"))?;
+        match self.kernels.len() {
+            0 => writeln!(f, "no kernels found"),
+            all => writeln!(f, "kernels that can run: {} of {all}", self.runnable()),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! `inspect`.
+
+use std::fs;
+
+use cardless_ptx::fatbin;
+
+use crate::{cardless, compile, stderr, stdout};
+
+const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64\n";
+const SOUND: &str = ".entry _Z5scalePfi() { ret; }\n";
+const UNSUPPORTED: &str = ".extern .func cudaLaunchDeviceV2();\n.entry parent() { call cudaLaunchDeviceV2; }\n";
+
+/// The report on a file with these contents, and whether it was favourable.
+fn inspect(contents: impl AsRef<[u8]>, options: &[&str]) -> (String, bool) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, contents).unwrap();
+    let output = cardless().arg("inspect").args(options).arg(file.path()).output().unwrap();
+    assert!(matches!(output.status.code(), Some(0 | 1)), "{}", stderr(&output));
+    (stdout(&output), output.status.success())
+}
+
+#[test]
+fn ptx_and_fat_binaries_list_their_kernels() {
+    let text = [HEADER, SOUND].concat();
+    let report = ("runs  sm_90  scale(float*, int)\nkernels that can run: 1 of 1\n".to_owned(), true);
+    assert_eq!(inspect(&text, &[]), report);
+    assert_eq!(inspect(text.replace('\n', "\r\n"), &[]), report);
+    assert_eq!(inspect(fatbin::pack(&[&text]), &[]), report);
+}
+
+#[test]
+fn a_kernel_that_cannot_run_says_why() {
+    let (report, sound) = inspect([HEADER, SOUND, UNSUPPORTED].concat(), &["--json"]);
+    let report: serde_json::Value = serde_json::from_str(&report).unwrap();
+    assert!(!sound && report["kernels"][0]["problem"].is_null());
+    assert!(report["kernels"][1]["problem"].as_str().unwrap().contains("cudaLaunchDeviceV2"), "{report}");
+}
+
+#[test]
+fn damaged_files_are_problems() {
+    let image = fatbin::pack(&[&[HEADER, SOUND].concat()]);
+    for contents in [&b""[..], b"hello", b"\x7fELF", &image[..40], [HEADER, ".entry k() { add; }"].concat().as_bytes()]
+    {
+        let (report, sound) = inspect(contents, &[]);
+        assert!(!sound && report.starts_with("problem: "), "{report}");
+    }
+}
+
+#[test]
+fn a_programs_runtime_and_closed_libraries_are_named() {
+    let folder = tempfile::tempdir().unwrap();
+    let closed = compile(folder.path(), "closed.so", &["loader.c", "-shared", "-fPIC", "-Wl,-soname,libcufft.so.12"]);
+    let arguments = ["app.c", "static_runtime.c", "-Wl,--no-as-needed", closed.to_str().unwrap()];
+    let (report, sound) = inspect(fs::read(compile(folder.path(), "app", &arguments)).unwrap(), &[]);
+    assert!(
+        !sound && report.starts_with("runtime: static, redirected") && report.contains("libcufft.so.12"),
+        "{report}"
+    );
+}

@@ -1,0 +1,66 @@
+//! Programs that use the runtime API, linked in each way. `suites/clients` does the same with nvcc's own output.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::{cardless, compile, library_folder, stderr, stdout, succeed};
+
+const STATIC: [&str; 2] = ["app.c", "static_runtime.c"];
+
+fn expected(major: u32) -> String {
+    format!("runtime {major}, sum 600, answer 42, cudaErrorNotSupported\n")
+}
+
+fn compile_static(folder: &Path, name: &str, flags: &[&str]) -> std::path::PathBuf {
+    compile(folder, name, &[&STATIC, flags].concat())
+}
+
+#[test]
+fn each_shared_runtime_works_without_the_command_and_names_what_it_refuses() {
+    let (folder, libraries) = (tempfile::tempdir().unwrap(), library_folder(&mut cardless()));
+    for major in [12, 13] {
+        let runtime = libraries.join(format!("libcudart.so.{major}"));
+        let program = compile(folder.path(), "app", &["app.c", runtime.to_str().unwrap()]);
+        let output = Command::new(program).env("LD_LIBRARY_PATH", &libraries).output().unwrap();
+        assert_eq!(stdout(&output), expected(major));
+        assert!(stderr(&output).starts_with("cardless: cudaGLSetGLDevice is not supported"), "{}", stderr(&output));
+    }
+}
+
+#[test]
+fn a_static_runtime_in_the_program_is_redirected() {
+    let folder = tempfile::tempdir().unwrap();
+    for (flag, major) in [("-O1", 13), ("-no-pie", 13), ("-DCUDA_12", 12), ("-Wl,--hash-style=sysv", 13)] {
+        let program = compile_static(folder.path(), "app", &[flag]);
+        assert_eq!(succeed(cardless().arg("run").arg(program)), expected(major), "{flag}");
+    }
+}
+
+#[test]
+fn a_static_runtime_in_a_library_is_redirected_before_its_constructors() {
+    let folder = tempfile::tempdir().unwrap();
+    let new = compile_static(folder.path(), "libnew.so", &["-shared", "-fPIC"]);
+    let old = compile_static(folder.path(), "libold.so", &["-shared", "-fPIC", "-DCUDA_12"]);
+    let linked = compile(folder.path(), "linked", &[new.to_str().unwrap()]);
+    assert_eq!(succeed(cardless().arg("run").arg(linked)), expected(13));
+
+    let loader = compile(folder.path(), "loader", &["loader.c"]);
+    let opened = succeed(cardless().arg("run").args([&loader, &new, &old, &new]));
+    assert_eq!(opened, [13, 12, 13].map(expected).concat());
+}
+
+#[test]
+fn a_runtime_that_is_not_redirected_says_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let complaint = |command: &mut Command| stderr(&command.output().unwrap());
+    let stripped = compile_static(folder.path(), "stripped", &["-s"]);
+    let text = complaint(cardless().arg("run").arg(&stripped));
+    assert!(text.contains("stripped holds NVIDIA's own CUDA runtime") && text.contains("-cudart shared"), "{text}");
+
+    let text = complaint(Command::new(stripped).env("LD_LIBRARY_PATH", library_folder(&mut cardless())));
+    assert!(text.contains("start the program with `cardless run`"), "{text}");
+
+    let closed = compile_static(folder.path(), "libcublas.so.13", &["-shared", "-fPIC", "-s"]);
+    let text = complaint(cardless().arg("run").arg(compile(folder.path(), "loader", &["loader.c"])).arg(closed));
+    assert!(text.contains("libcublas.so.13 is one of NVIDIA's closed libraries"), "{text}");
+}
