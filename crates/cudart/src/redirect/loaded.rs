@@ -6,7 +6,7 @@ use std::path::Path;
 use std::slice;
 
 use libc::{Elf64_Phdr, Elf64_Sym, PF_R, PF_X, PT_DYNAMIC, PT_LOAD, dl_phdr_info};
-use object::elf::{DT_GNU_HASH, DT_HASH, DT_NULL, DT_STRTAB, DT_SYMTAB, SHN_UNDEF};
+use object::elf::{DT_GNU_HASH, DT_HASH, DT_NULL, DT_STRSZ, DT_STRTAB, DT_SYMTAB, SHN_UNDEF};
 
 /// The program or a shared library. Only one that is starting is ever looked at, so it stays loaded meanwhile.
 #[derive(Clone, Copy)]
@@ -44,28 +44,38 @@ impl Object {
         Some(unsafe { slice::from_raw_parts(address as *const u8, length) })
     }
 
-    pub fn imports(&self, function: &CStr) -> bool {
+    /// Whether the object may import `function`. It is never wrongly denied.
+    pub fn may_import(&self, function: &CStr) -> bool {
         let (Some(symbols), Some(names)) = (self.table(DT_SYMTAB), self.table(DT_STRTAB)) else { return false };
-        let Some(hash) = self.table(DT_GNU_HASH).or_else(|| self.table(DT_HASH)) else { return false };
-        // SAFETY: these are the tables that the loader itself has used. The second word of either hash table bounds
-        // the imports: one counts all symbols, the other those that come before the first definition.
+        let Some(hash) = self.table(DT_GNU_HASH).or_else(|| self.table(DT_HASH)) else { return true };
+        // SAFETY: these are the tables that the loader itself has used.
         unsafe {
-            let symbols = slice::from_raw_parts(symbols as *const Elf64_Sym, *(hash as *const u32).add(1) as usize);
+            // One kind of hash table counts all symbols here, and the other those before the first export.
+            let count = *(hash as *const u32).add(1) as usize;
+            if count <= 1 {
+                // With no export, GNU ld leaves the count out, and then the names are few.
+                let names = slice::from_raw_parts(names as *const u8, self.dynamic_entry(DT_STRSZ).unwrap_or(0));
+                return names.split(|&byte| byte == 0).any(|name| name.ends_with(function.to_bytes()));
+            }
             let name = |symbol: &Elf64_Sym| CStr::from_ptr((names + symbol.st_name as usize) as _);
+            let symbols = slice::from_raw_parts(symbols as *const Elf64_Sym, count);
             symbols.iter().any(|symbol| symbol.st_shndx == SHN_UNDEF && name(symbol) == function)
         }
     }
 
     /// The address of the table that the dynamic section lists under `tag`.
     fn table(&self, tag: u32) -> Option<usize> {
+        // The loader adds the bias in place, unless the section is read-only.
+        self.dynamic_entry(tag).map(|address| if address < self.bias { address + self.bias } else { address })
+    }
+
+    fn dynamic_entry(&self, tag: u32) -> Option<usize> {
         let dynamic = self.segments.iter().find(|segment| segment.p_type == PT_DYNAMIC)?;
         let start = self.bias.wrapping_add(dynamic.p_vaddr as usize) as *const [usize; 2];
         // SAFETY: the segment is mapped, and is an array of tags and values.
         let entries = unsafe { slice::from_raw_parts(start, dynamic.p_memsz as usize / size_of::<[usize; 2]>()) };
         let mut entries = entries.iter().take_while(|entry| entry[0] != DT_NULL as usize);
-        let address = entries.find(|entry| entry[0] == tag as usize)?[1];
-        // The loader adds the bias in place, unless the section is read-only.
-        Some(if address < self.bias { address + self.bias } else { address })
+        entries.find(|entry| entry[0] == tag as usize).map(|entry| entry[1])
     }
 }
 

@@ -43,7 +43,7 @@ extern "C" fn redirect_library(caller: usize) {
 
 fn redirect(object: &Object) {
     // NVIDIA's runtime imports this, and little else does, so most objects are passed over without opening their file.
-    if !object.imports(c"dlvsym") {
+    if !object.may_import(c"dlvsym") {
         return;
     }
     // A stripped runtime has no names to go by. The driver explains that if it is ever called.
