@@ -3,15 +3,16 @@
 //! Each build has a folder of its own. A file appears there by a rename, so any number of processes may unpack at once,
 //! and its bytes are compared on every use, so a damaged one is replaced.
 
+use std::fmt::Write as _;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::{env, fmt::Write as _};
+
+use cardless_exec::private_folder;
 
 use crate::error::{Error, Result};
-use crate::private_folder;
 
 include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 
@@ -21,7 +22,7 @@ const ALIASES: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.
 /// Returns the folder that holds the libraries, after unpacking any that are missing.
 pub fn unpack() -> Result<PathBuf> {
     let mut refusals = String::new();
-    for root in roots() {
+    for root in private_folder::cache_roots() {
         match unpack_into(&root.join(format!("lib-{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")))) {
             Ok(folder) => return Ok(folder),
             Err(error) => write!(refusals, "\n  {}: {error}", root.display())?,
@@ -29,19 +30,6 @@ pub fn unpack() -> Result<PathBuf> {
     }
     Err(Error::new(format!("found no folder to unpack the libraries into:{refusals}"))
         .help("set CARDLESS_CACHE to a folder that only you can write to"))
-}
-
-/// Where the libraries may go, best first.
-fn roots() -> impl Iterator<Item = PathBuf> {
-    let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = [
-        folder("CARDLESS_CACHE"),
-        folder("XDG_CACHE_HOME").map(|cache| cache.join("cardless")),
-        folder("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache/cardless")),
-    ];
-    let user = rustix::process::geteuid().as_raw();
-    let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
-    caches.into_iter().flatten().chain(temporary.map(|folder| folder.join(format!("cardless-{user}"))))
 }
 
 fn unpack_into(folder: &Path) -> io::Result<PathBuf> {

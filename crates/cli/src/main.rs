@@ -6,7 +6,6 @@ mod error;
 mod inspect;
 mod launch;
 mod libraries;
-mod private_folder;
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use cardless_ptx::ir;
 
-use crate::interp;
+use crate::{interp, jit};
 
 /// Shared memory is granted in whole pieces, so a small overrun does not fault, as on the card.
 const SHARED_GRANULE: u32 = 1024;
@@ -15,6 +15,7 @@ const SHARED_GRANULE: u32 = 1024;
 pub struct Kernel {
     ir: Arc<ir::Kernel>,
     interpreted: OnceLock<interp::Program>,
+    pub(crate) compiled: jit::Translations,
     /// From the last launch of several blocks; 0 before that.
     nanos_per_warp: AtomicU64,
 }
@@ -22,7 +23,12 @@ pub struct Kernel {
 impl Kernel {
     /// Wraps lowered code.
     pub fn new(ir: Arc<ir::Kernel>) -> Self {
-        Self { ir, interpreted: OnceLock::new(), nanos_per_warp: AtomicU64::new(0) }
+        Self {
+            ir,
+            interpreted: OnceLock::new(),
+            compiled: jit::Translations::default(),
+            nanos_per_warp: AtomicU64::new(0),
+        }
     }
 
     /// The lowered code.

@@ -4,14 +4,17 @@
 //! A kernel reaches memory only through the launch's [`AddressMap`]; anything else is a [`Fault`].
 
 pub mod check;
+mod collective;
 mod engine;
 mod executor;
 mod fault;
 mod interp;
+mod jit;
 mod kernel;
 mod lanes;
 mod launch;
 mod memory;
+pub mod private_folder;
 mod services;
 mod settings;
 mod stats;
@@ -19,6 +22,7 @@ pub mod texture;
 
 pub use executor::Executor;
 pub use fault::{BadAccess, Fault, FaultKind, Operation, SourceLine};
+pub use jit::{JitStatus, LlvmLibrary};
 pub use kernel::Kernel;
 pub use launch::Launch;
 pub use memory::{AddressMap, Region};

@@ -16,6 +16,7 @@ use super::warp::{State, Warp};
 use crate::check::BlockMonitor;
 use crate::fault::SourceLine;
 use crate::lanes::LaneMask;
+use crate::launch::Turn;
 use crate::{Fault, FaultKind};
 
 /// How many fruitless turns pass between looks at whether a block can ever change.
@@ -50,14 +51,6 @@ pub(super) struct BlockState {
     pub(super) looked_outside: bool,
     pub(super) monitor: Option<Box<BlockMonitor>>,
     pub(super) tainted_bytes: TaintedBytes,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Turn {
-    Finished,
-    Progressed,
-    /// Every lane is waiting, some of them by polling memory.
-    Fruitless,
 }
 
 impl BlockState {

@@ -2,11 +2,13 @@
 
 mod float_mode;
 mod pool;
+mod residents;
 mod run;
 
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use pool::Pool;
+pub(crate) use residents::{Residents, Turn, run_in_order};
 pub(crate) use run::{Run, Shift};
 
 use crate::texture::TextureTable;

@@ -28,6 +28,8 @@ pub(crate) struct Run<'a> {
     pub(crate) executor: &'a Executor,
     pub(crate) launch: &'a Launch<'a>,
     pub(crate) monitor: Option<&'a LaunchMonitor<'a>>,
+    /// No other launch of the process has the same.
+    pub(crate) serial: u64,
     block_count: u64,
     next_block: AtomicU64,
     deadline: Option<Instant>,
@@ -45,10 +47,12 @@ pub(crate) struct Shift<'a> {
 
 impl<'a> Run<'a> {
     pub(crate) fn new(executor: &'a Executor, launch: &'a Launch<'a>, monitor: Option<&'a LaunchMonitor<'a>>) -> Self {
+        static LAUNCHES: AtomicU64 = AtomicU64::new(0);
         Self {
             executor,
             launch,
             monitor,
+            serial: LAUNCHES.fetch_add(1, Relaxed),
             block_count: launch.block_count(),
             next_block: AtomicU64::new(0),
             deadline: executor.settings().timeout.and_then(|timeout| Instant::now().checked_add(timeout)),

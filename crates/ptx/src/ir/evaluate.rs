@@ -24,7 +24,8 @@ pub fn evaluate(op: Op, ty: Type, operands: &[u64]) -> u64 {
         Op::Fma => {
             let [a, b, c] = [operands[0], operands[1], operands[2]];
             match ty {
-                Type::B64 => from_double(double(a).mul_add(double(b), double(c)), [b, c, a]),
+                // The card prefers a NaN in `c` to one in `a`. No x86 instruction does, and a test would halve the speed.
+                Type::B64 => from_double(double(a).mul_add(double(b), double(c)), [b, a, c]),
                 _ => from_single(single(a).mul_add(single(b), single(c))),
             }
         }

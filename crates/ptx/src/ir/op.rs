@@ -236,7 +236,7 @@ pub enum WarpOp {
     ActiveMask,
     /// `[members] -> []`, and orders the participants' memory accesses.
     Sync,
-    /// `[members, B32 value, B32 source lane below 32] -> B32`, which is 0 if the source does not participate.
+    /// `[members, B32 value, B32 source lane below 32] -> B32`, which is 0 if the source is not there.
     Shuffle,
     /// `[members, Pred] -> B32`
     Ballot,

@@ -103,3 +103,12 @@ pub(super) fn interpose(function: &mut Function, sources: &[BlockId], target: Bl
     }
     between
 }
+
+/// Ends `last` with the terminator that `first` had, and tells the phis that it leads to.
+pub(super) fn hand_over_end(function: &mut Function, first: BlockId, last: BlockId, terminator: Terminator) {
+    for successor in terminator.successors().into_iter().filter(|_| first != last) {
+        let incoming = function[successor].phis.iter_mut().flat_map(|phi| &mut phi.incoming);
+        incoming.filter(|(source, _)| *source == first).for_each(|(source, _)| *source = last);
+    }
+    function[last].terminator = terminator;
+}

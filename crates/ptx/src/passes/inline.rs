@@ -1,6 +1,6 @@
 //! Flattens a kernel into one function without calls or switches. Each call gets its own part of one local frame.
 
-use super::Refusal;
+use super::{Refusal, flow};
 use crate::ir::{
     BinaryOp, BlockId, Builder, Comparison, Function, FunctionId, Instruction, Kernel, Op, Operand, Register, Relation,
     Terminator,
@@ -147,14 +147,20 @@ impl Inliner<'_> {
     }
 }
 
-/// Rewrites every instruction: `replace` either emits a replacement and returns `None`, or gives the instruction back.
+/// Rewrites every instruction: `replace` either emits a replacement, which may have blocks of its own, and returns
+/// `None`, or gives the instruction back.
 pub fn rewrite(function: &mut Function, mut replace: impl FnMut(&mut Builder<'_>, Instruction) -> Option<Instruction>) {
     for block in function.block_ids() {
-        for instruction in std::mem::take(&mut function[block].instructions) {
-            let mut builder = Builder { function, block, location: instruction.location };
+        let instructions = std::mem::take(&mut function[block].instructions);
+        let terminator = std::mem::take(&mut function[block].terminator);
+        let mut builder = Builder::new(function, block);
+        for instruction in instructions {
+            builder.location = instruction.location;
             let kept = replace(&mut builder, instruction);
-            function[block].instructions.extend(kept);
+            builder.function[builder.block].instructions.extend(kept);
         }
+        let last = builder.block;
+        flow::hand_over_end(function, block, last, terminator);
     }
 }
 

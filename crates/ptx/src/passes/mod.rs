@@ -35,7 +35,7 @@ pub use simplify::used_registers;
 pub use ssa::Definitions;
 pub use structure::Structure;
 
-use crate::ir::{Function, Kernel, Location};
+use crate::ir::{Function, Kernel, Location, WARP_SIZE};
 use divergence::Sources;
 
 /// Why a kernel is left to the interpreter.
@@ -48,6 +48,8 @@ pub enum Refusal {
     StackAllocation { line: u32 },
     #[error("the barrier on PTX line {line} has a computed number or thread count")]
     ComputedBarrier { line: u32 },
+    #[error("the barrier on PTX line {line} counts over a part of the block")]
+    PartialCount { line: u32 },
     #[error("it grows past {limit} instructions when its calls and phases are spelled out")]
     TooLarge { limit: usize },
     #[error("it has more than {limit} cycles with several entries")]
@@ -127,12 +129,25 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// `width` is the number of lanes to run together, where the kernel and the block leave a choice.
-    pub fn new(Flat { mut function }: Flat, block: [u32; 3], width: u32) -> Result<Self, Refusal> {
-        let layout = Layout::choose(&function, block, width);
-        layout.specialise(&mut function);
+    /// `prefer` says how many lanes to run together, where the kernel and the block leave a choice. It is shown the
+    /// whole kernel as it would be with a whole warp's.
+    pub fn new(
+        Flat { function }: Flat,
+        block: [u32; 3],
+        prefer: impl FnOnce(&Routine) -> u32,
+    ) -> Result<Self, Refusal> {
+        let analyse = |layout: &Layout| {
+            let mut function = function.clone();
+            layout.specialise(&mut function);
+            Routine::analyse(function, &Sources { layout, slots: &[], parameters: &[] })
+        };
+        let widest = Layout::choose(&function, block, WARP_SIZE as u32);
+        let mut whole = analyse(&widest)?;
+        let layout = Layout::choose(&function, block, prefer(&whole));
+        if layout != widest {
+            whole = analyse(&layout)?;
+        }
         let sources = Sources { layout: &layout, slots: &[], parameters: &[] };
-        let mut whole = Routine::analyse(function, &sources)?;
         // A pointer that an inner loop starts from may itself advance in an outer one.
         while induction::split_pointers(&mut whole.function, &whole.structure, &whole.divergence) {
             whole = Routine::analyse(whole.function, &sources)?;

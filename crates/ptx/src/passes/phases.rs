@@ -131,6 +131,9 @@ impl Cutter<'_> {
                 let (Some(id), Some(threads)) = (operands[0].as_constant(), operands[1].as_constant()) else {
                     return Err(Refusal::ComputedBarrier { line: location.ptx_line });
                 };
+                if op == BarrierOp::Count && threads != 0 {
+                    return Err(Refusal::PartialCount { line: location.ptx_line });
+                }
                 (Wait::Barrier { op, id: id as u32, threads: threads as u32 }, &operands[2..])
             }
             Op::Warp(op) => {
@@ -165,12 +168,8 @@ impl Cutter<'_> {
     fn cut(&mut self, block: BlockId, position: usize, wait: Wait, location: Location, counted: &[Operand]) -> BlockId {
         let rest = self.function.new_block();
         self.function[rest].instructions = self.function[block].instructions.split_off(position);
-        self.function[rest].terminator =
-            std::mem::replace(&mut self.function[block].terminator, Terminator::Jump(rest));
-        for successor in self.function[rest].terminator.successors() {
-            let incoming = self.function[successor].phis.iter_mut().flat_map(|phi| &mut phi.incoming);
-            incoming.filter(|(source, _)| *source == block).for_each(|(source, _)| *source = rest);
-        }
+        let terminator = std::mem::replace(&mut self.function[block].terminator, Terminator::Jump(rest));
+        flow::hand_over_end(self.function, block, rest, terminator);
         self.resumes.iter_mut().filter(|earlier| earlier.before == block).for_each(|earlier| earlier.before = rest);
         self.resumes.push(Resume { wait, location, before: block, block: rest });
         let suspend = Op::Phase(PhaseOp::Suspend { next: self.resumes.len() as u32 });

@@ -1,11 +1,24 @@
 //! Folders that code may be loaded from: nobody but this user and root can change what they hold.
 
 use std::fs::{self, DirBuilder};
-use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::{env, io};
 
 use rustix::fs::{Mode, StatVfsMountFlags};
+
+/// Where compiled kernels and unpacked libraries may go, best first.
+pub fn cache_roots() -> impl Iterator<Item = PathBuf> {
+    let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let caches = [
+        folder("CARDLESS_CACHE"),
+        folder("XDG_CACHE_HOME").map(|cache| cache.join("cardless")),
+        folder("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache/cardless")),
+    ];
+    let user = rustix::process::geteuid().as_raw();
+    let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
+    caches.into_iter().flatten().chain(temporary.map(|folder| folder.join(format!("cardless-{user}"))))
+}
 
 /// Creates `path` if need be, and returns it without symbolic links, or says why code must not be loaded from it.
 pub fn create(path: &Path) -> io::Result<PathBuf> {

@@ -1,0 +1,150 @@
+//! What compiled code calls: decodes a site's operands from the arena, does its instruction lane by lane, and writes
+//! the results back.
+
+mod access;
+
+use std::mem::offset_of;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use cardless_ptx::ir::{Op, Type, WARP_SIZE};
+use smallvec::{SmallVec, smallvec};
+
+use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
+use super::compile::Description;
+use super::site::{Encoding, Request, Site};
+use crate::lanes::{LaneMask, Lanes};
+use crate::launch::Shift;
+use crate::services::{Caller, special};
+use crate::{Fault, FaultKind, collective};
+
+/// A fault, and the lane that caused it.
+type LaneFault = (usize, FaultKind);
+
+pub(super) struct Context<'a> {
+    shift: &'a Shift<'a>,
+    description: &'a Description,
+    arena: &'a Arena,
+    block: u64,
+    group: u32,
+    fault: Option<Fault>,
+}
+
+/// [`Header::callout`]
+pub(super) unsafe extern "C" fn enter(arena: *mut u8, site: u32, lanes: u32) -> bool {
+    // SAFETY: compiled code passes its arena, whose header points at the context of the turn that is running.
+    let context = unsafe { &mut *(*arena.cast::<Header>()).context.cast::<Context<'_>>() };
+    // A panic must not unwind through compiled code.
+    let outcome = catch_unwind(AssertUnwindSafe(|| context.serve(site, LaneMask(lanes))));
+    let panicked =
+        |_| Err(context.shift.run.fault(FaultKind::Internal { reason: "a panic under compiled code".into() }));
+    context.fault = outcome.unwrap_or_else(panicked).err();
+    context.fault.is_none()
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn new(shift: &'a Shift<'a>, description: &'a Description, arena: &'a Arena, block: u64) -> Self {
+        Self { shift, description, arena, block, group: 0, fault: None }
+    }
+
+    pub(super) fn take_fault(&mut self) -> Fault {
+        let unexplained =
+            || self.shift.run.fault(FaultKind::Internal { reason: "compiled code stopped without a fault".into() });
+        self.fault.take().unwrap_or_else(unexplained)
+    }
+
+    fn thread(&self, lane: usize) -> u32 {
+        self.description.layout.thread(self.group, lane as u32)
+    }
+
+    fn serve(&mut self, site: u32, lanes: LaneMask) -> Result<(), Fault> {
+        let (site, launch) = (&self.description.sites[site as usize], self.shift.run.launch);
+        self.group = self.arena.read(offset_of!(Header, group));
+        let mut row = 0;
+        let operands: SmallVec<[Lanes; 4]> =
+            site.operands.iter().map(|encoding| self.decode(encoding, &mut row)).collect();
+        let mut results: SmallVec<[Lanes; 4]> = smallvec![[0; WARP_SIZE]; site.results.len()];
+        self.perform(site, lanes, &operands, &mut results).map_err(|(lane, kind)| {
+            let fault = self.shift.run.fault(kind).at_line(launch.kernel, site.location);
+            fault.in_block(launch.block_position(self.block)).in_thread(launch.thread_position(self.thread(lane)))
+        })?;
+        for (row, (encoding, values)) in site.results.iter().zip(&results).enumerate() {
+            let (ty, values) = match *encoding {
+                Encoding::Vector(ty) => (ty, &values[..self.description.layout.width as usize]),
+                Encoding::Scalar { ty, .. } => (ty, &values[lanes.first()..][..1]),
+                Encoding::Indexed { .. } => unreachable!("a result is never indexed"),
+            };
+            let (start, bytes) = (self.row(row), stored_bytes(ty));
+            for (lane, &value) in values.iter().enumerate() {
+                self.arena.write_value(
+                    start + lane * bytes,
+                    bytes,
+                    if ty == Type::Pred { value.wrapping_neg() } else { value },
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn row(&self, row: usize) -> usize {
+        self.description.map.rows + ROW_BYTES * row
+    }
+
+    fn decode(&self, encoding: &Encoding, row: &mut usize) -> Lanes {
+        let start = self.row(*row);
+        *row += 1;
+        match *encoding {
+            Encoding::Scalar { ty, stride } => {
+                let first = self.arena.read_value(start, stored_bytes(ty));
+                std::array::from_fn(|lane| first.wrapping_add((stride as u64).wrapping_mul(lane as u64)) & ty.mask())
+            }
+            Encoding::Vector(Type::B64) => self.arena.read(start),
+            Encoding::Vector(ty) => self.arena.read::<[u32; WARP_SIZE]>(start).map(|word| u64::from(word) & ty.mask()),
+            Encoding::Indexed { ref index, scale, signed } => {
+                let base: u64 = self.arena.read(start);
+                let widen = |index: u64| if signed { Type::B32.signed(index) as u64 } else { index };
+                self.decode(index, row).map(|index| base.wrapping_add(widen(index).wrapping_mul(scale as u64)))
+            }
+        }
+    }
+
+    fn perform(
+        &self,
+        site: &Site,
+        lanes: LaneMask,
+        operands: &[Lanes],
+        results: &mut [Lanes],
+    ) -> Result<(), LaneFault> {
+        let launch = self.shift.run.launch;
+        let of_lane =
+            |lane: usize| -> [u64; 4] { std::array::from_fn(|at| operands.get(at).map_or(0, |values| values[lane])) };
+        let in_first_lane = |kind| (lanes.first(), kind);
+        match site.op {
+            _ if site.request == Request::Heartbeat => self.shift.heartbeat().map_err(in_first_lane)?,
+            Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => {
+                self.access(site, access, lanes, operands, results)?
+            }
+            Op::Rare(op) => {
+                lanes.into_iter().for_each(|lane| results[0][lane] = op.evaluate(&of_lane(lane)[..operands.len()]))
+            }
+            Op::Special(special) => {
+                results[0] = [special::read(special, launch, self.block, self.thread(lanes.first())); WARP_SIZE]
+            }
+            Op::Warp(op) => collective::perform(op, lanes, operands, results),
+            Op::Texture(op) => launch.textures.perform(launch.memory, op, lanes.0, operands, results)?,
+            Op::Service(service) => {
+                for lane in lanes {
+                    let read = &mut |address| self.read_byte(lane, address);
+                    let mut caller = Caller { launch, block: self.block, thread: self.thread(lane), read };
+                    let value = caller.call(service, of_lane(lane)).map_err(|kind| (lane, kind))?;
+                    results.iter_mut().for_each(|result| result[lane] = value);
+                }
+            }
+            Op::CallIndirect => {
+                return Err(in_first_lane(FaultKind::InvalidFunctionPointer { address: operands[0][lanes.first()] }));
+            }
+            Op::Trap => return Err(in_first_lane(FaultKind::Trap)),
+            op => return Err(in_first_lane(FaultKind::Internal { reason: format!("compiled code asked for {op:?}") })),
+        }
+        Ok(())
+    }
+}

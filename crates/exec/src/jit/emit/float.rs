@@ -1,0 +1,140 @@
+//! Float arithmetic. Operands and results are integers of the same width.
+//!
+//! In double precision the card hands on the bits of a NaN operand, and so does the processor, preferring its first.
+//! LLVM may swap operands, so those instructions are written as assembly, in the order that gives the card's choice.
+
+use cardless_ptx::ir::{BinaryOp, Rounding, UnaryOp};
+
+use super::Emitter;
+use crate::jit::llvm::text::Value;
+
+const QUIET_BIT: u64 = 1 << 51;
+
+fn is_double(value: Value) -> bool {
+    value.ty.bits() == 64
+}
+
+fn sign_bit(value: Value) -> u64 {
+    1 << (value.ty.bits() - 1)
+}
+
+/// The value of a constant that is not a NaN.
+fn known_number(value: Value) -> Option<f64> {
+    let bits = value.as_constant()?;
+    Some(if is_double(value) { f64::from_bits(bits) } else { f32::from_bits(bits as u32).into() })
+        .filter(|number| !number.is_nan())
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn float_compare(&mut self, predicate: &str, a: Value, b: Value) -> Value {
+        let (a, b) = (self.out.as_float(a), self.out.as_float(b));
+        self.out.compare(predicate, a, b)
+    }
+
+    pub(super) fn is_nan(&mut self, a: Value) -> Value {
+        self.float_compare("fcmp uno", a, a)
+    }
+
+    fn float_intrinsic(&mut self, name: &str, operands: &[Value]) -> Value {
+        let floats: Vec<Value> = operands.iter().map(|&each| self.out.as_float(each)).collect();
+        let result = self.out.intrinsic(name, floats[0].ty, &floats);
+        self.out.as_int(result)
+    }
+
+    pub(super) fn flush(&mut self, a: Value) -> Value {
+        let exponent = self.out.binary_with("and", a, if is_double(a) { 0x7ff << 52 } else { 0xff << 23 });
+        let is_tiny = self.out.compare_with("icmp eq", exponent, 0);
+        let sign = self.out.binary_with("and", a, sign_bit(a));
+        self.out.select(is_tiny, sign, a)
+    }
+
+    pub(super) fn float_unary(&mut self, op: UnaryOp, a: Value) -> Value {
+        let name = match op {
+            UnaryOp::FloatSqrt => "sqrt",
+            UnaryOp::FloatRound(Rounding::Nearest) => "roundeven",
+            UnaryOp::FloatRound(Rounding::Zero) => "trunc",
+            UnaryOp::FloatRound(Rounding::Down) => "floor",
+            UnaryOp::FloatRound(Rounding::Up) => "ceil",
+            UnaryOp::FloatAbs => "fabs",
+            _ => "fneg",
+        };
+        let result = if op == UnaryOp::FloatNegate {
+            let float = self.out.as_float(a);
+            let negated = self.out.value(float.ty, format_args!("fneg {float}"));
+            self.out.as_int(negated)
+        } else {
+            self.float_intrinsic(name, &[a])
+        };
+        if is_double(a) && matches!(op, UnaryOp::FloatNegate | UnaryOp::FloatAbs) {
+            self.unless_nan(a, a, result)
+        } else {
+            result
+        }
+    }
+
+    /// `otherwise`, or `nan` made quiet where `tested` is a NaN.
+    fn unless_nan(&mut self, tested: Value, nan: Value, otherwise: Value) -> Value {
+        let (is_nan, quiet) = (self.is_nan(tested), self.out.binary_with("or", nan, QUIET_BIT));
+        self.out.select(is_nan, quiet, otherwise)
+    }
+
+    pub(super) fn float_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let name = match op {
+            BinaryOp::FloatMin | BinaryOp::FloatMax => return self.extreme(op == BinaryOp::FloatMin, a, b),
+            BinaryOp::FloatAdd if is_double(a) => return self.in_order("vadd", &[b, a]),
+            BinaryOp::FloatMul if is_double(a) => return self.in_order("vmul", &[b, a]),
+            BinaryOp::FloatSub if is_double(a) => return self.fma(a.ty.constant((-1f64).to_bits()), b, a),
+            BinaryOp::FloatDiv if is_double(a) => return self.in_order("vdiv", &[a, b]),
+            BinaryOp::FloatAdd => "fadd",
+            BinaryOp::FloatSub => "fsub",
+            BinaryOp::FloatMul => "fmul",
+            _ => "fdiv",
+        };
+        let (a, b) = (self.out.as_float(a), self.out.as_float(b));
+        let result = self.out.binary(name, a, b);
+        self.out.as_int(result)
+    }
+
+    pub(super) fn fma(&mut self, a: Value, b: Value, c: Value) -> Value {
+        if is_double(a) { self.in_order("vfmadd231", &[b, a, c]) } else { self.float_intrinsic("fma", &[a, b, c]) }
+    }
+
+    fn in_order(&mut self, mnemonic: &str, operands: &[Value]) -> Value {
+        let template = format!("{mnemonic}{}d $2, $1, $0", if operands[0].ty.is_vector() { 'p' } else { 's' });
+        let constraints = if operands.len() == 3 { "=v,v,v,0" } else { "=v,v,v" };
+        let lanes = self.module.target.vector_bits() / 64;
+        let split = operands.iter().map(|&each| {
+            let float = self.out.as_float(each);
+            self.out.pieces(float, lanes)
+        });
+        let split: Vec<Vec<Value>> = split.collect();
+        let pieces = (0..split[0].len()).map(|piece| {
+            let operands: Vec<Value> = split.iter().map(|each| each[piece]).collect();
+            self.out.assembly(&template, constraints, &operands)
+        });
+        let pieces: Vec<Value> = pieces.collect();
+        let result = self.out.concatenate(&pieces);
+        self.out.as_int(result)
+    }
+
+    fn extreme(&mut self, is_min: bool, a: Value, b: Value) -> Value {
+        let (a, b) = if known_number(a).is_some() { (b, a) } else { (a, b) };
+        // Against a constant, one comparison also settles NaNs and the sign of zero.
+        let wins_ties = known_number(b).is_some_and(|number| number == 0.0 && number.is_sign_positive() == is_min);
+        let predicate =
+            [["fcmp ogt", "fcmp oge"], ["fcmp olt", "fcmp ole"]][usize::from(is_min)][usize::from(wins_ties)];
+        let [float_a, float_b] = [a, b].map(|each| self.out.as_float(each));
+        let wins = self.out.compare(predicate, float_a, float_b);
+        let chosen = self.out.select(wins, float_a, float_b);
+        let chosen = self.out.as_int(chosen);
+        if known_number(b).is_some() {
+            return chosen;
+        }
+        let (are_equal, merged) =
+            (self.float_compare("fcmp oeq", a, b), self.out.binary(if is_min { "or" } else { "and" }, a, b));
+        let chosen = self.out.select(are_equal, merged, chosen);
+        let b_is_nan = self.is_nan(b);
+        let chosen = self.out.select(b_is_nan, a, chosen);
+        if is_double(a) { self.unless_nan(chosen, b, chosen) } else { chosen }
+    }
+}

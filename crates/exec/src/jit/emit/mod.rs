@@ -1,0 +1,151 @@
+//! Turns a plan into LLVM IR: a function for each phase, which runs the groups of one block in turn.
+//!
+//! A phase is `i64 (arena, ready, arrived)`. `ready[group]` has the lanes that are to run, and is cleared;
+//! `arrived[next * groups + group]` gains those that stop to wait for phase `next`. The result has a bit for each of the
+//! phase's successors that gained any, or is [`FAULTED`].
+
+mod arithmetic;
+mod atomic;
+mod callout;
+mod control;
+mod convert;
+mod float;
+mod global;
+mod local;
+mod mask;
+mod on_chip;
+mod phase;
+mod transfer;
+mod values;
+mod warp;
+
+use cardless_ptx::ir::{BlockId, Instruction, Op, Scope, Space};
+use cardless_ptx::passes::{Definitions, Plan, Routine};
+
+use super::arena::ArenaMap;
+use super::llvm::Target;
+use super::llvm::text::{Label, Memory, Ty, Value, Variable, Writer};
+use super::site::Site;
+use mask::Mask;
+use values::Form;
+
+pub(super) const FAULTED: u64 = u64::MAX;
+pub(super) const MOST_SUCCESSORS: usize = 63;
+
+pub(super) struct Emitted {
+    pub(super) text: String,
+    pub(super) sites: Vec<Site>,
+    /// For each phase, the phases that the bits of its result stand for.
+    pub(super) successors: Vec<Vec<u32>>,
+}
+
+pub(super) fn phase_symbol(number: usize) -> String {
+    format!("phase{number}")
+}
+
+/// `subroutines` are the straight-line functions that the plan calls. `static_shared` bytes of shared memory exist in
+/// every launch.
+pub(super) fn emit(
+    plan: &Plan,
+    subroutines: &[Routine],
+    map: &ArenaMap,
+    static_shared: u32,
+    target: &Target,
+) -> Emitted {
+    let mut module = Module { plan, map, static_shared, target, sites: Vec::new(), windows: 0 };
+    let mut out = Writer::default();
+    callout::define_trampoline(&mut out, *target);
+    for (number, routine) in subroutines.iter().enumerate() {
+        phase::emit_subroutine(&mut module, &mut out, number, routine);
+    }
+    let successors = (0..plan.phases.len()).map(|number| phase::emit_phase(&mut module, &mut out, number)).collect();
+    Emitted { text: out.finish(), sites: module.sites, successors }
+}
+
+struct Module<'a> {
+    plan: &'a Plan,
+    map: &'a ArenaMap,
+    static_shared: u32,
+    target: &'a Target,
+    sites: Vec<Site>,
+    /// How many windows have been given to sites.
+    windows: usize,
+}
+
+/// Writes one function.
+struct Emitter<'a, 'm> {
+    module: &'m mut Module<'a>,
+    out: &'m mut Writer,
+    routine: &'a Routine,
+    definitions: Definitions<'a>,
+    width: u32,
+    arena: Value,
+    group: Value,
+    /// Indexed by register.
+    forms: Vec<Option<Form>>,
+    block: BlockId,
+    /// The lanes that run the current block: never none, where the code has an effect.
+    mask: Mask,
+    fault: Label,
+    /// Rounds of loops until the next heartbeat.
+    ticks: Variable,
+    exits: Option<phase::Exits>,
+}
+
+impl<'a, 'm> Emitter<'a, 'm> {
+    fn new(module: &'m mut Module<'a>, out: &'m mut Writer, routine: &'a Routine, arena: Value) -> Self {
+        Self {
+            width: module.plan.layout.width,
+            module,
+            routine,
+            definitions: Definitions::of(&routine.function),
+            arena,
+            group: Ty::I32.constant(0),
+            forms: vec![None; routine.function.registers.len()],
+            block: BlockId::ENTRY,
+            mask: Mask::All,
+            fault: out.label(),
+            ticks: out.variable(Ty::I32),
+            exits: None,
+            out,
+        }
+    }
+
+    fn instruction(&mut self, instruction: &Instruction) {
+        match instruction.op {
+            Op::Rare(_) => self.call_out(instruction),
+            op if op.is_arithmetic() => self.arithmetic(instruction),
+            Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => match access.space {
+                _ if !transfer::is_native(instruction) => self.call_out(instruction),
+                Space::Global | Space::Generic => self.global_access(instruction, access),
+                Space::Shared | Space::Parameter => self.on_chip_access(instruction, access),
+                Space::Local => self.local_access(instruction, access),
+            },
+            // One thread runs a whole block, so only the compiler could reorder what the block sees.
+            Op::Fence(_, Scope::Block) => self.out.statement(format_args!("fence syncscope(\"singlethread\") seq_cst")),
+            Op::Fence(..) => self.out.statement(format_args!("fence seq_cst")),
+            Op::Special(special) => self.special(instruction, special),
+            Op::Address(id) => {
+                let position = self.module.map.variable_ids.partition_point(|&other| other < id);
+                let address = self.fixed(Ty::I64, self.module.map.variables + 8 * position);
+                self.define(instruction.results[0], address);
+            }
+            Op::TextureField(_) | Op::LoadTexel { .. } => self.texture_word(instruction),
+            Op::Warp(op) => self.warp_operation(instruction, op),
+            Op::Phase(op) => self.phase_operation(instruction, op),
+            Op::Call(callee) => self.call_subroutine(instruction, callee),
+            Op::Sleep => {}
+            _ => self.call_out(instruction),
+        }
+    }
+
+    fn in_arena(&mut self, offset: usize) -> Value {
+        self.out.offset(self.arena, Ty::I64.constant(offset as u64), 1)
+    }
+
+    /// Loads something from the arena that stays the same while a phase runs.
+    fn fixed(&mut self, ty: Ty, offset: usize) -> Value {
+        let pointer = self.in_arena(offset);
+        self.out.load(ty, Memory::Fixed.at(pointer))
+    }
+}

@@ -1,0 +1,250 @@
+//! Loads and stores at places that are known to be valid.
+
+use cardless_ptx::ir::{Access, AtomicOp, Instruction, Op, Space};
+
+use super::Emitter;
+use super::mask::Mask;
+use crate::jit::llvm::text::{Label, Memory, Place, Ty, Value};
+
+/// A run with wider gaps than this many elements is cheaper to gather.
+const WIDEST_RUN: u32 = 4;
+
+/// Where the lanes' accesses are.
+#[derive(Clone, Copy)]
+pub(super) enum Pattern {
+    /// All at the pointer.
+    Single,
+    /// `stride` bytes apart. The whole run may be read, inactive lanes included.
+    Run { stride: u32 },
+    /// At `indices * scale`.
+    Spread { indices: Value, scale: u32 },
+}
+
+/// The results that several paths give for one instruction.
+pub(super) struct Paths {
+    done: Label,
+    arrived: Vec<(Label, Vec<Value>)>,
+}
+
+pub(super) fn elements(instruction: &Instruction) -> u32 {
+    let count = match instruction.op {
+        Op::Load(_) => instruction.results.len(),
+        Op::Store(_) => instruction.operands.len() - 1,
+        Op::Atomic(_, AtomicOp::CompareExchange) => (instruction.operands.len() - 1) / 2,
+        Op::Atomic(..) => instruction.operands.len() - 1,
+        _ => 0,
+    };
+    count as u32
+}
+
+/// The bytes that one lane touches, which is also the alignment that they need.
+pub(super) fn bytes(instruction: &Instruction, access: Access) -> u32 {
+    elements(instruction) * u32::from(access.bytes)
+}
+
+/// Whether compiled code does the access itself.
+pub(super) fn is_native(instruction: &Instruction) -> bool {
+    match instruction.op {
+        Op::Store(access) => access.space != Space::Parameter,
+        Op::Atomic(access, op) => {
+            let is_plain = elements(instruction) == 1 && access.bytes >= 4;
+            match (access.space, op) {
+                (Space::Local | Space::Parameter, _) | (_, AtomicOp::Rare(_)) => false,
+                _ => is_plain,
+            }
+        }
+        _ => true,
+    }
+}
+
+/// Whether accesses `stride` bytes apart are best done as one wide access.
+pub(super) fn as_run(instruction: &Instruction, access: Access, stride: i64) -> Option<u32> {
+    let (stride, bytes) = (u32::try_from(stride).ok()?, bytes(instruction, access));
+    let widest = match instruction.op {
+        Op::Load(_) => bytes.max(WIDEST_RUN * u32::from(access.bytes)),
+        Op::Store(_) => bytes,
+        _ => return None,
+    };
+    (stride != 0 && stride.is_multiple_of(bytes) && stride <= widest).then_some(stride)
+}
+
+impl Emitter<'_, '_> {
+    pub(super) fn paths(&mut self) -> Paths {
+        Paths { done: self.out.label(), arrived: Vec::new() }
+    }
+
+    pub(super) fn arrive(&mut self, paths: &mut Paths, instruction: &Instruction, results: Vec<Value>) {
+        let results = instruction.results.iter().zip(results);
+        let held = results
+            .map(|(&register, value)| if self.facts(register).is_uniform() { value } else { self.broadcast(value) });
+        let held = held.collect();
+        paths.arrived.push((self.out.current(), held));
+        self.out.jump(paths.done);
+    }
+
+    pub(super) fn merge(&mut self, paths: Paths, instruction: &Instruction) {
+        self.out.enter(paths.done);
+        for (position, &register) in instruction.results.iter().enumerate() {
+            let incoming: Vec<_> = paths.arrived.iter().map(|(label, values)| (*label, values[position])).collect();
+            let value = self.out.phi(&incoming);
+            self.define(register, value);
+        }
+    }
+
+    /// Whether the lanes of `indices` count up by `step`.
+    pub(super) fn counts_up(&mut self, indices: Value, step: i64) -> Value {
+        let first = self.out.lane(indices, Ty::I32.constant(0));
+        let same = self.out.splat(first, self.width);
+        let expected = self.out.binary("add", same, same.ty.counting(0, step));
+        let agrees = self.out.compare("icmp eq", indices, expected);
+        let agrees = self.as_predicate(agrees);
+        self.is_full(Mask::of(agrees))
+    }
+
+    pub(super) fn transfer(
+        &mut self,
+        instruction: &Instruction,
+        access: Access,
+        pointer: Value,
+        pattern: Pattern,
+    ) -> Vec<Value> {
+        let memory = match access.space {
+            Space::Global => Memory::Global,
+            Space::Shared => Memory::Shared,
+            Space::Local => Memory::Local,
+            Space::Parameter => Memory::Fixed,
+            Space::Generic => Memory::Any,
+        };
+        let place = Place { pointer, memory, is_volatile: access.order.is_strong() };
+        let element = Ty::int(8 * u32::from(access.bytes));
+        let operands = instruction.operands[1..].iter().map(|&operand| {
+            let value = self.compact(operand);
+            self.out.resize(value, element.bits())
+        });
+        let operands: Vec<Value> = operands.collect();
+        // Volatile accesses keep their own order, but not that of the plain ones around them.
+        let orders_others = access.order.is_strong();
+        let fence = |this: &mut Self| {
+            if orders_others {
+                this.out.statement(format_args!("fence syncscope(\"singlethread\") seq_cst"));
+            }
+        };
+        fence(self);
+        let results = match instruction.op {
+            Op::Load(_) => self.load(place, pattern, element, elements(instruction)),
+            Op::Atomic(_, op) => {
+                self.atomic(place, pattern, op, &operands, !instruction.results.is_empty()).into_iter().collect()
+            }
+            _ => {
+                self.store(place, pattern, &operands);
+                Vec::new()
+            }
+        };
+        fence(self);
+        results.into_iter().map(|value| self.out.resize(value, access.element_type().bits())).collect()
+    }
+
+    pub(super) fn further(&mut self, place: Place, index: Value, scale: u32) -> Place {
+        Place { pointer: self.out.offset(place.pointer, index, scale), ..place }
+    }
+
+    fn nth(&mut self, place: Place, element: Ty, number: u32) -> Place {
+        self.further(place, Ty::I64.constant(number.into()), element.bits() / 8)
+    }
+
+    pub(super) fn load(&mut self, place: Place, pattern: Pattern, element: Ty, count: u32) -> Vec<Value> {
+        let width = self.width;
+        if let Pattern::Run { stride } = pattern {
+            let step = stride / (element.bits() / 8);
+            let run = self.out.load(element.times(width * step), place);
+            let pick = |first| {
+                if step == 1 { run } else { self.out.shuffle(run, run, (0..width).map(|lane| lane * step + first)) }
+            };
+            return (0..count).map(pick).collect();
+        }
+        let load = |number| {
+            let place = self.nth(place, element, number);
+            match pattern {
+                Pattern::Spread { indices, scale } => self.gather(place.pointer, indices, scale, element, self.mask),
+                _ => self.out.load(element, place),
+            }
+        };
+        (0..count).map(load).collect()
+    }
+
+    /// A narrow element is read as a whole word, so three more bytes must be readable after it.
+    pub(super) fn gather(&mut self, base: Value, indices: Value, scale: u32, element: Ty, lanes: Mask) -> Value {
+        let wide = Ty::int(element.bits().max(32)).times(self.width);
+        let (indices, scale) = match scale {
+            1 | 2 | 4 | 8 => (indices, scale),
+            _ => (self.out.binary_with("mul", indices, scale.into()), 1),
+        };
+        let (pointers, condition) = (self.out.offset(base, indices, scale), self.as_condition(self.mask_vector(lanes)));
+        let name = format!("llvm.masked.gather.{}.{}", wide.suffix(), pointers.ty.suffix());
+        let words = self.out.call_declared(&name, wide, &[pointers, Ty::I32.constant(1), condition, wide.constant(0)]);
+        self.out.resize(words, element.bits())
+    }
+
+    pub(super) fn store(&mut self, place: Place, pattern: Pattern, values: &[Value]) {
+        let store_all = |this: &mut Self, place: Place, values: &[Value]| {
+            for (number, &value) in values.iter().enumerate() {
+                let place = this.nth(place, value.ty, number as u32);
+                this.out.store(value, place);
+            }
+        };
+        match pattern {
+            Pattern::Single => {
+                let last: Vec<Value> = values.iter().map(|&value| self.last_active(value)).collect();
+                store_all(self, place, &last);
+            }
+            Pattern::Run { stride } => self.store_run(place, stride, values),
+            Pattern::Spread { indices, scale } => {
+                self.for_each_lane(&[&[indices], values].concat(), None, |this, inputs| {
+                    let place = this.further(place, inputs[0], scale);
+                    store_all(this, place, &inputs[1..]);
+                    None
+                });
+            }
+        }
+    }
+
+    fn last_active(&mut self, value: Value) -> Value {
+        if !value.ty.is_vector() {
+            return value;
+        }
+        let bits = self.bits(self.mask);
+        let above = self.out.intrinsic("ctlz", Ty::I32, &[bits, Ty::I1.constant(1)]);
+        let lane = self.out.binary_with("xor", above, 31);
+        self.out.lane(value, lane)
+    }
+
+    fn store_run(&mut self, place: Place, stride: u32, values: &[Value]) {
+        let (width, count) = (self.width, values.len() as u32);
+        let vectors: Vec<Value> = values.iter().map(|&value| self.out.splat(value, width)).collect();
+        let joined = self.out.concatenate(&vectors);
+        let interleaving = (0..width * count).map(|at| at % count * width + at / count);
+        let run = if count == 1 { joined } else { self.out.shuffle(joined, joined, interleaving) };
+        let Mask::Some { vector, .. } = self.mask else { return self.out.store(run, place) };
+        let lanes =
+            if count == 1 { vector } else { self.out.shuffle(vector, vector, (0..width * count).map(|at| at / count)) };
+        let has_masks = self.module.target.has_mask_registers();
+        // No other thread sees this block's own memory, so the inactive lanes' bytes may be written back.
+        if matches!(place.memory, Memory::Shared | Memory::Local | Memory::Slots) && !has_masks {
+            let old = self.out.load(run.ty, place);
+            let blended = self.blend(Mask::of(lanes), run, old);
+            return self.out.store(blended, place);
+        }
+        let (is_full, partly, done) = (self.is_full(self.mask), self.out.label(), self.out.label());
+        self.out.only_if(is_full, partly);
+        self.out.store(run, place);
+        self.out.jump(done);
+        self.out.enter(partly);
+        if has_masks || run.ty.bits() >= 32 {
+            let (name, condition) = (format!("llvm.masked.store.{}.p0", run.ty.suffix()), self.as_condition(lanes));
+            self.out.call_for_effect(&name, &[run, place.pointer, Ty::I32.constant(1), condition]);
+        } else {
+            self.store(place, Pattern::Spread { indices: Ty::I32.times(width).counting(0, 1), scale: stride }, values);
+        }
+        self.out.go_on_in(done);
+    }
+}

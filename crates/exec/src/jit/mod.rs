@@ -1,0 +1,129 @@
+//! The JIT: runs a kernel's threads as the lanes of the processor's vectors.
+//!
+//! The passes of `cardless-ptx` make a plan, `emit` writes it as LLVM IR, and LLVM or the `cache` gives an object for
+//! the `loader`. A `block` then calls its phases in turn, and they call back (`callout`) for whatever is rare.
+
+mod arena;
+mod block;
+mod cache;
+mod callout;
+mod compile;
+mod emit;
+mod llvm;
+mod loader;
+mod site;
+mod textures;
+mod translations;
+mod waiting;
+mod width;
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use self::arena::TextureWords;
+use self::block::Block;
+use self::compile::{Compiled, Reason, Specialisation};
+pub use self::llvm::LlvmLibrary;
+use self::llvm::Target;
+pub(crate) use self::translations::{Effort, Translations, Unavailable};
+use crate::engine::Engine;
+use crate::launch::{Residents, Shift, Turn, run_in_order};
+use crate::texture::inline::FIELDS;
+use crate::{Fault, FaultKind, InstructionSet};
+
+/// What the JIT has to work with on this machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct JitStatus {
+    /// The LLVM that it compiles with, or why it cannot compile and what to do about that.
+    pub llvm: Result<LlvmLibrary, String>,
+    /// Where compiled kernels are kept, if some folder is private enough.
+    pub cache: Option<PathBuf>,
+}
+
+impl JitStatus {
+    /// Looks, which loads LLVM.
+    pub fn probe() -> Self {
+        let llvm = Target::new(InstructionSet::of_host())
+            .ok_or(Reason::OldProcessor)
+            .and_then(|_| Ok(llvm::load()?.library.clone()));
+        Self {
+            llvm: llvm.map_err(|reason| reason.to_string()),
+            cache: cache::Cache::of_user().map(|cache| cache.folder.clone()),
+        }
+    }
+}
+
+/// One thread's compiled code for its current launch, and the blocks that run it.
+#[derive(Default)]
+pub(crate) struct Jit {
+    current: Option<(u64, Arc<Compiled>)>,
+    textures: Vec<TextureWords>,
+    blocks: Vec<Block>,
+}
+
+impl Jit {
+    /// Gets code for the shift's launch, which [`Engine::run_blocks`] needs.
+    pub(crate) fn prepare(&mut self, shift: &Shift<'_>, effort: Effort) -> Result<(), Unavailable> {
+        let (run, launch) = (shift.run, shift.run.launch);
+        if self.current.as_ref().is_some_and(|(serial, _)| *serial == run.serial) {
+            return Ok(());
+        }
+        self.current = None;
+        let target = Target::new(run.executor.instruction_set()).ok_or(Unavailable::Never(Reason::OldProcessor))?;
+        let (_, handles) = launch.kernel.compiled.flat(launch.kernel, effort)?;
+        self.textures.clear();
+        let kinds = handles.sources.iter().map(|source| {
+            let handle = source.evaluate(launch).unwrap_or(0);
+            let (binding, mut fields) = (launch.textures.binding(handle, launch.memory), [0; FIELDS + 2]);
+            fields[..FIELDS].copy_from_slice(&binding.map_or([0; FIELDS], |binding| binding.fields));
+            fields[FIELDS..].copy_from_slice(&[handle as u32, (handle >> 32) as u32]);
+            self.textures
+                .push(TextureWords { texels: binding.map_or(std::ptr::null(), |binding| binding.base), fields });
+            binding.map(|binding| binding.kind)
+        });
+        let on = Specialisation { block: launch.block, target, textures: kinds.collect() };
+        self.current = Some((run.serial, launch.kernel.compiled.compiled(launch.kernel, &on, effort)?));
+        Ok(())
+    }
+}
+
+impl Engine for Jit {
+    fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
+        let outcome = run_in_order(
+            &mut Crew { shift, compiled, textures: &self.textures, blocks: &mut self.blocks },
+            shift,
+            blocks,
+        );
+        // After a fault, a block may be left half done.
+        self.blocks.truncate(usize::from(outcome.is_ok()));
+        outcome
+    }
+}
+
+struct Crew<'a> {
+    shift: &'a Shift<'a>,
+    compiled: &'a Compiled,
+    textures: &'a [TextureWords],
+    blocks: &'a mut Vec<Block>,
+}
+
+impl Residents for Crew<'_> {
+    fn start(&mut self, place: usize, index: u64) -> Result<(), Fault> {
+        if place == self.blocks.len() {
+            self.blocks.push(Block::default());
+        }
+        let no_memory = || self.shift.run.fault(FaultKind::Internal { reason: "no memory for a block".into() });
+        self.blocks[place].start(self.shift, self.compiled, self.textures, index).ok_or_else(no_memory)
+    }
+
+    fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
+        self.blocks[place].take_turn(self.shift, self.compiled)
+    }
+
+    fn swap(&mut self, one: usize, other: usize) {
+        self.blocks.swap(one, other);
+    }
+}

@@ -1,0 +1,106 @@
+//! How many blocks one thread holds at once.
+//!
+//! Usually one. When all of a thread's blocks wait, it takes on more, which is how the blocks of a cooperative launch
+//! come to be resident together.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use super::Shift;
+use crate::Fault;
+
+/// What an H100 holds at once. No correct kernel needs more resident.
+const MAX_RESIDENT_WARPS: usize = 132 * 64;
+/// How long blocks wait for those of other threads, before this thread takes on later ones.
+const PATIENCE: Duration = Duration::from_millis(2);
+/// How long busy blocks run, before this thread suspects a wait that it cannot recognise.
+const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Turn {
+    Finished,
+    Progressed,
+    /// Every lane is waiting, some of them by polling memory.
+    Fruitless,
+}
+
+/// An engine's numbered places for blocks on one thread.
+pub(crate) trait Residents {
+    /// Starts block `index` of the launch in a place, which is at most one past those used so far.
+    fn start(&mut self, place: usize, index: u64) -> Result<(), Fault>;
+
+    fn take_turn(&mut self, place: usize) -> Result<Turn, Fault>;
+
+    fn swap(&mut self, one: usize, other: usize);
+}
+
+/// Runs `blocks` to their end, and any later ones that they wait for.
+#[inline]
+pub(crate) fn run_in_order(
+    residents: &mut impl Residents,
+    shift: &Shift<'_>,
+    mut blocks: Range<u64>,
+) -> Result<(), Fault> {
+    while let Some(index) = blocks.next() {
+        residents.start(0, index)?;
+        if residents.take_turn(0)? != Turn::Finished {
+            run_together(residents, shift, &mut blocks)?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives each of `resident` blocks a turn. Says the best that any of them did, and how many are left.
+fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, usize), Fault> {
+    let (mut best, mut kept) = (Turn::Fruitless, 0);
+    for place in 0..resident {
+        let turn = residents.take_turn(place)?;
+        best = best.min(turn);
+        if turn != Turn::Finished {
+            if kept != place {
+                residents.swap(kept, place);
+            }
+            kept += 1;
+        }
+    }
+    Ok((best, kept))
+}
+
+/// Runs until no block is resident, taking on more while none ends: first from `own`, then from the launch.
+fn run_together(residents: &mut impl Residents, shift: &Shift<'_>, own: &mut Range<u64>) -> Result<(), Fault> {
+    let (run, launch) = (shift.run, shift.run.launch);
+    let capacity = MAX_RESIDENT_WARPS / launch.warps_per_block() as usize;
+    let fair_share = match launch.cooperative_workspace {
+        Some(_) => (launch.block_count() / run.executor.threads() as u64) as usize,
+        None => 0,
+    };
+    let (mut last_change, mut last_progress) = (Instant::now(), Instant::now());
+    let mut resident = 1;
+    while resident > 0 {
+        let (turn, before) = take_turns(residents, resident)?;
+        resident = before;
+        shift.heartbeat().map_err(|kind| run.fault(kind))?;
+        let now = Instant::now();
+        let stuck = turn == Turn::Fruitless;
+        if !stuck {
+            last_progress = now;
+        }
+        let waited_long = now - last_progress > PATIENCE;
+        let overdue = now - last_change > if waited_long { PATIENCE } else { PATIENCE_WHEN_BUSY };
+        let may_claim = overdue || before < fair_share;
+        if turn != Turn::Finished && (stuck || overdue) {
+            let claimed = std::iter::from_fn(|| if may_claim { run.claim(1) } else { None }).flatten();
+            let room = before.min(capacity.saturating_sub(before));
+            for index in own.chain(claimed).take(room) {
+                residents.start(resident, index)?;
+                resident += 1;
+            }
+        }
+        if turn == Turn::Finished || resident > before {
+            last_change = now;
+        } else if stuck {
+            std::thread::yield_now();
+        }
+    }
+    Ok(())
+}
