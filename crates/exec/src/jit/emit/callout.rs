@@ -20,7 +20,7 @@ pub(super) fn define_trampoline(out: &mut Writer, target: Target) {
     let [arena, site, lanes, group] = out.begin(
         "internal preserve_allcc i8 @callout",
         &parameters,
-        &format!("noinline {}", target.function_attributes()),
+        &format!("noinline {}", target.trampoline_attributes()),
     )[..] else {
         unreachable!("there are four parameters")
     };
@@ -28,6 +28,7 @@ pub(super) fn define_trampoline(out: &mut Writer, target: Target) {
     out.store(group, Memory::Rows.at(field));
     let field = out.offset(arena, Ty::I64.constant(offset_of!(Header, callout) as u64), 1);
     let function = out.load(Ty::POINTER, Memory::Fixed.at(field)).name();
+    out.call_for_effect("llvm.x86.avx.vzeroupper", &[]);
     let went_well = out.value(Ty::int(8), format_args!("call i8 {function}({arena}, {site}, {lanes})"));
     out.statement(format_args!("ret {went_well}"));
     out.end();

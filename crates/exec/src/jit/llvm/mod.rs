@@ -34,13 +34,22 @@ impl Target {
         if self.is_avx512 { 32 } else { 16 }
     }
 
-    /// Without `fast-gather`, LLVM spells a gather out as a branch for each lane, which is ten times slower to compile.
     pub(super) fn function_attributes(self) -> String {
+        self.attributes("")
+    }
+
+    /// LLVM would clear the upper halves of the vector registers after it has restored them.
+    pub(super) fn trampoline_attributes(self) -> String {
+        self.attributes(",-vzeroupper")
+    }
+
+    /// Without `fast-gather`, LLVM spells a gather out as a branch for each lane, which is ten times slower to compile.
+    fn attributes(self, more_features: &str) -> String {
         let (level, bits) = (if self.is_avx512 { 4 } else { 3 }, self.vector_bits());
         format!(
             "\"target-cpu\"=\"x86-64-v{level}\" \"tune-cpu\"=\"generic\" \"prefer-vector-width\"=\"{bits}\" \
              \"min-legal-vector-width\"=\"{bits}\" \"no-builtins\" \"target-features\"=\"+fast-gather,\
-             +fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle\""
+             +fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle{more_features}\""
         )
     }
 }

@@ -386,10 +386,6 @@ impl Writer {
         self.value(vector.ty.scalar(), format_args!("extractelement {vector}, {lane}"))
     }
 
-    pub(crate) fn with_lane(&mut self, vector: Value, lane: u32, value: Value) -> Value {
-        self.value(vector.ty, format_args!("insertelement {vector}, {value}, i32 {lane}"))
-    }
-
     /// A scalar in `lanes` lanes, or as it is for none.
     pub(crate) fn splat(&mut self, a: Value, lanes: u32) -> Value {
         let ty = a.ty.times(lanes);
