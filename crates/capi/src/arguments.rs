@@ -121,11 +121,18 @@ impl<T> FromC<*mut T> for &T {
 }
 
 /// For a parameter that is both read and written.
-impl<T> FromC<*mut T> for &mut T {
+impl<T> FromC<*mut T> for Option<&mut T> {
     unsafe fn from_c(pointer: *mut T, name: &'static str) -> Result<Self> {
         require!(pointer.is_aligned(), "{} is not aligned", plain(name));
         // SAFETY: the caller's promise, and the check above.
-        unsafe { pointer.as_mut() }.ok_or_else(|| null(name))
+        Ok(unsafe { pointer.as_mut() })
+    }
+}
+
+impl<T> FromC<*mut T> for &mut T {
+    unsafe fn from_c(pointer: *mut T, name: &'static str) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Option::<&mut T>::from_c(pointer, name) }?.ok_or_else(|| null(name))
     }
 }
 

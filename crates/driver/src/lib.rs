@@ -22,6 +22,7 @@ mod process;
 mod closed_library;
 pub mod context;
 pub mod device;
+pub mod journal;
 pub mod launch;
 pub mod log;
 pub mod memory;

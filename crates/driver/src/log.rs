@@ -7,10 +7,11 @@ use cardless_abi::CUresult;
 use parking_lot::Mutex;
 
 use crate::settings::Settings;
-use crate::{Driver, Error};
+use crate::{Driver, Error, journal};
 
-/// At the default level, how often one function's failures with one status are printed.
-const REPEATS: u32 = 3;
+/// Below [`Level::Info`], how often one function's failures with one status are printed.
+const REPEATED_WARNINGS: u32 = 3;
+const REPEATED_ERRORS: u32 = 30;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -31,21 +32,25 @@ pub fn is_enabled(level: Level) -> bool {
 }
 
 /// Prints `error` as a failure of `source`, which is a function of the API or a kernel.
-pub fn failure(level: Level, source: &str, error: &Error) {
+pub fn failure(level: Level, source: &'static str, error: &Error) {
+    // A forked child must not wait for a lock that one of its parent's threads held.
+    let may_lock = !Driver::is_forked();
+    if may_lock {
+        journal::record(source, error);
+    }
     if !is_enabled(level) {
         return;
     }
-    // A forked child must not wait for a lock that one of its parent's threads held.
-    let is_counted = !is_enabled(Level::Info) && !Driver::is_forked();
-    let count = if is_counted { count(source, error.status()) } else { 0 };
-    if count > REPEATS && level != Level::Error || count > 10 * REPEATS {
+    let count = if may_lock && !is_enabled(Level::Info) { count(source, error.status()) } else { 0 };
+    let most = if level == Level::Error { REPEATED_ERRORS } else { REPEATED_WARNINGS };
+    if count > most {
         return;
     }
-    let mut text = format!("cardless: {source}: {error} ({:?})\n", error.status());
+    let mut text = journal::line(source, error);
     if let Some(help) = error.help() {
         text += &format!("  help: {help}\n");
     }
-    if count == if level == Level::Error { 10 * REPEATS } else { REPEATS } {
+    if count == most {
         text += "  note: more failures like this are not shown; CARDLESS_LOG=info shows all\n";
     }
     write(&text);
@@ -75,8 +80,8 @@ impl Write for RawStderr {
     }
 }
 
-fn count(source: &str, status: CUresult) -> u32 {
-    static SEEN: Mutex<Vec<(String, CUresult, u32)>> = Mutex::new(Vec::new());
+fn count(source: &'static str, status: CUresult) -> u32 {
+    static SEEN: Mutex<Vec<(&str, CUresult, u32)>> = Mutex::new(Vec::new());
     let mut seen = SEEN.lock();
     match seen.iter_mut().find(|entry| entry.0 == source && entry.1 == status) {
         Some((.., count)) => {
@@ -84,7 +89,7 @@ fn count(source: &str, status: CUresult) -> u32 {
             *count
         }
         None => {
-            seen.push((source.to_owned(), status, 1));
+            seen.push((source, status, 1));
             1
         }
     }

@@ -114,7 +114,8 @@ pub(crate) fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result<()> {
 }
 
 pub(crate) fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result<()> {
-    let context = objects::context_or_current(context).map_err(|error| error.with_status(CUDA_ERROR_INVALID_CONTEXT))?;
+    let context =
+        objects::context_or_current(context).map_err(|error| error.with_status(CUDA_ERROR_INVALID_CONTEXT))?;
     version.give(context.preferences().api_version)
 }
 

@@ -1,5 +1,6 @@
 //! Allocating and freeing device, managed, pinned and registered memory.
 
+use cardless_driver::device::limits;
 use cardless_driver::memory::{AddressSpace, Allocation, MemoryKind};
 
 use super::prelude::*;
@@ -23,10 +24,14 @@ pub(crate) fn cuMemAllocPitch_v2(
     element_size: u32,
 ) -> Result<()> {
     let context = Context::current()?;
+    let pitch = row_pitch(width, element_size)?;
+    out.set(context.allocate(pitch.saturating_mul(height))?.address());
+    pitch_out.give(pitch)
+}
+
+pub(super) fn row_pitch(width: usize, element_size: u32) -> Result<usize> {
     require!(matches!(element_size, 4 | 8 | 16), "the element's size must be 4, 8 or 16, not {element_size}");
-    let (allocation, pitch) = context.allocate_rows(width, height)?;
-    pitch_out.set(pitch);
-    out.give(allocation.address())
+    Ok(width.checked_next_multiple_of(limits::ALIGNMENT).unwrap_or(usize::MAX))
 }
 
 pub(crate) fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) -> Result<()> {

@@ -54,7 +54,13 @@ pub(crate) unsafe fn cuPointerGetAttributes(
             let value = match &allocation {
                 Some(allocation) => attribute_of(allocation, address, attribute)?,
                 None if attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER => Some(Value::Wide(address.0)),
-                None if matches!(attribute, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR | CU_POINTER_ATTRIBUTE_RANGE_SIZE) => continue,
+                None if matches!(
+                    attribute,
+                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR | CU_POINTER_ATTRIBUTE_RANGE_SIZE
+                ) =>
+                {
+                    continue;
+                }
                 None => None,
             };
             value.unwrap_or(default_of(attribute)?).write(Out::new(place, "a result")?);

@@ -60,6 +60,10 @@ pub(crate) fn cuLaunchGrid(function: Arc<Function>, width: i32, height: i32) -> 
 pub(crate) fn cuLaunchGridAsync(function: Arc<Function>, width: i32, height: i32, stream: Arc<Stream>) -> Result<()> {
     let staged = function.staged().clone();
     check_packed_size(&function, staged.size)?;
-    let shape = Shape::new([width.cast_unsigned(), height.cast_unsigned(), 1], staged.block.unwrap_or([1; 3]), staged.shared_bytes);
+    let shape = Shape::new(
+        [width.cast_unsigned(), height.cast_unsigned(), 1],
+        staged.block.unwrap_or([1; 3]),
+        staged.shared_bytes,
+    );
     KernelLaunch::new(function, shape, Arguments::from_vec(staged.parameters))?.start(&stream)
 }

@@ -53,12 +53,6 @@ impl Context {
         self.allocate_on_device(size, MemoryKind::Device)
     }
 
-    /// Rows of `width` bytes, each aligned. Gives the pitch too.
-    pub fn allocate_rows(&self, width: usize, height: usize) -> Result<(Arc<Allocation>, usize)> {
-        let pitch = width.checked_next_multiple_of(ALIGNMENT).unwrap_or(usize::MAX);
-        Ok((self.allocate(pitch.saturating_mul(height))?, pitch))
-    }
-
     /// Managed memory may exceed the device's, since a card pages it.
     pub fn allocate_managed(&self, size: usize) -> Result<Arc<Allocation>> {
         require!(size > 0, "cannot allocate 0 bytes");
@@ -102,7 +96,7 @@ impl Context {
         self.adopt(address, size, kind, Access::EVERYONE, storage, Box::new(()))
     }
 
-    fn adopt(
+    pub(super) fn adopt(
         &self,
         address: DeviceAddress,
         size: usize,

@@ -72,7 +72,7 @@ impl fmt::Display for MemoryKind {
 /// Whose kernels may reach an allocation. Copies need no access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
-    /// The context that owns it, and those that enabled peer access to that context.
+    /// Every context on its device, and those that enabled peer access to the context that owns it.
     Owner,
     /// Every context on some devices, which are sets with one bit for each ordinal.
     Devices { readers: u16, writers: u16 },

@@ -189,6 +189,34 @@ pub(super) fn reserve_untouchable(size: usize) -> Option<u64> {
     Some(base.addr() as u64)
 }
 
+/// Addresses below 2^32 that the host can neither touch nor be given while this lives.
+pub(super) struct LowAddresses(Mapping);
+
+// SAFETY: the mapping is never accessed.
+unsafe impl Send for LowAddresses {}
+// SAFETY: as above.
+unsafe impl Sync for LowAddresses {}
+
+impl LowAddresses {
+    pub(super) fn reserve(size: usize) -> Option<Self> {
+        // The lowest gigabyte is left to a program that is loaded there, and to its heap.
+        const FIRST: usize = 1 << 30;
+        const ROOM: usize = 3 << 30;
+        static NEXT: AtomicUsize = AtomicUsize::new(0);
+        let (flags, step) = (MapFlags::PRIVATE | MapFlags::NORESERVE, size.next_multiple_of(16 * PAGE));
+        (0..ROOM.div_ceil(step)).find_map(|_| {
+            let hint = FIRST + NEXT.fetch_add(step, Ordering::Relaxed) % ROOM;
+            // SAFETY: without `MAP_FIXED` the address is only a hint, so nothing is replaced.
+            let base = unsafe { mm::mmap_anonymous(hint as *mut c_void, size, ProtFlags::empty(), flags) }.ok()?;
+            Some(Self(Mapping { base, size })).filter(|_| base.addr() + size <= 1 << 32)
+        })
+    }
+
+    pub(super) fn start(&self) -> u64 {
+        self.0.base.addr() as u64
+    }
+}
+
 /// Whether the process has memory in this range, as far as its first megabytes and its last page show.
 pub(crate) fn is_mapped(start: u64, size: usize) -> bool {
     const SAMPLE: usize = 1024;

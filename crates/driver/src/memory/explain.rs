@@ -29,7 +29,6 @@ impl AddressSpace {
         Some(match (self.rights(context.handle(), &allocation), allocation.access()) {
             (Some(true), _) => format!("the access runs past the end of {allocation:?}"),
             (Some(false), _) => format!("this is {kind} that is read-only here"),
-            (None, Access::Owner) if device == context.device() => "this memory belongs to another context".into(),
             (None, Access::Owner) => format!("this memory is on {device:?}; cuCtxEnablePeerAccess gives access to it"),
             (None, _) => format!("this is {kind}, to which {:?} has not been given access", context.device()),
         })

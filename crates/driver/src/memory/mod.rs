@@ -10,6 +10,7 @@ mod allocation;
 mod array;
 mod backing;
 mod explain;
+mod low;
 mod space;
 
 use cardless_abi::*;

@@ -243,7 +243,7 @@ impl View {
     fn rights(&self, allocation: &Allocation) -> Option<bool> {
         match allocation.access() {
             Access::Owner => {
-                (self.context == allocation.context() || self.peers.contains(&allocation.context())).then_some(true)
+                (self.device == allocation.device() || self.peers.contains(&allocation.context())).then_some(true)
             }
             Access::Devices { readers, writers } => {
                 let bit = 1 << self.device.ordinal();

@@ -3,12 +3,12 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use cardless_ptx::KernelInfo;
 use cardless_abi::*;
+use cardless_ptx::KernelInfo;
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Module, Tuning};
 use super::code::Lowered;
+use super::{Module, Tuning};
 use crate::context::Context;
 use crate::launch::Resources;
 use crate::{Handle, HandleKind, HandleTable, Result};
@@ -93,7 +93,13 @@ impl Function {
     }
 
     pub(super) fn create(module: &Arc<Module>, index: usize) -> Result<Arc<Self>> {
-        Ok(FUNCTIONS.insert_with(|handle| Self { handle, module: module.clone(), index, tuning: Mutex::default(), staged: Mutex::default() })?)
+        Ok(FUNCTIONS.insert_with(|handle| Self {
+            handle,
+            module: module.clone(),
+            index,
+            tuning: Mutex::default(),
+            staged: Mutex::default(),
+        })?)
     }
 
     pub(super) fn destroy(handle: Handle) {

@@ -3,8 +3,8 @@
 use std::ffi::CStr;
 use std::sync::{Arc, OnceLock};
 
-use cardless_ptx::{KernelInfo, Program};
 use cardless_abi::*;
+use cardless_ptx::{KernelInfo, Program};
 use parking_lot::Mutex;
 
 use super::variables::Managed;
@@ -115,7 +115,8 @@ impl Library {
     }
 
     fn tunings(&self, device: &Device) -> &Arc<[Mutex<Tuning>]> {
-        self.tunings[device.ordinal()].get_or_init(|| self.program().kernels().iter().map(|_| Mutex::default()).collect())
+        self.tunings[device.ordinal()]
+            .get_or_init(|| self.program().kernels().iter().map(|_| Mutex::default()).collect())
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use cardless_ptx::{self as ptx, Program, fatbin};
 use cardless_abi::*;
+use cardless_ptx::{self as ptx, Program, fatbin};
 use parking_lot::Mutex;
 
 use super::code;

@@ -123,14 +123,7 @@ impl Module {
         let variables = Variables::allocate(code.program(), context, managed)?;
         let functions = Mutex::new(Some(vec![Handle::NULL; code.program().kernels().len()]));
         let context = context.clone();
-        Ok(MODULES.insert_with(|handle| Self {
-            handle,
-            context,
-            code,
-            variables,
-            functions,
-            library_tunings,
-        })?)
+        Ok(MODULES.insert_with(|handle| Self { handle, context, code, variables, functions, library_tunings })?)
     }
 
     fn release(&self) -> Result<()> {

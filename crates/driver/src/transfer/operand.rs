@@ -25,9 +25,9 @@ pub enum Place {
 pub struct Side {
     pub place: Place,
     pub origin: Extent,
-    /// Bytes from row to row, with 0 for packed rows. An array has its own.
+    /// Bytes from row to row, with 0 for rows that end where the box does. An array has its own.
     pub pitch: usize,
-    /// Rows from slice to slice, with 0 for packed slices. An array has its own.
+    /// Rows from slice to slice, with 0 likewise. An array has its own.
     pub height: usize,
 }
 
@@ -206,7 +206,7 @@ fn array_pitches(array: &ArrayStorage, origin: Extent, extent: Extent) -> Result
 
 fn linear_pitches(side: &Side, extent: Extent) -> Result<(usize, usize), TransferError> {
     let &Side { origin, pitch, height, .. } = side;
-    if pitch > limits::PITCH {
+    if pitch > limits::PITCH && (extent.rows > 1 || extent.slices > 1) {
         return Err(TransferError::PitchTooLarge { pitch });
     }
     if pitch != 0 && !fits(origin.bytes, extent.bytes, pitch) {
@@ -215,7 +215,9 @@ fn linear_pitches(side: &Side, extent: Extent) -> Result<(usize, usize), Transfe
     if height != 0 && !fits(origin.rows, extent.rows, height) {
         return Err(TransferError::SliceTooLow { y: origin.rows, rows: extent.rows, height });
     }
-    Ok((if pitch == 0 { extent.bytes } else { pitch }, if height == 0 { extent.rows } else { height }))
+    let or_least =
+        |given: usize, start: usize, size: usize| if given == 0 { start.saturating_add(size) } else { given };
+    Ok((or_least(pitch, origin.bytes, extent.bytes), or_least(height, origin.rows, extent.rows)))
 }
 
 fn fits(start: usize, size: usize, limit: usize) -> bool {
