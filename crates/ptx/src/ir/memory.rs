@@ -84,7 +84,7 @@ pub enum Scope {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Access {
     pub space: Space,
-    /// The size of one element: 1, 2, 4 or 8.
+    /// The size of one element: 1, 2, 4 or 8, and for an atomic also 16.
     pub bytes: u8,
     pub order: Order,
     pub scope: Scope,
@@ -98,7 +98,7 @@ impl Access {
     }
 
     pub const fn element_type(self) -> Type {
-        if self.bytes == 8 { Type::B64 } else { Type::B32 }
+        if self.bytes >= 8 { Type::B64 } else { Type::B32 }
     }
 }
 

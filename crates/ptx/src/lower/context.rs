@@ -218,7 +218,7 @@ impl<'a, 't> Context<'a, 't> {
         self.guard = self.instruction.guard.as_ref().map(|guard| self.guard_operand(guard)).transpose()?;
         let (block, first) = (self.block, self.function[self.block].instructions.len());
         lower(self)?;
-        if let Some((_, modifier)) = self.modifiers().next() {
+        if let Some((_, modifier)) = self.modifiers().find(|&(index, _)| !self.is_harmless_repeat(index)) {
             return Err(self.error(format!("`.{modifier}` is not allowed here")));
         }
         if let Some(surplus) = self.instruction.operands.get(self.operands_taken) {
@@ -240,6 +240,13 @@ impl<'a, 't> Context<'a, 't> {
             self.branch_around(guard, block, first);
         }
         Ok(())
+    }
+
+    /// `ptxas` lets some flags be given twice.
+    fn is_harmless_repeat(&self, index: usize) -> bool {
+        const FLAGS: [&str; 9] = ["sync", "uni", "cc", "sat", "satfinite", "approx", "relu", "NaN", "shiftamt"];
+        let modifiers = &self.instruction.modifiers;
+        FLAGS.contains(&modifiers[index]) && modifiers[..index].contains(&modifiers[index])
     }
 
     /// Moves the code from instruction `first` of `start` on behind a branch.

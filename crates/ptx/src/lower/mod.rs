@@ -46,7 +46,7 @@ pub(crate) trait Bindings {
     fn callee(&self, symbol: SymbolId) -> Callee;
     fn static_shared_bytes(&self) -> u32;
     /// Every constant variable of the program, with its size.
-    fn constants(&self) -> Vec<(VariableId, u64)>;
+    fn constants(&self) -> &[(VariableId, u64)];
     fn module_index(&self) -> u16;
     /// Where the module's source files begin among the program's.
     fn first_file(&self) -> usize;

@@ -312,10 +312,6 @@ impl<'a, 't> Context<'a, 't> {
         }
     }
 
-    pub(crate) fn vector_length(&mut self, index: usize) -> Result<usize> {
-        self.operand(index).map(|operand| self.length_of(operand))
-    }
-
     fn elements(&mut self, operand: &'a syntax::Operand<'t>, count: usize) -> Result<SmallVec<[Element<'a, 't>; 4]>> {
         let found = self.length_of(operand);
         if found != count {

@@ -88,7 +88,7 @@ fn start(text: &str) -> Result<Parser<'_>> {
 }
 
 fn not_ascii(bytes: &[u8]) -> Rejection {
-    if bytes.starts_with("\u{feff}".as_bytes()) {
+    if let [0xef, 0xbb, 0xbf, ..] | [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
         return Rejection::new(ErrorKind::NotPtx, 0, "PTX cannot begin with a byte order mark; save it as plain ASCII");
     }
     let masked: String = bytes.iter().map(|&byte| if byte.is_ascii() { char::from(byte) } else { '?' }).collect();

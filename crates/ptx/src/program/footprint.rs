@@ -110,7 +110,7 @@ impl SharedLayout {
     pub(super) fn of(links: &Links, variables: &[Definition], gap: u32) -> Self {
         const FAR: u32 = 1 << 30;
         let mut statics = FxHashMap::default();
-        let (mut end, mut dynamic_alignment) = (RESERVED_SHARED_BYTES, DYNAMIC_SHARED_ALIGNMENT);
+        let (mut end, mut dynamic_alignment) = (RESERVED_SHARED_BYTES, None);
         for &definition in variables {
             let Some(Shape { space: Space::Shared, bytes, alignment, .. }) =
                 links.symbol(definition).as_variable().map(|variable| variable.shape)
@@ -118,14 +118,16 @@ impl SharedLayout {
                 continue;
             };
             if bytes == 0 {
-                dynamic_alignment = dynamic_alignment.max(alignment);
+                dynamic_alignment = dynamic_alignment.max(Some(alignment.max(DYNAMIC_SHARED_ALIGNMENT)));
                 continue;
             }
             let (start, bytes) = ((end + gap).next_multiple_of(alignment), bytes.min(FAR.into()) as u32);
             statics.insert(definition, (start, bytes));
             end = FAR.min(start + bytes);
         }
-        let dynamic_start = (end + gap).next_multiple_of(dynamic_alignment);
+        let dynamic_start = (end + gap).next_multiple_of(dynamic_alignment.unwrap_or(DYNAMIC_SHARED_ALIGNMENT));
+        // The padding before an `.extern` array counts as static memory.
+        let end = end.next_multiple_of(dynamic_alignment.unwrap_or(1));
         Self { statics, static_bytes: end - RESERVED_SHARED_BYTES, dynamic_start }
     }
 }

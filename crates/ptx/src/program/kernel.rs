@@ -9,7 +9,6 @@ use crate::error::Unsupported;
 use crate::ir::{self, FunctionId, SharedVariable, VariableId};
 use crate::lower::{self, Bindings, Callee, Placement};
 use crate::module::SymbolId;
-use crate::syntax::Space;
 
 const SHARED_GAP_BYTES: u32 = 256;
 
@@ -87,13 +86,8 @@ impl Bindings for KernelBindings<'_> {
         self.shared.static_bytes
     }
 
-    fn constants(&self) -> Vec<(VariableId, u64)> {
-        let shapes = self.links.variables.iter().filter_map(|&it| Some(self.links.symbol(it).as_variable()?.shape));
-        shapes
-            .zip(0..)
-            .filter(|(shape, _)| shape.space == Space::Const)
-            .map(|(shape, id)| (VariableId(id), shape.bytes))
-            .collect()
+    fn constants(&self) -> &[(VariableId, u64)] {
+        &self.links.constants
     }
 
     fn module_index(&self) -> u16 {

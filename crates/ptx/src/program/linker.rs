@@ -29,6 +29,8 @@ pub(super) struct Links {
     targets: Vec<Vec<Definition>>,
     /// Everything that is not in shared memory, in the order of [`VariableId`].
     pub(super) variables: Vec<Definition>,
+    /// Those in constant memory, with their sizes.
+    pub(super) constants: Vec<(VariableId, u64)>,
     /// The device functions that a pointer may lead to.
     pub(super) address_taken: Vec<Definition>,
     /// How many symbols come before each module.
@@ -47,8 +49,14 @@ impl Links {
         }
         let counts = modules.iter().map(|module| module.0.symbols.len() as u64);
         let first_symbols = counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
-        let mut links =
-            Self { modules, targets: Vec::new(), variables: Vec::new(), address_taken: Vec::new(), first_symbols };
+        let mut links = Self {
+            modules,
+            targets: Vec::new(),
+            variables: Vec::new(),
+            constants: Vec::new(),
+            address_taken: Vec::new(),
+            first_symbols,
+        };
         links.targets = links.find_targets()?;
         let needs_memory = |&definition: &Definition| {
             let symbol = links.symbol(definition);
@@ -56,6 +64,9 @@ impl Links {
             placed && symbol.as_variable().is_some_and(|variable| variable.shape.space != Space::Shared)
         };
         links.variables = links.definitions().filter(needs_memory).collect();
+        let shapes = links.variables.iter().filter_map(|&it| Some(links.symbol(it).as_variable()?.shape));
+        let constants = shapes.zip(0..).filter(|(shape, _)| shape.space == Space::Const);
+        links.constants = constants.map(|(shape, id)| (VariableId(id), shape.bytes)).collect();
         links.address_taken = links.check_references()?;
         Ok(links)
     }

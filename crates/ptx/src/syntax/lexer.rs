@@ -130,6 +130,7 @@ impl<'a> Lexer<'a> {
                     self.line += rest[..length].bytes().filter(|&byte| byte == b'\n').count() as u32;
                     self.offset += length + 4;
                 }
+                b'@' if self.text[self.offset..].starts_with("@@DWARF") => self.skip_line(),
                 b'#' if self.at_line_marker() => self.skip_line(),
                 _ => return Ok(()),
             }

@@ -15,9 +15,6 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
     cx.needs(80, (7, 0))?;
     cx.require("async")?;
     let is_bulk = cx.take("bulk");
-    if is_bulk {
-        cx.needs(90, (8, 0))?;
-    }
     if ["tensor", "reduce", "multicast::cluster"].iter().any(|modifier| cx.has(modifier)) {
         Err(cx.unsupported())
     } else if cx.take("commit_group") || (!is_bulk && cx.take("wait_all")) {
@@ -51,6 +48,9 @@ fn small(cx: &mut Context) -> Result<()> {
     let is_limited = cx.operand_count() > 3 + usize::from(cx.has("L2::cache_hint"));
     cache_policy(cx, 3 + usize::from(is_limited))?;
     let available = if is_limited { available_bytes(cx, bytes)? } else { Operand::b32(bytes) };
+    if available.as_constant().is_some_and(|available| available > bytes.into()) {
+        return Err(cx.error("the source cannot be longer than the copy"));
+    }
     if available == Operand::b32(bytes) {
         copy(cx, to, from, bytes);
         return Ok(());

@@ -2,7 +2,7 @@
 
 use super::memory::{SCOPES, cache_policy};
 use crate::error::Result;
-use crate::ir::{AtomicOp, BinaryOp, Op, Order, Scope};
+use crate::ir::{self, Access, AtomicOp, BinaryOp, Op, Operand, Order, Relation, Scope, Terminator, UnaryOp, window};
 use crate::lower::operands::{Fit, Values};
 use crate::lower::state::storage;
 use crate::lower::{Context, numeric};
@@ -59,6 +59,11 @@ fn operation(cx: &mut Context, space: Option<Space>, is_vector: bool) -> Result<
     Ok((op, ty))
 }
 
+/// Unlike in a store, a scalar cannot stand in braces.
+fn operand(cx: &mut Context, index: usize, ty: Type, count: usize) -> Result<Values> {
+    if count == 1 && ty != B128 { Ok([cx.source(index, ty)?][..].into()) } else { cx.source_vector(index, ty, count) }
+}
+
 pub(super) fn update(cx: &mut Context) -> Result<()> {
     if cx.has("async") {
         return cx.needs(90, (8, 1)).and(Err(cx.unsupported()));
@@ -82,23 +87,41 @@ pub(super) fn update(cx: &mut Context) -> Result<()> {
 
     let first = usize::from(returns);
     let address = cx.address(first, space)?;
-    let mut values = cx.source_vector(first + 1, ty, count)?;
+    let mut values = operand(cx, first + 1, ty, count)?;
     if op == AtomicOp::CompareExchange {
-        values.insert_many(0, cx.source_vector(first + 2, ty, 1)?);
+        values.insert_many(0, operand(cx, first + 2, ty, 1)?);
     } else if in_global {
         cache_policy(cx, first + 2)?;
     }
     let destination = if returns { Some(cx.operand(0)?).filter(|operand| !operand.is_sink()) } else { None };
     let result_count = if ty == B128 { 2 } else { usize::from(destination.is_some()) };
-    let mut access = address.access(ty.bytes().min(8), order.unwrap_or(Order::Relaxed), scope.unwrap_or(Scope::Device));
+    let mut access = address.access(ty.bytes(), order.unwrap_or(Order::Relaxed), scope.unwrap_or(Scope::Device));
     let mut old = Values::new();
     // Each element of a vector is updated on its own.
     for element in values.chunks(values.len() / count) {
         let operands = [&[address.base], element].concat();
-        old.extend(cx.values(Op::Atomic(access, op), storage(ty), result_count, &operands));
+        old.extend(if op == AtomicOp::FlushingAdd && access.space == ir::Space::Generic && count == 1 {
+            add_in_either_space(cx, access, &operands, result_count)
+        } else {
+            cx.values(Op::Atomic(access, op), storage(ty), result_count, &operands)
+        });
         access.offset += i32::from(access.bytes);
     }
     destination.map_or(Ok(()), |destination| cx.write_elements(destination, ty, &old, Fit::Exact))
+}
+
+/// A single-precision add at a generic address, which flushes only if that turns out to be global.
+fn add_in_either_space(cx: &mut Context, access: Access, operands: &[Operand], result_count: usize) -> Values {
+    let results: Vec<_> = (0..result_count).map(|_| cx.function.new_register(ir::Type::B32)).collect();
+    let upper = cx.unary(UnaryOp::High, operands[0]);
+    let condition = cx.compare_with(Relation::Equal, upper, window::SHARED >> 32);
+    let [shared, global, after] = [(); 3].map(|()| cx.function.new_block());
+    cx.finish_block(Terminator::Branch { condition, then: shared, otherwise: global }, shared);
+    cx.push(Op::Atomic(access, AtomicOp::Binary(BinaryOp::FloatAdd)), &results, operands);
+    cx.finish_block(Terminator::Jump(after), global);
+    cx.push(Op::Atomic(access, AtomicOp::FlushingAdd), &results, operands);
+    cx.finish_block(Terminator::Jump(after), after);
+    results.into_iter().map(Operand::from).collect()
 }
 
 pub(super) fn fence(cx: &mut Context) -> Result<()> {

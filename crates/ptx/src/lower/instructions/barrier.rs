@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::ir::{self, BarrierOp, Op, Operand, Relation, UnaryOp, WARP_SIZE, WarpOp};
 use crate::lower::Context;
-use crate::syntax::Type::{B32, Pred, U32};
+use crate::syntax::Type::{Pred, U32};
 
 const BARRIERS: u64 = 16;
 
@@ -17,7 +17,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
     } else if cx.take("warp") {
         cx.needs(30, (6, 0))?;
         cx.require("sync")?;
-        let members = cx.source(0, B32)?;
+        let members = cx.source(0, U32)?;
         cx.push(Op::Warp(WarpOp::Sync), &[], &[members]);
         return Ok(());
     }

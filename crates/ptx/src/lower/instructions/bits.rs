@@ -183,9 +183,11 @@ fn low_bits(cx: &mut Context, ty: ir::Type, count: Operand) -> Operand {
     cx.unary(UnaryOp::Not, above)
 }
 
-/// The position and the length of a field, from operand `index` on.
-fn field_bounds(cx: &mut Context, index: usize) -> Result<[Operand; 2]> {
-    Ok([cx.source(index, U32)?, cx.source(index + 1, U32)?].map(|value| cx.truncate(value, 8)))
+/// The position and the length of a field, from operand `index` on. The card keeps only a byte of each for a word, and
+/// all of each for 64 bits.
+fn field_bounds(cx: &mut Context, ty: Type, index: usize) -> Result<[Operand; 2]> {
+    let bounds = [cx.source(index, U32)?, cx.source(index + 1, U32)?];
+    Ok(if ty.bits() == 32 { bounds.map(|value| cx.truncate(value, 8)) } else { bounds })
 }
 
 /// The low `count` bits of `value`, extended by the sign of `ty`. No bits give zero.
@@ -203,7 +205,7 @@ fn extend_low_bits(cx: &mut Context, value: Operand, ty: Type, count: Operand) -
 
 pub(super) fn extract(cx: &mut Context) -> Result<()> {
     let ty = cx.take_type(WORD_INTEGERS)?;
-    let (value, [position, length]) = (cx.source(1, ty)?, field_bounds(cx, 2)?);
+    let (value, [position, length]) = (cx.source(1, ty)?, field_bounds(cx, ty, 2)?);
     let lowered = cx.binary(if ty.is_signed() { ShiftRightSigned } else { ShiftRightUnsigned }, value, position);
     let result = extend_low_bits(cx, lowered, ty, length);
     cx.write(0, ty, result)
@@ -211,7 +213,7 @@ pub(super) fn extract(cx: &mut Context) -> Result<()> {
 
 pub(super) fn insert(cx: &mut Context) -> Result<()> {
     let ty = cx.take_type(&[B32, B64])?;
-    let ([field, base], [position, length]) = (cx.sources(ty)?, field_bounds(cx, 3)?);
+    let ([field, base], [position, length]) = (cx.sources(ty)?, field_bounds(cx, ty, 3)?);
     let storage = cx.type_of(base);
     let mask = low_bits(cx, storage, length);
     let [field, mask] = [field, mask].map(|bits| cx.binary(ShiftLeft, bits, position));

@@ -9,7 +9,7 @@ use crate::lower::Context;
 use crate::syntax::Class;
 use crate::syntax::Type::{self, *};
 
-const COMPARABLE: &[Type] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64, F16, F16x2, Bf16, Bf16x2];
+const COMPARABLE: &[Type] = &[B16, B32, B64, U16, U32, U64, S16, S32, S64, F32, F64, F16, Bf16, F16x2, Bf16x2];
 const SELECTABLE: &[Type] = COMPARABLE.split_at(11).0;
 
 pub(crate) const RELATIONS: [(&str, Relation); 6] =
@@ -90,6 +90,9 @@ pub(super) fn set_predicate(cx: &mut Context) -> Result<()> {
     let flushes = matches!(ty, F32 | F16 | F16x2) && cx.take("ftz");
     let mut outcomes = outcomes(cx, ty, flushes)?;
     let (first, second) = cx.destinations()?;
+    if second.is_some() && matches!(ty, F16 | Bf16) {
+        return Err(cx.error("a comparison of single halves writes one predicate"));
+    }
     if second.is_some() && outcomes.len() == 1 {
         outcomes.push(cx.unary(UnaryOp::Not, outcomes[0]));
     }
@@ -103,7 +106,8 @@ pub(super) fn set(cx: &mut Context) -> Result<()> {
     let from = cx.take_type(match to {
         U16 | S16 => &[F16, Bf16],
         F32 => SELECTABLE,
-        F16 | Bf16 => &COMPARABLE[..12],
+        F16 => &COMPARABLE[..12],
+        Bf16 => &COMPARABLE[..13],
         F16x2 => &[F16x2],
         Bf16x2 => &[Bf16x2],
         _ => COMPARABLE,

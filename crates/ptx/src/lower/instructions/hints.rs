@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::ir::Operand;
 use crate::lower::Context;
 use crate::syntax::Space;
-use crate::syntax::Type::{B64, F32, U32};
+use crate::syntax::Type::{B64, F32, U32, U64};
 
 const PRIORITIES: &[&str] = &["L2::evict_last", "L2::evict_normal", "L2::evict_first", "L2::evict_unchanged"];
 
@@ -44,8 +44,8 @@ pub(super) fn create_policy(cx: &mut Context) -> Result<()> {
     cx.take_type(&[B64])?;
     if cx.take("cvt") {
         cx.require("L2")?;
-        cx.source(1, B64)?;
-        return cx.write(0, B64, Operand::b64(0));
+        cx.source(1, U64)?;
+        return cx.write(0, U64, Operand::b64(0));
     }
     require_any(cx, PRIORITIES)?;
     cx.take_any(&PRIORITIES[2..]);
@@ -57,7 +57,7 @@ pub(super) fn create_policy(cx: &mut Context) -> Result<()> {
     } else if cx.operand_count() > 1 {
         cx.source(1, F32)?;
     }
-    cx.write(0, B64, Operand::b64(0))
+    cx.write(0, U64, Operand::b64(0))
 }
 
 /// A kernel here starts only once the one before it has ended, and has all the registers that it wants.

@@ -15,7 +15,7 @@ use crate::ir::{self, AtomicOp, Comparison, Op, Operand, Order, Relation, Scope,
 use crate::lower::Context;
 use crate::lower::address::Address;
 use crate::syntax::Space;
-use crate::syntax::Type::{B64, Pred, U32};
+use crate::syntax::Type::{B64, Pred, U32, U64};
 
 const COUNT_BITS: u32 = 20;
 const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
@@ -51,15 +51,14 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "inval" => object(cx, 0).map(drop),
         name @ ("arrive" | "arrive_drop") => arrive(cx, name == "arrive_drop"),
         name @ ("expect_tx" | "complete_tx") => {
-            cx.needs(90, (8, 0))?;
-            order(cx, "relaxed", Order::Relaxed);
+            order(cx, "relaxed", Order::Relaxed)?;
             let (object, bytes) = (object(cx, 0)?, cx.source(1, U32)?);
             let done = worth(cx, bytes, if name == "complete_tx" { BYTE } else { BYTE.wrapping_neg() });
             count_down(cx, object, done, Order::Relaxed);
             Ok(())
         }
         "pending_count" => {
-            let state = cx.source(1, B64)?;
+            let state = cx.source(1, U64)?;
             let low = cx.unary(UnaryOp::Low, state);
             let pending = cx.truncate(low, COUNT_BITS);
             cx.write(0, U32, pending)
@@ -76,9 +75,13 @@ pub(super) fn object(cx: &mut Context, index: usize) -> Result<Address> {
 }
 
 /// `default`, which `name` spells, or relaxed.
-fn order(cx: &mut Context, name: &str, default: Order) -> Order {
-    cx.take_any(&["cta", "cluster"]);
-    cx.take_one(&[(name, default), ("relaxed", Order::Relaxed)]).unwrap_or(default)
+fn order(cx: &mut Context, name: &str, default: Order) -> Result<Order> {
+    let (order, has_scope) =
+        (cx.take_one(&[(name, default), ("relaxed", Order::Relaxed)]), cx.take_any(&["cta", "cluster"]));
+    if order.is_some() != has_scope {
+        return Err(cx.error("it takes an order and a scope together, or neither"));
+    }
+    Ok(order.unwrap_or(default))
 }
 
 pub(super) fn worth(cx: &mut Context, count: Operand, unit: u64) -> Operand {
@@ -87,20 +90,22 @@ pub(super) fn worth(cx: &mut Context, count: Operand, unit: u64) -> Operand {
 }
 
 fn arrive(cx: &mut Context, drops: bool) -> Result<()> {
-    let order = order(cx, "release", Order::Release);
+    let order = order(cx, "release", Order::Release)?;
     let (expects_bytes, object) = (cx.take("expect_tx"), object(cx, 1)?);
     let has_count = cx.take("noComplete") || (!expects_bytes && cx.operand_count() > 2);
     let count = if has_count { cx.source(2, U32)? } else { Operand::b32(1) };
     let mut done = worth(cx, count, if drops { ARRIVAL + EXPECTED_ARRIVAL } else { ARRIVAL });
     if expects_bytes {
-        cx.needs(90, (8, 0))?;
         let bytes = cx.source(2, U32)?;
         let promised = worth(cx, bytes, BYTE);
         done = cx.binary(Sub, done, promised);
     }
     let state = count_down(cx, object, done, order);
     let destination = cx.operand(0)?;
-    cx.write_or_discard(destination, B64, state)
+    if cx.instruction.modifiers.contains(&"shared::cluster") && !destination.is_sink() {
+        return Err(cx.error("an arrival in .shared::cluster returns nothing, so its first operand is `_`"));
+    }
+    cx.write_or_discard(destination, U64, state)
 }
 
 /// Subtracts `done` from the object, starts the next phase if nothing is left outstanding, and returns what it was.
@@ -123,12 +128,12 @@ pub(super) fn count_down(cx: &mut Context, object: Address, done: Operand, order
 
 /// Only tests, as `try_wait` may. The caller's loop is what lets other threads run.
 fn wait(cx: &mut Context, may_suspend: bool) -> Result<()> {
-    let (order, object) = (order(cx, "acquire", Order::Acquire), object(cx, 1)?);
+    let (order, object) = (order(cx, "acquire", Order::Acquire)?, object(cx, 1)?);
     let awaited = if cx.take("parity") {
         let parity = cx.source(2, U32)?;
         worth(cx, parity, 1 << PHASE_BIT)
     } else {
-        cx.source(2, B64)?
+        cx.source(2, U64)?
     };
     if may_suspend {
         cx.needs(90, (7, 8))?;

@@ -29,8 +29,7 @@ impl Address {
 /// `.L2::cache_hint` and the policy at operand `index`, which only steer a cache.
 pub(super) fn cache_policy(cx: &mut Context, index: usize) -> Result<()> {
     if cx.take("L2::cache_hint") {
-        cx.needs(80, (7, 4))?;
-        cx.source(index, B64)?;
+        cx.source(index, U64)?;
     }
     Ok(())
 }
@@ -52,30 +51,31 @@ impl Transfer {
         if ty.bits() as usize * count > 128 || count == 8 {
             cx.needs(100, (8, 8))?;
         }
-        if ty == B128 {
-            cx.needs(70, (8, 3))?;
-        }
         let mut transfer = Self { space, ty, count, order: Order::Weak, scope: Scope::Device };
         if cx.is_spelled_out() {
             return Ok(transfer);
         }
         let in_global = matches!(space, None | Some(Space::Global));
+        let mut may_hint = in_global && cx.opcode() != "ldu";
+        let mut has_operator = false;
         if let Some(order) = cx.take_one(&[("relaxed", Order::Relaxed), one_way]) {
             cx.needs(70, (6, 0))?;
             (transfer.order, transfer.scope) = (order, cx.require_one(SCOPES)?);
-            let _ = in_global && order == Order::Relaxed && transfer.scope == Scope::System && cx.take("mmio");
+            may_hint &= !(in_global && order == Order::Relaxed && transfer.scope == Scope::System && cx.take("mmio"));
         } else if cx.take("volatile") {
             (transfer.order, transfer.scope) = (Order::Volatile, Scope::System);
-        } else {
-            cx.take("weak");
-            cx.take_any(cache_operators);
+        } else if cx.opcode() != "ldu" {
+            let _ = cx.has("nc") || cx.take("weak");
+            has_operator = cx.take_any(cache_operators);
         }
-        let local_allowed = transfer.order == Order::Volatile && space == Some(Space::Local);
-        if transfer.order != Order::Weak && !(in_global || space == Some(Space::Shared) || local_allowed) {
+        if transfer.order == Order::Volatile && space == Some(Space::Local) {
+            cx.needs(0, (9, 1))?;
+        } else if transfer.order != Order::Weak && !(in_global || space == Some(Space::Shared)) {
             return Err(cx.error("an ordered or volatile access is to .global, .shared or a generic address"));
         }
-        if in_global && transfer.order != Order::Volatile {
-            cx.take_any(EVICTION);
+        let _ = may_hint && cx.opcode() == "ld" && cx.take_any(PREFETCH_SIZES);
+        if may_hint && transfer.order != Order::Volatile {
+            let _ = has_operator || cx.take_any(EVICTION);
             cache_policy(cx, 2)?;
         }
         Ok(transfer)
@@ -127,13 +127,14 @@ impl Transfer {
 
 pub(super) fn load(cx: &mut Context) -> Result<()> {
     let is_uniform = cx.opcode() == "ldu";
-    let mut transfer = Transfer::take(cx, ("acquire", Order::Acquire), &["ca", "cg", "cs", "lu", "cv"])?;
+    let operators = &["ca", "cg", "cs", "lu", "cv"][..if cx.has("nc") { 3 } else { 5 }];
+    let mut transfer = Transfer::take(cx, ("acquire", Order::Acquire), operators)?;
     let in_global = matches!(transfer.space, None | Some(Space::Global));
     if is_uniform && !(in_global && transfer.order == Order::Weak) {
         return Err(cx.error("it is a plain load from .global or a generic address"));
     }
-    let _ = in_global && cx.take_any(PREFETCH_SIZES);
-    let never_written = transfer.space == Some(Space::Global) && transfer.order == Order::Weak && cx.take("nc");
+    let never_written =
+        transfer.space == Some(Space::Global) && transfer.order == Order::Weak && !is_uniform && cx.take("nc");
     if never_written || transfer.space == Some(Space::Const) {
         transfer.order = Order::ReadOnly;
     }

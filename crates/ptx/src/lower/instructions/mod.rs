@@ -2,6 +2,7 @@
 
 mod async_copy;
 mod atomic;
+mod availability;
 mod barrier;
 mod bits;
 mod call;
@@ -30,6 +31,7 @@ const WORD_INTEGERS: &[Type] = &[U32, U64, S32, S64];
 const BITS: &[Type] = &[B16, B32, B64];
 
 pub(super) fn lower(cx: &mut Context) -> Result<()> {
+    availability::check_modifiers(cx)?;
     match cx.opcode() {
         "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" if names_a_float(cx) => {
             numeric::lower(cx)

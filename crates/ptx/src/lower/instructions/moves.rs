@@ -118,6 +118,7 @@ pub(super) fn convert_address(cx: &mut Context) -> Result<()> {
         _ => None,
     };
     let address = match variable {
+        Some(_) if !to_generic => return Err(cx.error_at(from.offset, "this must be a generic address in a register")),
         Some(located) if located.shape.space != space => {
             return Err(cx.error_at(from.offset, format!("this variable is in {}", located.shape.space)));
         }
@@ -142,24 +143,28 @@ pub(super) fn is_in_space(cx: &mut Context) -> Result<()> {
         Space::Shared => cx.compare_with(Relation::Equal, upper, window::SHARED >> 32),
         Space::Local => cx.compare_with(Relation::Equal, upper, window::LOCAL >> 32),
         Space::Param => cx.compare_with(Relation::Equal, upper, window::PARAMETER >> 32),
-        Space::Const => is_constant(cx, address),
-        // Constants and a kernel's parameters lie within global memory on the card too.
+        Space::Const => is_constant(cx, address)?,
+        // A kernel's parameters lie within global memory on the card.
         Space::Global | Space::Reg => {
             let [shared, local] =
-                [window::SHARED, window::LOCAL].map(|start| cx.compare_with(Relation::NotEqual, upper, start >> 32));
-            cx.binary(BinaryOp::And, shared, local)
+                [window::SHARED, window::LOCAL].map(|start| cx.compare_with(Relation::Equal, upper, start >> 32));
+            let (in_window, constant) = (cx.binary(BinaryOp::Or, shared, local), is_constant(cx, address)?);
+            let elsewhere = cx.binary(BinaryOp::Or, in_window, constant);
+            cx.unary(UnaryOp::Not, elsewhere)
         }
     };
     cx.write(0, Pred, result)
 }
 
 /// Constant memory has no window, so this tries each constant variable.
-fn is_constant(cx: &mut Context, address: Operand) -> Operand {
-    let variables = cx.state.linked.map(|(bindings, _)| bindings.constants()).unwrap_or_default();
-    variables.into_iter().fold(Operand::pred(false), |found, (variable, bytes)| {
+fn is_constant(cx: &mut Context, address: Operand) -> Result<Operand> {
+    const BYTES_OF_CODE: u64 = 32;
+    let variables = cx.state.linked.map_or(&[][..], |(bindings, _)| bindings.constants());
+    cx.state.count_argument_bytes(BYTES_OF_CODE * variables.len() as u64, cx.offset)?;
+    Ok(variables.iter().fold(Operand::pred(false), |found, &(variable, bytes)| {
         let start = cx.value(ir::Op::Address(variable), ir::Type::B64, &[]);
         let distance = cx.binary(BinaryOp::Sub, address, start);
         let inside = cx.compare_with(Relation::Less, distance, bytes);
         cx.binary(BinaryOp::Or, found, inside)
-    })
+    }))
 }

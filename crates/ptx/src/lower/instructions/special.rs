@@ -21,7 +21,11 @@ enum Source {
         first_lane: u32,
         inverted: bool,
     },
-    SharedBytes,
+    /// The block's shared memory with `extra` bytes, in whole units.
+    SharedBytes {
+        extra: u32,
+        unit: u32,
+    },
     ReservedShared(u32),
 }
 
@@ -56,10 +60,11 @@ fn source(name: &str) -> Option<Source> {
         "globaltimer_lo" => HalfOf(Special::GlobalTimer, UnaryOp::Low),
         "globaltimer_hi" => HalfOf(Special::GlobalTimer, UnaryOp::High),
         "dynamic_smem_size" => Whole(Special::DynamicSharedBytes, Type::U32),
-        "total_smem_size" | "aggr_smem_size" => SharedBytes,
-        "reserved_smem_offset_begin" | "reserved_smem_offset_0" => ReservedShared(0),
-        "reserved_smem_offset_1" => ReservedShared(64),
-        "reserved_smem_offset_end" | "reserved_smem_offset_cap" => ReservedShared(RESERVED_SHARED_BYTES),
+        "total_smem_size" => SharedBytes { extra: 0, unit: 128 },
+        "aggr_smem_size" => SharedBytes { extra: RESERVED_SHARED_BYTES, unit: 1 },
+        "reserved_smem_offset_begin" | "reserved_smem_offset_0" | "reserved_smem_offset_1" => ReservedShared(0),
+        "reserved_smem_offset_end" => ReservedShared(288),
+        "reserved_smem_offset_cap" => ReservedShared(RESERVED_SHARED_BYTES),
         "current_graph_exec" => Constant(0, Type::U64),
         "pm0_64" | "pm1_64" | "pm2_64" | "pm3_64" | "pm4_64" | "pm5_64" | "pm6_64" | "pm7_64" => Constant(0, Type::U64),
         _ if numbered("%pm", 8).is_some() => Constant(0, Type::U32),
@@ -97,12 +102,11 @@ impl<'t> Context<'_, 't> {
                 let mask = self.binary(BinaryOp::ShiftLeft, Operand::b32(first_lane), lane);
                 if inverted { self.unary(UnaryOp::Not, mask) } else { mask }
             }
-            (Source::SharedBytes, None) => {
+            (Source::SharedBytes { extra, unit }, None) => {
                 let fixed = self.state.linked.map_or(0, |(bindings, _)| bindings.static_shared_bytes());
                 let dynamic = read(self, Special::DynamicSharedBytes, ir::Type::B32);
-                // The card hands out shared memory in units of 128 bytes.
-                let total = self.plus(dynamic, i64::from(fixed) + 127);
-                self.binary_with(BinaryOp::And, total, !127)
+                let total = self.plus(dynamic, (fixed + extra + unit - 1).into());
+                self.binary_with(BinaryOp::And, total, unit.wrapping_neg().into())
             }
             (Source::ReservedShared(offset), None) => {
                 self.state.summary.uses_reserved_shared = true;

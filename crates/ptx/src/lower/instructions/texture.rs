@@ -76,7 +76,7 @@ fn padded_vector<'a, 't>(
     ty: Type,
     count: usize,
 ) -> Result<Values> {
-    let length = if cx.length_of(operand) == 4 { 4 } else { count.next_power_of_two() };
+    let length = cx.length_of(operand).clamp(count, 4).next_power_of_two();
     let mut values = cx.read_vector(operand, ty, length, Fit::Exact)?;
     values.truncate(count);
     Ok(values)
@@ -86,6 +86,7 @@ pub(super) fn fetch(cx: &mut Context) -> Result<()> {
     if cx.has("2dms") || cx.has("a2dms") {
         return Err(cx.unsupported());
     }
+    cx.take("uni");
     let gathers = cx.opcode() == "tld4";
     let gather = if gathers { Some(cx.require_one(&[("r", 0), ("g", 1), ("b", 2), ("a", 3)])?) } else { None };
     let levels = [("base", Level::Base), ("level", Level::Explicit), ("grad", Level::Gradient)];
@@ -139,6 +140,9 @@ pub(super) fn fetch(cx: &mut Context) -> Result<()> {
         channels = channels.chunks(2).map(|pair| cx.pack(pair, 16)).collect();
     }
     let (destination, is_resident) = cx.destinations()?;
+    if is_resident.is_some() {
+        cx.needs(60, (7, 1))?;
+    }
     cx.write_elements(destination, result_type, &channels, Fit::Exact)?;
     is_resident.map_or(Ok(()), |predicate| cx.write_or_discard(predicate, Pred, Operand::pred(true)))
 }

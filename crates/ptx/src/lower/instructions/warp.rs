@@ -21,7 +21,7 @@ fn members(cx: &mut Context, index: usize) -> Result<Operand> {
     let header = cx.state.module.header;
     if cx.take("sync") {
         cx.needs(30, (6, 0))?;
-        cx.source(index, B32)
+        cx.source(index, U32)
     } else if header.sm >= 70 && header.version >= Version::new(6, 4) {
         Err(cx.error("from sm_70 on it needs .sync"))
     } else {
@@ -92,10 +92,10 @@ pub(super) fn match_lanes(cx: &mut Context) -> Result<()> {
     cx.needs(70, (6, 0))?;
     cx.require("sync")?;
     let (of_all, ty) = (cx.require_one(&[("all", true), ("any", false)])?, cx.take_type(&[B32, B64])?);
-    let (value, members) = (cx.source(1, ty)?, cx.source(2, B32)?);
+    let (value, members) = (cx.source(1, ty)?, cx.source(2, U32)?);
     let alike = exchange(cx, WarpOp::Match, &[members, value]);
     if !of_all {
-        return cx.write(0, B32, alike);
+        return cx.write(0, U32, alike);
     }
     let present = participants(cx, members);
     let all_alike = cx.compare(Comparison::Unsigned(Relation::Equal), alike, present);
@@ -116,7 +116,7 @@ pub(super) fn reduce(cx: &mut Context) -> Result<()> {
             (cx.require_one(&[("add", Add), ("min", least), ("max", greatest)])?, ty)
         }
     };
-    let (value, members) = (cx.source(1, ty)?, cx.source(2, B32)?);
+    let (value, members) = (cx.source(1, ty)?, cx.source(2, U32)?);
     let result = exchange(cx, WarpOp::Reduce(op), &[members, value]);
     cx.write(0, ty, result)
 }
@@ -125,7 +125,7 @@ pub(super) fn reduce(cx: &mut Context) -> Result<()> {
 pub(super) fn elect(cx: &mut Context) -> Result<()> {
     cx.needs(90, (8, 0))?;
     cx.require("sync")?;
-    let members = cx.source(1, B32)?;
+    let members = cx.source(1, U32)?;
     let present = participants(cx, members);
     let reversed = cx.unary(UnaryOp::ReverseBits, present);
     let (leader, lane) = (cx.unary(UnaryOp::LeadingZeros, reversed), cx.lane());
