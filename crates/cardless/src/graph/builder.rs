@@ -184,7 +184,9 @@ impl GraphBuilder {
         Ok(node)
     }
 
-    /// Adds a node that runs a kernel, with the arguments and the texture bindings as they are now.
+    /// Adds a node that runs a kernel, with the arguments as they are now.
+    ///
+    /// The driver refuses a kernel that reads a texture reference. Pass it a texture object instead.
     ///
     /// # Safety
     ///

@@ -115,7 +115,7 @@ impl TextureReference {
 
     /// The aligned start of the bound buffer or rows, if that is what is bound.
     pub fn address(&self) -> Result<Option<CUdeviceptr>> {
-        if_bound(query!(self.enter()?, cuTexRefGetAddress_v2(_, self.raw)))
+        Ok(if_bound(query!(self.enter()?, cuTexRefGetAddress_v2(_, self.raw)))?.filter(|&address| address != 0))
     }
 
     /// The handle of the bound array, if that is what is bound.

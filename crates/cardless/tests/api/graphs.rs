@@ -145,3 +145,20 @@ fn what_cannot_be_captured_is_refused_and_spoils_nothing() -> Result<()> {
     assert_eq!(Graph::capture(&rig.context, Stream::synchronize).unwrap_err().call(), "synchronize");
     Ok(())
 }
+
+#[test]
+fn a_kernel_that_reads_a_texture_reference_is_refused() -> Result<()> {
+    let rig = Rig::new()?;
+    let (fetch, mut output) = (rig.module.kernel("fetch_index")?, Buffer::<f32>::new(&rig.context, 1)?);
+    let offset =
+        rig.module.texture("image")?.bind_buffer(&Buffer::from_slice(&rig.stream, &[5.0f32])?)?.texels() as u32;
+    let config = LaunchConfig::new(1, 1);
+    // SAFETY: one thread writes one float.
+    let captured =
+        Graph::capture(&rig.context, |stream| unsafe { stream.launch(&fetch, config, (&mut output, offset)) });
+    assert_eq!(captured.unwrap_err().status(), Some(sys::CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED));
+    // SAFETY: as above.
+    let added = unsafe { GraphBuilder::new(&rig.context)?.launch(&fetch, config, (&mut output, offset), &[]) };
+    assert_eq!(added.unwrap_err().status(), Some(sys::CUDA_ERROR_NOT_SUPPORTED));
+    Ok(())
+}
