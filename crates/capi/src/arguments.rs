@@ -56,6 +56,15 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value.into_c()) }
     }
 
+    /// Reads a value that C passes by a pointer to something writable.
+    ///
+    /// # Safety
+    /// The place must hold a `T`.
+    pub(crate) unsafe fn get(&self) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.read_unaligned() }
+    }
+
     /// Sets the result of a call that has nothing more to do.
     pub(crate) fn give(self, value: impl IntoC<T>) -> Result<()> {
         self.set(value);

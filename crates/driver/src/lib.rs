@@ -11,6 +11,8 @@
 //! 4. a stream's queue
 //! 5. the dispatcher
 //!
+//! [Graphs](graph) and [pools](pool) come before the list of streams, and say in which order among themselves.
+//!
 //! Apart from these, the address space is locked before an allocation's state and a context's address map, and a
 //! reference's state before its context's textures. Every other lock is a leaf.
 //! No work runs under a lock, except the wait for a primary context that is being reset.
@@ -22,12 +24,15 @@ mod process;
 mod closed_library;
 pub mod context;
 pub mod device;
+pub mod graph;
 pub mod journal;
 pub mod launch;
 pub mod log;
 pub mod memory;
 pub mod module;
+pub mod pool;
 pub mod settings;
+pub mod sharing;
 pub mod stream;
 pub mod texture;
 pub mod transfer;

@@ -1,5 +1,6 @@
 //! Arrays and mipmapped arrays.
 
+use cardless_driver::graph::capture;
 use cardless_driver::memory::ArrayStorage;
 use cardless_driver::texture::{Array, MipmappedArray};
 
@@ -13,7 +14,7 @@ objects::handles! {
 /// The elements of an array, for copies.
 pub(crate) fn array_storage(array: CUarray) -> Result<ArrayStorage> {
     let array = Array::get(Handle(array.0 as u64)).map_err(|error| error.with_status(CUDA_ERROR_INVALID_VALUE))?;
-    Ok(array.storage().clone())
+    Ok(array.storage().clone().of_array(array.handle()))
 }
 
 pub(crate) fn cuArrayCreate_v2(out: Out<CUarray>, descriptor: &CUDA_ARRAY_DESCRIPTOR) -> Result<()> {
@@ -22,6 +23,7 @@ pub(crate) fn cuArrayCreate_v2(out: Out<CUarray>, descriptor: &CUDA_ARRAY_DESCRI
 }
 
 pub(crate) fn cuArray3DCreate_v2(out: Out<CUarray>, descriptor: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<()> {
+    capture::check_unsafe_call()?;
     out.give(Array::create(&Context::current()?, descriptor)?.handle())
 }
 
@@ -43,6 +45,7 @@ pub(crate) fn cuMipmappedArrayCreate(
     descriptor: &CUDA_ARRAY3D_DESCRIPTOR,
     levels: u32,
 ) -> Result<()> {
+    capture::check_unsafe_call()?;
     out.give(MipmappedArray::create(&Context::current()?, descriptor, levels)?.handle())
 }
 

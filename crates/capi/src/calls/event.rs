@@ -1,5 +1,6 @@
 //! Events.
 
+use cardless_driver::graph::capture;
 use cardless_driver::stream::{Event, EventOptions};
 
 use super::prelude::*;
@@ -30,7 +31,7 @@ pub(crate) fn cuEventRecord(event: Arc<Event>, stream: Arc<Stream>) -> Result<()
 pub(crate) fn cuEventRecordWithFlags(event: Arc<Event>, stream: Arc<Stream>, flags: u32) -> Result<()> {
     check_flags(flags, CU_EVENT_RECORD_EXTERNAL.0)?;
     check_belongs(&event, stream.context())?;
-    stream.submit(Operation::Record(event))
+    if flags == 0 { stream.submit(Operation::Record(event)) } else { capture::record_external(&stream, event) }
 }
 
 pub(crate) fn cuEventQuery(event: Arc<Event>) -> Result<CUresult> {

@@ -1,5 +1,6 @@
 //! Launching kernels.
 
+use cardless_driver::graph::capture;
 use cardless_driver::launch::{Arguments, KernelLaunch, Shape};
 use cardless_driver::module::Function;
 use cardless_driver::stream::Event;
@@ -92,10 +93,13 @@ unsafe fn launch(
     pointers: *mut *mut c_void,
     extra: *mut *mut c_void,
 ) -> Result<()> {
-    let function = objects::function(function, || Ok(stream.context().clone()))?;
-    // SAFETY: the caller's promise.
-    let arguments = unsafe { kernel_arguments(&function, pointers, extra) }?;
-    KernelLaunch::new(function, shape, arguments)?.start(stream)
+    let checked = || {
+        let function = objects::function(function, || Ok(stream.context().clone()))?;
+        // SAFETY: the caller's promise.
+        let arguments = unsafe { kernel_arguments(&function, pointers, extra) }?;
+        KernelLaunch::new(function, shape, arguments)
+    };
+    checked().inspect_err(|error| capture::spoil(stream, error))?.start(stream)
 }
 
 pub(crate) unsafe fn cuLaunchKernel(

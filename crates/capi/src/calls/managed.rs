@@ -1,5 +1,6 @@
 //! Advice about managed memory, and moving it. It is always where both sides reach it, so this is only remembered.
 
+use cardless_driver::graph::capture;
 use cardless_driver::memory::{AddressSpace, Advice, Location, ManagedRange};
 
 use super::prelude::*;
@@ -73,6 +74,7 @@ pub(crate) fn cuMemPrefetchAsync_v2(
     flags: u32,
     stream: Arc<Stream>,
 ) -> Result<()> {
+    capture::forbid(&stream)?;
     stream.context().check()?;
     check_flags(flags, 0u32)?;
     let (range, place) = (ManagedRange::new(address, size)?, location(place)?);

@@ -1,7 +1,8 @@
 //! Allocating and freeing device, managed, pinned and registered memory.
 
 use cardless_driver::device::limits;
-use cardless_driver::memory::{AddressSpace, Allocation, MemoryKind};
+use cardless_driver::graph::capture;
+use cardless_driver::memory::{Access, AddressSpace, Allocation, MemoryKind};
 
 use super::prelude::*;
 
@@ -13,6 +14,7 @@ pub(crate) fn cuMemGetInfo_v2(free: Option<Out<usize>>, total: Option<Out<usize>
 }
 
 pub(crate) fn cuMemAlloc_v2(out: Out<CUdeviceptr>, size: usize) -> Result<()> {
+    capture::check_unsafe_call()?;
     out.give(Context::current()?.allocate(size)?.address())
 }
 
@@ -23,6 +25,7 @@ pub(crate) fn cuMemAllocPitch_v2(
     height: usize,
     element_size: u32,
 ) -> Result<()> {
+    capture::check_unsafe_call()?;
     let context = Context::current()?;
     let pitch = row_pitch(width, element_size)?;
     out.set(context.allocate(pitch.saturating_mul(height))?.address());
@@ -35,6 +38,7 @@ pub(super) fn row_pitch(width: usize, element_size: u32) -> Result<usize> {
 }
 
 pub(crate) fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) -> Result<()> {
+    capture::check_unsafe_call()?;
     let context = Context::current()?;
     require!(
         flags == CU_MEM_ATTACH_GLOBAL.0 || flags == CU_MEM_ATTACH_HOST.0,
@@ -44,6 +48,7 @@ pub(crate) fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) 
 }
 
 pub(crate) fn cuMemFree_v2(address: DeviceAddress) -> Result<()> {
+    capture::check_unsafe_call()?;
     check_current_if_any()?;
     if address.is_null() { Ok(()) } else { AddressSpace::get().free(address) }
 }
@@ -61,6 +66,9 @@ pub(crate) fn cuMemGetAddressRange_v2(
     Context::current()?;
     let allocation =
         AddressSpace::get().find(address).map_err(|error| Error::from(error).with_status(CUDA_ERROR_NOT_FOUND))?;
+    if allocation.access() == Access::NOBODY {
+        return Err(Error::new(CUDA_ERROR_NOT_FOUND, format!("no device has been given access to {address}")));
+    }
     set_optional(start, allocation.address());
     set_optional(size, allocation.size());
     Ok(())
@@ -71,17 +79,20 @@ pub(crate) fn cuMemAllocHost_v2(out: Out<*mut c_void>, size: usize) -> Result<()
 }
 
 pub(crate) fn cuMemHostAlloc(out: Out<*mut c_void>, size: usize, flags: u32) -> Result<()> {
+    capture::check_unsafe_call()?;
     let context = Context::current()?;
     check_flags(flags, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED)?;
     out.give(if size == 0 { DeviceAddress::NULL } else { context.allocate_pinned(size, flags)?.address() })
 }
 
 pub(crate) fn cuMemFreeHost(address: DeviceAddress) -> Result<()> {
+    capture::check_unsafe_call()?;
     check_current_if_any()?;
     if address.is_null() { Ok(()) } else { AddressSpace::get().free_pinned(address) }
 }
 
 pub(crate) unsafe fn cuMemHostRegister_v2(start: *mut c_void, size: usize, flags: u32) -> Result<()> {
+    capture::check_unsafe_call()?;
     let context = Context::current()?;
     let sharing = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
     check_flags(flags, sharing | CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_READ_ONLY)?;
@@ -92,6 +103,7 @@ pub(crate) unsafe fn cuMemHostRegister_v2(start: *mut c_void, size: usize, flags
 pub(crate) use cuMemHostRegister_v2 as cuMemHostRegister;
 
 pub(crate) fn cuMemHostUnregister(address: DeviceAddress) -> Result<()> {
+    capture::check_unsafe_call()?;
     check_current_if_any()?;
     require!(!address.is_null(), "the address is null");
     AddressSpace::get().unregister(address)

@@ -7,51 +7,63 @@
 
 mod array;
 mod batch;
+mod capture;
 mod context;
 mod copy;
 mod device;
 mod event;
 mod fill;
 mod function;
+mod graph;
+mod ipc;
 mod launch;
 mod library;
 mod link;
 mod logs;
 mod managed;
+mod mapped;
 mod memory;
 mod module;
 mod narrow;
 mod pointer;
+mod pool;
 mod private;
 mod staged_launch;
 mod stream;
 mod system;
 mod texture_object;
 mod texture_reference;
+mod values;
 
 pub(crate) use array::*;
 pub(crate) use batch::*;
+pub(crate) use capture::*;
 pub(crate) use context::*;
 pub(crate) use copy::*;
 pub(crate) use device::*;
 pub(crate) use event::*;
 pub(crate) use fill::*;
 pub(crate) use function::*;
+pub(crate) use graph::*;
+pub(crate) use ipc::*;
 pub(crate) use launch::*;
 pub(crate) use library::*;
 pub(crate) use link::*;
 pub(crate) use logs::*;
 pub(crate) use managed::*;
+pub(crate) use mapped::*;
 pub(crate) use memory::*;
 pub(crate) use module::*;
 pub(crate) use narrow::*;
 pub(crate) use pointer::*;
+pub(crate) use pool::*;
 pub(crate) use private::*;
 pub(crate) use staged_launch::*;
 pub(crate) use stream::*;
 pub(crate) use system::*;
 pub(crate) use texture_object::*;
 pub(crate) use texture_reference::*;
+pub(crate) use values::*;
 
 /// What nearly every file here needs.
 mod prelude {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use cardless_driver::graph::capture;
 use cardless_driver::module::{Code, Module};
 
 use super::prelude::*;
@@ -36,6 +37,7 @@ fn load(out: Out<CUmodule>, code: impl FnOnce() -> Result<Code>) -> Result<()> {
 }
 
 pub(crate) fn cuModuleUnload(module: Arc<Module>) -> Result<()> {
+    capture::check_unsafe_call()?;
     module.unload()
 }
 

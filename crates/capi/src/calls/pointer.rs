@@ -1,6 +1,8 @@
 //! What can be asked about an address.
 
+use cardless_driver::memory::mapped::{self, PhysicalMemory};
 use cardless_driver::memory::{AddressSpace, Allocation, MemoryKind};
+use cardless_driver::pool::Pool;
 
 use super::prelude::*;
 
@@ -89,6 +91,7 @@ fn attribute_of(
     use Value::{Narrow, Wide};
     let kind = allocation.kind();
     let rights = || AddressSpace::get().rights(Context::current_handle(), allocation);
+    let range = || mapped::reservation_of(address).unwrap_or((allocation.address(), allocation.size()));
     Ok(Some(match attribute {
         CU_POINTER_ATTRIBUTE_CONTEXT if kind == MemoryKind::ManagedVariable => Wide(0),
         CU_POINTER_ATTRIBUTE_CONTEXT => Wide(allocation.context().0),
@@ -104,18 +107,34 @@ fn attribute_of(
         CU_POINTER_ATTRIBUTE_IS_MANAGED => Narrow(kind.is_managed().into()),
         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL => Narrow(allocation.device().ordinal() as u32),
         CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE => Narrow((kind == MemoryKind::Device).into()),
-        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR | CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR => Wide(allocation.address().0),
-        CU_POINTER_ATTRIBUTE_RANGE_SIZE | CU_POINTER_ATTRIBUTE_MAPPING_SIZE => Wide(allocation.size() as u64),
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR if matches!(kind, MemoryKind::HostPool(_)) => Wide(address.0),
+        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR => Wide(range().0.0),
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE => Wide(range().1 as u64),
+        CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES => Wide(handle_types(allocation).0.into()),
+        CU_POINTER_ATTRIBUTE_ACCESS_FLAGS if matches!(kind, MemoryKind::HostPool(_)) => {
+            Narrow(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE.0)
+        }
+        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR => Wide(allocation.address().0),
+        CU_POINTER_ATTRIBUTE_MAPPING_SIZE => Wide(allocation.size() as u64),
         CU_POINTER_ATTRIBUTE_MAPPED => Narrow(1),
         CU_POINTER_ATTRIBUTE_ACCESS_FLAGS => Narrow(match rights() {
             Some(true) => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE.0,
             Some(false) => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ.0,
             None => CU_POINTER_ATTRIBUTE_ACCESS_FLAG_NONE.0,
         }),
-        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => Wide(if let MemoryKind::Pool(pool) = kind { pool.0 } else { 0 }),
+        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE => Wide(kind.pool().unwrap_or(Handle::NULL).0),
         CU_POINTER_ATTRIBUTE_DEVICE_POINTER | CU_POINTER_ATTRIBUTE_HOST_POINTER => return Ok(None),
         _ => default_of(attribute)?,
     }))
+}
+
+/// The kinds of handle that the memory can be exported as.
+fn handle_types(allocation: &Allocation) -> CUmemAllocationHandleType {
+    match (PhysicalMemory::behind(allocation), allocation.holds::<Arc<Pool>>()) {
+        (Ok(memory), _) => memory.properties().requestedHandleTypes,
+        (_, Some(pool)) if pool.properties().is_exportable => CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+        _ => CU_MEM_HANDLE_TYPE_NONE,
+    }
 }
 
 fn default_of(attribute: CUpointer_attribute) -> Result<Value> {

@@ -3,6 +3,8 @@
 use std::mem::transmute;
 
 use cardless_driver::device::limits;
+use cardless_driver::graph::capture;
+use cardless_driver::launch::Hints;
 use cardless_driver::stream::{Event, HostFunction, PRIORITIES, StreamKind};
 
 use super::prelude::*;
@@ -28,10 +30,12 @@ pub(crate) fn cuStreamDestroy_v2(stream: Handle) -> Result<()> {
 pub(crate) use cuStreamDestroy_v2 as cuStreamDestroy;
 
 pub(crate) fn cuStreamSynchronize(stream: Arc<Stream>) -> Result<()> {
+    capture::check_stream_wait(&stream)?;
     stream.synchronize()
 }
 
 pub(crate) fn cuStreamQuery(stream: Arc<Stream>) -> Result<CUresult> {
+    capture::check_stream_wait(&stream)?;
     stream.is_done().map(readiness)
 }
 
@@ -41,7 +45,7 @@ pub(crate) fn readiness(is_done: bool) -> CUresult {
 
 pub(crate) fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> Result<()> {
     check_flags(flags, CU_EVENT_WAIT_EXTERNAL.0)?;
-    stream.submit(Operation::Wait(event))
+    if flags == 0 { stream.submit(Operation::Wait(event)) } else { capture::wait_external(&stream, event) }
 }
 
 /// A host function as `cuLaunchHostFunc` and host nodes take it. It is skipped after a fault.
@@ -51,12 +55,13 @@ pub(crate) fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u
 pub(crate) unsafe fn host_function(function: CUhostFn, data: *mut c_void) -> Result<HostFunction> {
     let function = function.ok_or_else(|| Error::invalid_value("the function is null"))?;
     let data = data.expose_provenance();
-    Ok(HostFunction::new(move |status| {
+    let call = move |status| {
         if status == CUDA_SUCCESS {
             // SAFETY: the caller's promise.
             unsafe { function(std::ptr::with_exposed_provenance_mut(data)) }
         }
-    }))
+    };
+    Ok(HostFunction::new(call).with_origin(Some(function), data))
 }
 
 pub(crate) unsafe fn cuLaunchHostFunc(stream: Arc<Stream>, function: CUhostFn, data: *mut c_void) -> Result<()> {
@@ -91,6 +96,7 @@ pub(crate) fn cuStreamGetPriority(stream: Arc<Stream>, priority: Out<i32>) -> Re
 
 pub(crate) fn cuStreamGetFlags(stream: Arc<Stream>, flags: Out<u32>) -> Result<()> {
     stream.context().check()?;
+    capture::forbid_in_capture(&stream)?;
     flags.give(u32::from(stream.kind() == StreamKind::NonBlocking))
 }
 
@@ -121,28 +127,48 @@ pub(crate) fn cuStreamGetGreenCtx(_: Arc<Stream>, green: Out<CUgreenCtx>) -> Res
     green.give(CUgreenCtx::NULL)
 }
 
+/// The attributes of a stream that only tune hardware, and are kept to be read back.
+const HINTS: [CUstreamAttrID; 4] = [
+    CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
+    CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN,
+    CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW,
+];
+
 pub(crate) fn cuStreamGetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, out: Out<CUstreamAttrValue>) -> Result<()> {
-    let zero = CUstreamAttrValue::default();
-    let mut default = zero;
     match id {
-        CU_LAUNCH_ATTRIBUTE_PRIORITY => return out.give(zero.priority(stream.priority())),
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => default.syncPolicy = CU_SYNC_POLICY_AUTO,
-        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => default.memSyncDomainMap.remote = 1,
-        CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW | CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN => {}
-        _ => return Err(not_of_streams(id)),
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => out.give(CUstreamAttrValue::default().priority(stream.priority())),
+        _ if HINTS.contains(&id) => out.give(hint_or_default(stream.hints(), id)),
+        _ => Err(not_of_streams(id)),
     }
-    // SAFETY: any 64 bytes are a value of the union.
-    out.give(stream.hints().get(id).map_or(default, |bytes| unsafe { transmute::<_, CUstreamAttrValue>(bytes) }))
 }
 
 pub(crate) fn cuStreamSetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, value: &CUstreamAttrValue) -> Result<()> {
+    match id {
+        // SAFETY: any bytes are a priority.
+        CU_LAUNCH_ATTRIBUTE_PRIORITY => stream.set_priority(unsafe { value.priority }),
+        _ if HINTS.contains(&id) => stream.hints().set(id, check_hint(id, value)?),
+        _ => return Err(not_of_streams(id)),
+    }
+    Ok(())
+}
+
+pub(super) fn hint_or_default(hints: &Hints, id: CUlaunchAttributeID) -> CUlaunchAttributeValue {
+    let mut default = CUlaunchAttributeValue::default();
+    match id {
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => default.syncPolicy = CU_SYNC_POLICY_AUTO,
+        CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => default.memSyncDomainMap.remote = 1,
+        _ => {}
+    }
+    // SAFETY: any 64 bytes are a value of the union.
+    hints.get(id).map_or(default, |bytes| unsafe { transmute::<_, CUlaunchAttributeValue>(bytes) })
+}
+
+/// The bytes of a value, if it is in range.
+pub(super) fn check_hint(id: CUlaunchAttributeID, value: &CUlaunchAttributeValue) -> Result<[u8; 64]> {
     // SAFETY: any bytes are a value of each member, and `id` says which the program has set.
     let (is_valid, bytes) = unsafe {
         let is_valid = match id {
-            CU_LAUNCH_ATTRIBUTE_PRIORITY => {
-                stream.set_priority(value.priority);
-                return Ok(());
-            }
             CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => value.syncPolicy.name().is_some(),
             CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN => value.memSyncDomain.name().is_some(),
             CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => {
@@ -152,13 +178,12 @@ pub(crate) fn cuStreamSetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, valu
                 let window = value.accessPolicyWindow;
                 window.num_bytes <= limits::ACCESS_POLICY_WINDOW && (0.0..=1.0).contains(&window.hitRatio)
             }
-            _ => return Err(not_of_streams(id)),
+            _ => true,
         };
         (is_valid, value.pad.map(|byte| byte as u8))
     };
     require!(is_valid, "the value is out of range for {id:?}");
-    stream.hints().set(id, bytes);
-    Ok(())
+    Ok(bytes)
 }
 
 pub(crate) fn cuStreamCopyAttributes(target: Arc<Stream>, source: Arc<Stream>) -> Result<()> {

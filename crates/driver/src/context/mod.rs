@@ -109,7 +109,9 @@ impl Context {
 
     /// Waits for all work so far.
     pub fn synchronize(&self) -> Result<()> {
+        crate::graph::capture::check_context_wait(self)?;
         self.finish_work()?;
+        crate::pool::release_surplus();
         self.check()
     }
 

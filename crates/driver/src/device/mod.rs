@@ -43,6 +43,11 @@ impl Device {
         self.ordinal
     }
 
+    /// Its number in every process, whatever `CUDA_VISIBLE_DEVICES` says.
+    pub(crate) fn physical(&self) -> usize {
+        self.physical
+    }
+
     pub fn name(&self) -> &'static str {
         "cardless virtual GPU"
     }
@@ -66,6 +71,14 @@ impl Device {
 
     /// Takes `bytes` of the device's memory until the result is dropped.
     pub fn charge(&'static self, bytes: usize) -> Result<Charge, MemoryError> {
+        self.try_charge(bytes).or_else(|_| {
+            crate::memory::reclaim(self);
+            self.try_charge(bytes)
+        })
+    }
+
+    /// Like [`Self::charge`], but takes nothing back from pools and graphs, and so locks nothing.
+    pub(crate) fn try_charge(&'static self, bytes: usize) -> Result<Charge, MemoryError> {
         let take = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.total_memory);
         match self.used_memory.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
             Ok(_) => Ok(Charge { device: self, bytes }),
@@ -114,6 +127,12 @@ pub struct Charge {
 impl Charge {
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// Makes a charge of its own of some of the bytes.
+    pub(crate) fn split_off(&mut self, bytes: usize) -> Self {
+        self.bytes -= bytes;
+        Self { device: self.device, bytes }
     }
 }
 

@@ -9,6 +9,12 @@ pub type Value = [u8; 64];
 #[derive(Default)]
 pub struct Hints(Mutex<Vec<(CUlaunchAttributeID, Value)>>);
 
+impl Clone for Hints {
+    fn clone(&self) -> Self {
+        Self(Mutex::new(self.0.lock().clone()))
+    }
+}
+
 impl Hints {
     pub fn get(&self, id: CUlaunchAttributeID) -> Option<Value> {
         self.0.lock().iter().find(|(known, _)| *known == id).map(|&(_, value)| value)

@@ -75,13 +75,21 @@ impl AddressRange {
         start.map(|start| Self { start: DeviceAddress(start), size }).ok_or(MemoryError::NoAddresses { bytes: size })
     }
 
+    /// Like [`Self::reserve`], but leaves the addresses after the range free for a long time, so that it can be extended.
+    pub fn reserve_with_room(size: usize, alignment: usize) -> Result<Self, MemoryError> {
+        const ROOM: usize = 1 << 30;
+        let range = Self::reserve(size, alignment)?;
+        arena().used.lock().cursor += ROOM as u64;
+        Ok(range)
+    }
+
     /// The range at `start`, if all of it is free.
     pub fn reserve_at(start: DeviceAddress, size: usize) -> Option<Self> {
         let end = start.checked_add(size)?.0;
         let mut used = arena().used.lock();
         let inside = arena().bounds.start <= start.0 && end <= arena().bounds.end;
         (inside && size > 0 && used.obstacle(start.0..end).is_none()).then(|| {
-            used.ranges.insert(start.0, Used { end, promised: 0 });
+            used.ranges.insert(start.0, end);
             Self { start, size }
         })
     }
@@ -92,14 +100,6 @@ impl AddressRange {
 
     pub fn size(&self) -> usize {
         self.size
-    }
-
-    /// Lets copies and fills name the first `size` bytes while nothing is mapped there, as they may the memory of a
-    /// graph. One that runs before the memory has come is a fault.
-    pub fn promise(&self, size: usize) {
-        if let Some(used) = arena().used.lock().ranges.get_mut(&self.start.0) {
-            used.promised = size.min(self.size);
-        }
     }
 }
 
@@ -123,7 +123,7 @@ impl Arena {
     const UNRESERVED_START: u64 = 1 << 48;
 
     pub(super) fn new(device_memory: usize) -> Self {
-        let size = device_memory.saturating_mul(2).max(4 << 40);
+        let size = device_memory.saturating_mul(2).max(16 << 40);
         // A reservation costs nothing, except under a cap on address space, which is better left to real memory.
         let is_capped = getrlimit(Resource::As).current.is_some();
         let reserved = if is_capped { None } else { backing::reserve_untouchable(size) };
@@ -135,24 +135,13 @@ impl Arena {
     pub(super) fn contains(&self, address: DeviceAddress) -> bool {
         self.bounds.contains(&address.0)
     }
-
-    /// The end of the promised bytes around `address`.
-    pub(super) fn promised_end(&self, address: DeviceAddress) -> Option<DeviceAddress> {
-        let used = self.used.lock();
-        let (&start, range) = used.ranges.range(..=address.0).next_back()?;
-        Some(DeviceAddress(start) + range.promised).filter(|&end| address < end)
-    }
 }
 
 struct UsedRanges {
-    ranges: BTreeMap<u64, Used>,
+    /// The end of each, by its start.
+    ranges: BTreeMap<u64, u64>,
     /// Where the search for the next range begins.
     cursor: u64,
-}
-
-struct Used {
-    end: u64,
-    promised: usize,
 }
 
 impl UsedRanges {
@@ -165,7 +154,7 @@ impl UsedRanges {
         let find = |from| self.first_gap(from..bounds.end, size, alignment);
         let start = find(self.cursor).or_else(|| find(bounds.start))?;
         self.cursor = start + size;
-        self.ranges.insert(start, Used { end: self.cursor, promised: 0 });
+        self.ranges.insert(start, self.cursor);
         Some(start)
     }
 
@@ -183,7 +172,7 @@ impl UsedRanges {
 
     /// The end of the last range in use that overlaps `wanted`.
     fn obstacle(&self, wanted: Range<u64>) -> Option<u64> {
-        self.ranges.range(..wanted.end).next_back().map(|(_, used)| used.end).filter(|&end| end > wanted.start)
+        self.ranges.range(..wanted.end).next_back().map(|(_, &end)| end).filter(|&end| end > wanted.start)
     }
 }
 

@@ -8,8 +8,9 @@ use cardless_abi::*;
 use super::{Access, AddressRange, AddressSpace, Allocation, Backing, DeviceAddress, Mapping, MemoryError};
 use super::{MemoryKind, Storage, is_mapped};
 use crate::context::Context;
+use crate::device::Device;
 use crate::device::limits::ALIGNMENT;
-use crate::{Driver, Error, Result, require};
+use crate::{Driver, Error, Result, graph, pool, require};
 
 const MAX_MARGIN: usize = 64 << 10;
 const PAGE: usize = 4096;
@@ -117,11 +118,17 @@ impl Context {
 }
 
 impl AddressSpace {
-    /// Frees device or managed memory.
+    /// Frees device or managed memory, or a pool's or a graph's.
     pub fn free(&self, address: DeviceAddress) -> Result<()> {
         let allocation = self.find_start(address)?;
         match allocation.kind() {
-            MemoryKind::Device | MemoryKind::Managed => self.retire(&allocation),
+            MemoryKind::Device | MemoryKind::Managed | MemoryKind::ImportedPool(_) => self.retire(&allocation),
+            MemoryKind::Graph => {
+                self.wait_until_unused(&allocation).and_then(|()| graph::free_allocation(&allocation, None))
+            }
+            kind if kind.lies_in_slab() => {
+                self.wait_until_unused(&allocation).and_then(|()| pool::free_now(&allocation))
+            }
             kind => Err(MemoryError::WrongKind { address, kind }.into()),
         }
     }
@@ -143,18 +150,29 @@ impl AddressSpace {
         }
     }
 
-    /// Unmaps an allocation once the work that may use it is done. Programs rely on this wait, as the card makes it.
-    fn retire(&self, allocation: &Allocation) -> Result<()> {
+    /// Waits for the work that may use an allocation. Programs rely on this before a free, as the card does it.
+    pub(crate) fn wait_until_unused(&self, allocation: &Allocation) -> Result<()> {
         for context in Context::all() {
             if context.is_busy() && self.rights(context.handle(), allocation).is_some() {
                 context.finish_work()?;
             }
         }
+        Ok(())
+    }
+
+    fn retire(&self, allocation: &Allocation) -> Result<()> {
+        self.wait_until_unused(allocation)?;
         if self.unmap(allocation) { Ok(()) } else { Err(MemoryError::NotAllocated { address: allocation.address() })? }
     }
 }
 
-fn host_memory() -> usize {
+/// Takes back what the pools and graphs of a device hold but do not use.
+pub(crate) fn reclaim(device: &'static Device) {
+    pool::reclaim(device);
+    graph::trim_memory(device);
+}
+
+pub(crate) fn host_memory() -> usize {
     let info = rustix::system::sysinfo();
     ((info.totalram + info.totalswap) as usize).saturating_mul(info.mem_unit as usize)
 }

@@ -31,6 +31,10 @@ pub enum MemoryKind {
     /// A module's managed variable.
     ManagedVariable,
     Pool(Handle),
+    HostPool(Handle),
+    ManagedPool(Handle),
+    /// From another process's pool.
+    ImportedPool(Handle),
     Graph,
     /// Put at reserved addresses by `cuMemMap`. A copy may run from one such mapping into the next.
     Mapped,
@@ -40,11 +44,22 @@ pub enum MemoryKind {
 
 impl MemoryKind {
     pub fn is_host(self) -> bool {
-        matches!(self, Self::Pinned { .. } | Self::Registered { .. })
+        matches!(self, Self::Pinned { .. } | Self::Registered { .. } | Self::HostPool(_))
     }
 
     pub fn is_managed(self) -> bool {
-        matches!(self, Self::Managed | Self::ManagedVariable)
+        matches!(self, Self::Managed | Self::ManagedVariable | Self::ManagedPool(_))
+    }
+
+    pub fn pool(self) -> Option<Handle> {
+        match self {
+            Self::Pool(pool) | Self::HostPool(pool) | Self::ManagedPool(pool) | Self::ImportedPool(pool) => Some(pool),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn lies_in_slab(self) -> bool {
+        matches!(self, Self::Pool(_) | Self::HostPool(_) | Self::ManagedPool(_) | Self::Graph)
     }
 
     /// Whether the host program can use the same address.
@@ -61,10 +76,10 @@ impl fmt::Display for MemoryKind {
             Self::Pinned { .. } => "pinned host memory",
             Self::Registered { .. } => "registered host memory",
             Self::Managed => "managed memory",
-            Self::Pool(_) => "memory from a pool",
+            Self::Pool(_) | Self::HostPool(_) | Self::ManagedPool(_) => "memory from a pool",
             Self::Graph => "memory of a graph",
             Self::Mapped => "memory mapped with cuMemMap",
-            Self::Imported => "memory of another process",
+            Self::Imported | Self::ImportedPool(_) => "memory of another process",
         })
     }
 }
@@ -81,6 +96,22 @@ pub enum Access {
 impl Access {
     pub const EVERYONE: Self = Self::Devices { readers: u16::MAX, writers: u16::MAX };
     pub const NOBODY: Self = Self::Devices { readers: 0, writers: 0 };
+
+    /// The same, but for `device`.
+    #[must_use]
+    pub(crate) fn with(self, device: &Device, reads: bool, writes: bool) -> Self {
+        let Self::Devices { readers, writers } = self else { return self };
+        let set =
+            |devices: u16, is_member| devices & !(1 << device.ordinal()) | u16::from(is_member) << device.ordinal();
+        Self::Devices { readers: set(readers, reads), writers: set(writers, writes) }
+    }
+
+    /// What every context on `device` is allowed: nothing, or whether it may write.
+    pub(crate) fn rights_of(self, device: &Device) -> Option<bool> {
+        let Self::Devices { readers, writers } = self else { return None };
+        let bit = 1 << device.ordinal();
+        ((readers | writers) & bit != 0).then_some(writers & bit != 0)
+    }
 }
 
 /// The host bytes of an allocation, and the margins round them in which a stray access does no harm, as on the card.
@@ -186,6 +217,11 @@ impl Allocation {
 
     pub fn access(&self) -> Access {
         self.state.lock().1
+    }
+
+    /// Whether some device may read it, and none may write.
+    pub(crate) fn is_read_only(&self) -> bool {
+        matches!(self.access(), Access::Devices { readers: 1.., writers: 0 })
     }
 
     /// Whether copies and fills that name no stream always wait for their end.

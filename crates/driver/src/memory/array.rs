@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Backing, MemoryError};
+use crate::Handle;
 use crate::device::{Charge, Device};
 
 /// A cheap handle to the elements; clones share them.
@@ -10,6 +11,8 @@ use crate::device::{Charge, Device};
 pub struct ArrayStorage {
     backing: Arc<Backing>,
     offset: usize,
+    /// Of the array that has these elements, or null.
+    handle: Handle,
     /// Width, height and depth in elements, each at least 1. Layers and cube faces count as depth.
     extent: [usize; 3],
     element_size: usize,
@@ -23,12 +26,28 @@ impl ArrayStorage {
         let size = extent.iter().fold(element_size, |size, &factor| size.saturating_mul(factor));
         let charge = Arc::new(device.charge(size)?);
         // The spare bytes let a vector load of the last element run over.
-        Ok(Self { backing: Arc::new(Backing::new(size + 64)?), offset: 0, extent, element_size, _charge: charge })
+        Ok(Self {
+            backing: Arc::new(Backing::new(size + 64)?),
+            offset: 0,
+            handle: Handle::NULL,
+            extent,
+            element_size,
+            _charge: charge,
+        })
     }
 
     /// The elements at a byte offset in the same memory: one level of a mipmapped array.
     pub(crate) fn part(&self, offset: usize, extent: [usize; 3]) -> Self {
         Self { offset, extent, ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn of_array(self, handle: Handle) -> Self {
+        Self { handle, ..self }
+    }
+
+    pub fn handle(&self) -> Handle {
+        self.handle
     }
 
     /// Where in the backing the first element is.

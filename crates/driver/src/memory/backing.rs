@@ -7,7 +7,7 @@ use std::alloc::{self, Layout};
 use std::ffi::c_void;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use rustix::fs::{self, MemfdFlags};
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
@@ -55,10 +55,7 @@ impl Backing {
 
     /// Memory that another process can map through [`Self::file`].
     pub fn shareable(size: usize) -> Result<Self, MemoryError> {
-        let file = fs::memfd_create("cardless", MemfdFlags::CLOEXEC).map_err(MemoryError::Sharing)?;
-        fs::fchmod(&file, fs::Mode::RUSR | fs::Mode::WUSR).map_err(MemoryError::Sharing)?;
-        fs::ftruncate(&file, size as u64).map_err(MemoryError::Sharing)?;
-        Self::of_file(file)
+        Self::of_file(anonymous_file("cardless", size)?)
     }
 
     /// Maps the whole of a file that [`Self::shareable`] made, here or in another process.
@@ -126,6 +123,39 @@ impl Backing {
         self.start.wrapping_add(offset)
     }
 
+    /// # Panics
+    /// If the word does not fit, or is not aligned.
+    pub(crate) fn atomic_u32(&self, offset: usize) -> &AtomicU32 {
+        // SAFETY: `word` checks the place, which lives as long as `self`. Racing accesses are the program's affair.
+        unsafe { AtomicU32::from_ptr(self.word(offset)) }
+    }
+
+    /// # Panics
+    /// If the word does not fit, or is not aligned.
+    pub(crate) fn atomic_u64(&self, offset: usize) -> &AtomicU64 {
+        // SAFETY: as above.
+        unsafe { AtomicU64::from_ptr(self.word(offset)) }
+    }
+
+    /// Gives the whole pages in a range of mapped memory back to the system. They then read as zeros.
+    pub(super) fn discard(&self, offset: usize, size: usize) {
+        let advice = match self.source {
+            Source::Anonymous(_) => Advice::LinuxDontNeed,
+            Source::File(..) => Advice::LinuxRemove,
+            Source::Heap { .. } | Source::Program => return,
+        };
+        let start = self.at(offset, size);
+        let skipped = start.align_offset(PAGE).min(size);
+        // SAFETY: the pages lie in this mapping and stay mapped, and no reference points into them.
+        let _ = unsafe { mm::madvise(start.wrapping_add(skipped).cast(), (size - skipped) / PAGE * PAGE, advice) };
+    }
+
+    fn word<T>(&self, offset: usize) -> *mut T {
+        let word = self.at(offset, size_of::<T>()).cast::<T>();
+        assert!(word.addr().is_multiple_of(size_of::<T>()), "a word at {offset} is not aligned");
+        word
+    }
+
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {
         // Aligning by hand keeps to `calloc`, which need not clear fresh pages.
         let layout = Layout::from_size_align(size + alignment, 1).ok()?;
@@ -149,6 +179,18 @@ impl Backing {
         let start = base.cast::<u8>().map_addr(|address| address.next_multiple_of(page) + stagger);
         Some(Self { start, size, source: Source::Anonymous(Mapping { base, size: total }) })
     }
+}
+
+/// A file of zeros that is in no folder, that only this user may open, and whose size no process can change.
+pub(crate) fn anonymous_file(name: &str, size: usize) -> Result<OwnedFd, MemoryError> {
+    let create = || {
+        let file = fs::memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?;
+        fs::fchmod(&file, fs::Mode::RUSR | fs::Mode::WUSR)?;
+        fs::ftruncate(&file, size as u64)?;
+        fs::fcntl_add_seals(&file, fs::SealFlags::SHRINK | fs::SealFlags::GROW)?;
+        Ok(file)
+    };
+    create().map_err(MemoryError::Sharing)
 }
 
 /// An offset that differs for neighbouring buffers. Without it, `a[i]`, `b[i]` and `c[i]` fall in one cache set.

@@ -11,16 +11,21 @@ mod array;
 mod backing;
 mod explain;
 mod low;
+pub mod mapped;
+mod slab;
 mod space;
 
 use cardless_abi::*;
 
 pub use addresses::{AddressRange, DeviceAddress};
 pub use advice::{Advice, Location, ManagedRange};
+pub(crate) use allocate::{host_memory, reclaim};
 pub use allocation::{Access, Allocation, Mapping, MemoryKind, Storage};
 pub use array::ArrayStorage;
 pub use backing::Backing;
-pub(crate) use backing::is_mapped;
+pub(crate) use backing::{anonymous_file, is_mapped};
+pub use slab::Gauge;
+pub(crate) use slab::{CHUNK, QUARANTINE, Slab, padded};
 pub use space::AddressSpace;
 pub(crate) use space::{SharedMap, Span};
 
@@ -33,6 +38,8 @@ pub enum MemoryError {
     DeviceFull { device: usize, bytes: usize, free: usize },
     #[error("the system has no memory for {bytes} bytes")]
     HostFull { bytes: usize },
+    #[error("{bytes} more bytes do not fit in a pool of at most {limit}")]
+    PoolFull { bytes: usize, limit: usize },
     #[error("no range of {bytes} device addresses is free")]
     NoAddresses { bytes: usize },
     #[error("cannot share memory with other processes: {0}")]
@@ -54,7 +61,9 @@ pub enum MemoryError {
 impl Cause for MemoryError {
     fn status(&self) -> CUresult {
         match self {
-            Self::DeviceFull { .. } | Self::HostFull { .. } | Self::NoAddresses { .. } => CUDA_ERROR_OUT_OF_MEMORY,
+            Self::DeviceFull { .. } | Self::HostFull { .. } | Self::PoolFull { .. } | Self::NoAddresses { .. } => {
+                CUDA_ERROR_OUT_OF_MEMORY
+            }
             Self::Sharing(_) => CUDA_ERROR_OPERATING_SYSTEM,
             Self::Overlap { kind: MemoryKind::Registered { .. }, .. } => CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED,
             _ => CUDA_ERROR_INVALID_VALUE,

@@ -24,6 +24,10 @@ pub struct AddressSpace {
 #[derive(Default)]
 struct State {
     allocations: BTreeMap<DeviceAddress, Arc<Allocation>>,
+    /// What views hold in place of the allocations of pools and graphs: see [`Slab`](super::Slab).
+    slabs: BTreeMap<DeviceAddress, Arc<Allocation>>,
+    /// The start and size of memory that graphs will allocate, and that their nodes may name already.
+    promises: BTreeMap<DeviceAddress, usize>,
     views: Vec<View>,
 }
 
@@ -61,7 +65,7 @@ impl AddressSpace {
         if let Some((&other, existing)) = last_before_end.filter(|(_, existing)| existing.end() > address) {
             return Err(MemoryError::Overlap { address, size, kind: existing.kind(), other });
         }
-        state.views.iter().for_each(|view| view.show(&allocation));
+        state.views_of(&allocation).for_each(|view| view.show(&allocation));
         state.allocations.insert(address, allocation.clone());
         Ok(allocation)
     }
@@ -71,10 +75,32 @@ impl AddressSpace {
         let mut state = self.state.write();
         let is_mapped = state.holds(allocation);
         if is_mapped {
-            state.views.iter().for_each(|view| view.hide(allocation));
+            state.views_of(allocation).for_each(|view| view.hide(allocation));
             state.allocations.remove(&allocation.address());
         }
         is_mapped
+    }
+
+    pub(super) fn map_slab(&self, mapping: Mapping) -> Arc<Allocation> {
+        let slab = Arc::new(Allocation::new(mapping));
+        let mut state = self.state.write();
+        state.views.iter().for_each(|view| view.show(&slab));
+        state.slabs.insert(slab.address(), slab.clone());
+        slab
+    }
+
+    pub(super) fn unmap_slab(&self, slab: &Allocation) {
+        let mut state = self.state.write();
+        state.views.iter().for_each(|view| view.hide(slab));
+        state.slabs.remove(&slab.address());
+    }
+
+    pub(crate) fn promise(&self, address: DeviceAddress, size: usize) {
+        self.state.write().promises.insert(address, size);
+    }
+
+    pub(crate) fn withdraw_promise(&self, address: DeviceAddress) {
+        self.state.write().promises.remove(&address);
     }
 
     pub fn set_access(&self, allocation: &Allocation, access: Access) {
@@ -120,19 +146,28 @@ impl AddressSpace {
         self.state.read().allocations.values().cloned().collect()
     }
 
+    /// The allocations that have any of `size` bytes at `address`, in order of address.
+    pub(super) fn overlapping(&self, address: DeviceAddress, size: usize) -> Vec<Arc<Allocation>> {
+        let state = self.state.read();
+        let first = state.find(address).map_or(address, |allocation| allocation.address());
+        let end = DeviceAddress(address.0.saturating_add(size as u64));
+        state.allocations.range(first..end).map(|(_, allocation)| allocation.clone()).collect()
+    }
+
     /// Whether `address` is of the kind that only devices can use, allocated or not.
     pub fn is_device_address(&self, address: DeviceAddress) -> bool {
         self.arena.contains(address)
     }
 
     /// Checks that work may name `size` bytes at `address`. Gives their first allocation, unless they are only
-    /// [promised](super::AddressRange::promise).
+    /// promised by a graph.
     pub fn check(&self, address: DeviceAddress, size: usize) -> Result<Option<Arc<Allocation>>, MemoryError> {
         let mut first = None;
-        let outcome = self.state.read().walk(address, size, |allocation, _, _| {
+        let state = self.state.read();
+        let outcome = state.walk(address, size, |allocation, _, _| {
             first.get_or_insert_with(|| allocation.clone());
         });
-        match (outcome, self.arena.promised_end(address)) {
+        match (outcome, state.promised_end(address)) {
             (Ok(()), _) => Ok(first),
             (Err(_), Some(end)) if size <= end - address => Ok(None),
             (Err(_), Some(end)) => Err(MemoryError::Overrun { address, size, available: end - address }),
@@ -143,10 +178,16 @@ impl AddressSpace {
     /// The host bytes that are at these addresses now.
     pub(crate) fn resolve(&self, address: DeviceAddress, size: usize) -> Result<SmallVec<[Span; 1]>, MemoryError> {
         let mut spans = SmallVec::new();
-        self.state.read().walk(address, size, |allocation, skipped, size| {
+        let mut add_span = |allocation: &Arc<Allocation>, skipped, size| {
             let Storage { backing, offset, .. } = allocation.storage();
             spans.push(Span { backing, offset: offset + skipped, size });
-        })?;
+        };
+        let state = self.state.read();
+        // Work runs long after its call, by when a pool may have been told to free the memory, or to allocate it anew.
+        match containing(&state.slabs, address).filter(|slab| size <= slab.end() - address) {
+            Some(slab) => add_span(slab, address - slab.address(), size),
+            None => state.walk(address, size, add_span)?,
+        }
         Ok(spans)
     }
 
@@ -159,7 +200,8 @@ impl AddressSpace {
         let view = View { context, device, peers: Vec::new(), map: SharedMap::default() };
         let map = view.map.clone();
         let mut state = self.state.write();
-        state.allocations.values().for_each(|allocation| view.show(allocation));
+        let alone = state.allocations.values().filter(|allocation| !allocation.kind().lies_in_slab());
+        alone.chain(state.slabs.values()).for_each(|allocation| view.show(allocation));
         state.views.push(view);
         map
     }
@@ -167,7 +209,7 @@ impl AddressSpace {
     /// Forgets a context, and frees the memory that it owns.
     pub(crate) fn remove_context(&self, context: Handle) {
         let mut state = self.state.write();
-        let State { allocations, views } = &mut *state;
+        let State { allocations, views, .. } = &mut *state;
         views.extract_if(.., |view| view.context == context).for_each(|view| *view.map.lock() = AddressMap::new());
         let owned: Vec<_> = allocations.values().filter(|each| each.context() == context).cloned().collect();
         for allocation in &owned {
@@ -181,7 +223,7 @@ impl AddressSpace {
     /// Lets the kernels of `context` reach the memory of `peer`, or stops that. False if nothing changed.
     pub(crate) fn set_peer_access(&self, context: Handle, peer: Handle, enabled: bool) -> bool {
         let mut state = self.state.write();
-        let State { allocations, views } = &mut *state;
+        let State { allocations, views, .. } = &mut *state;
         let Some(view) = views.iter_mut().find(|view| view.context == context) else { return false };
         if view.peers.contains(&peer) == enabled {
             return false;
@@ -197,7 +239,8 @@ impl AddressSpace {
     fn update(&self, allocation: &Allocation, change: impl FnOnce(&mut (Storage, Access))) {
         let state = self.state.write();
         change(&mut allocation.state.lock());
-        if state.holds(allocation) {
+        let is_slab = state.slabs.get(&allocation.address()).is_some_and(|slab| slab.id() == allocation.id());
+        if is_slab || state.holds(allocation) && !allocation.kind().lies_in_slab() {
             for view in &state.views {
                 // Showing replaces the old regions in one step, so a launch that begins now finds one or the other.
                 if view.rights(allocation).is_some() { view.show(allocation) } else { view.remove(allocation) }
@@ -206,9 +249,22 @@ impl AddressSpace {
     }
 }
 
+fn containing(all: &BTreeMap<DeviceAddress, Arc<Allocation>>, address: DeviceAddress) -> Option<&Arc<Allocation>> {
+    all.range(..=address).next_back().map(|(_, found)| found).filter(|found| address < found.end())
+}
+
 impl State {
     fn find(&self, address: DeviceAddress) -> Option<&Arc<Allocation>> {
-        self.allocations.range(..=address).next_back().map(|(_, found)| found).filter(|found| address < found.end())
+        containing(&self.allocations, address)
+    }
+
+    fn promised_end(&self, address: DeviceAddress) -> Option<DeviceAddress> {
+        self.promises.range(..=address).next_back().map(|(&start, &size)| start + size).filter(|&end| address < end)
+    }
+
+    /// The views that must be told when `allocation` comes or goes.
+    fn views_of(&self, allocation: &Allocation) -> impl Iterator<Item = &View> {
+        self.views.iter().take(if allocation.kind().lies_in_slab() { 0 } else { usize::MAX })
     }
 
     fn holds(&self, allocation: &Allocation) -> bool {
@@ -245,10 +301,7 @@ impl View {
             Access::Owner => {
                 (self.device == allocation.device() || self.peers.contains(&allocation.context())).then_some(true)
             }
-            Access::Devices { readers, writers } => {
-                let bit = 1 << self.device.ordinal();
-                ((readers | writers) & bit != 0).then_some(writers & bit != 0)
-            }
+            access => access.rights_of(self.device),
         }
     }
 

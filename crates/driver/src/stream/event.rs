@@ -9,6 +9,8 @@ use parking_lot::Mutex;
 use super::queue::Points;
 use super::{Point, check_may_wait};
 use crate::context::Context;
+use crate::graph::capture::{self, CapturedEvent};
+use crate::sharing::SharedEvent;
 use crate::{Error, Handle, HandleKind, HandleTable, Result};
 
 static EVENTS: HandleTable<Event> = HandleTable::new(HandleKind::Event, CUDA_ERROR_INVALID_HANDLE);
@@ -24,6 +26,9 @@ pub struct Event {
     context: Arc<Context>,
     options: EventOptions,
     latest: Mutex<Option<Recording>>,
+    /// Set while its latest recording is one in a capture.
+    captured: Mutex<Option<CapturedEvent>>,
+    shared: Option<SharedEvent>,
 }
 
 /// One use of an event, which is complete when its points are reached.
@@ -50,7 +55,15 @@ impl Recording {
 
 impl Event {
     pub fn create(context: &Arc<Context>, options: EventOptions) -> Result<Arc<Self>> {
-        Ok(EVENTS.insert_with(|handle| Self::new(handle, context, options))?)
+        Self::create_with(context, options, options.interprocess.then(SharedEvent::new).transpose()?)
+    }
+
+    pub(crate) fn create_with(
+        context: &Arc<Context>,
+        options: EventOptions,
+        shared: Option<SharedEvent>,
+    ) -> Result<Arc<Self>> {
+        Ok(EVENTS.insert_with(|handle| Self { shared, ..Self::new(handle, context, options) })?)
     }
 
     /// An untimed event without a handle, for the driver's own use.
@@ -84,15 +97,33 @@ impl Event {
     }
 
     pub fn latest(&self) -> Option<Recording> {
-        self.latest.lock().clone()
+        let mut latest = self.latest.lock();
+        if let Some(point) = self.shared().and_then(|shared| shared.foreign_recording(&self.context)) {
+            *latest = Some(Recording::new(point, None));
+        }
+        latest.clone()
     }
 
     pub fn set_latest(&self, recording: Recording) {
         let _earlier = self.latest.lock().replace(recording);
+        *self.captured.lock() = None;
+    }
+
+    pub(crate) fn captured(&self) -> Option<CapturedEvent> {
+        self.captured.lock().clone()
+    }
+
+    pub(crate) fn set_captured(&self, captured: CapturedEvent) {
+        *self.captured.lock() = Some(captured);
+    }
+
+    pub(crate) fn shared(&self) -> Option<&SharedEvent> {
+        self.shared.as_ref()
     }
 
     /// Whether the latest recording has been reached. So it has, if there was none.
     pub fn is_done(&self) -> Result<bool> {
+        capture::check_event_query(self)?;
         let is_done = self.latest().is_none_or(|recording| recording.is_done());
         self.context.check()?;
         Ok(is_done)
@@ -100,7 +131,9 @@ impl Event {
 
     pub fn synchronize(&self) -> Result<()> {
         check_may_wait()?;
+        capture::check_event_query(self)?;
         self.latest().iter().flat_map(Recording::points).for_each(Point::reach);
+        crate::pool::release_surplus();
         self.context.console().flush();
         self.context.check()
     }
@@ -108,6 +141,7 @@ impl Event {
     /// Milliseconds from `start` to this event, or `None` while either has not been reached.
     pub fn milliseconds_since(&self, start: &Event) -> Result<Option<f32>> {
         self.context.check()?;
+        [start, self].into_iter().try_for_each(capture::check_event_timing)?;
         if self.context != start.context {
             return Err(Error::new(CUDA_ERROR_INVALID_HANDLE, "the events belong to different contexts"));
         }
@@ -122,7 +156,14 @@ impl Event {
     }
 
     fn new(handle: Handle, context: &Arc<Context>, options: EventOptions) -> Self {
-        Self { handle, context: context.clone(), options, latest: Mutex::new(None) }
+        Self {
+            handle,
+            context: context.clone(),
+            options,
+            latest: Mutex::new(None),
+            captured: Mutex::new(None),
+            shared: None,
+        }
     }
 
     fn time(&self) -> Result<Option<Instant>> {

@@ -2,10 +2,12 @@
 
 mod dispatch;
 mod event;
+mod lane;
 mod list;
 mod operation;
 mod queue;
 mod submit;
+mod values;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
@@ -14,12 +16,16 @@ use cardless_abi::*;
 
 pub(crate) use dispatch::start as start_dispatcher;
 pub use event::{Event, EventOptions, Recording};
+pub(crate) use lane::Lane;
 pub(crate) use list::StreamList;
 pub(crate) use operation::check_may_wait;
 pub use operation::{HostFunction, Operation, Task};
 pub use queue::Point;
+pub(crate) use values::poll_until;
+pub use values::{Comparison, ValueBatch, ValueOperation, Word};
 
 use crate::context::Context;
+use crate::graph::capture;
 use crate::launch::Hints;
 use crate::{Handle, HandleKind, HandleTable, Result};
 use queue::Queue;
@@ -70,7 +76,9 @@ impl Stream {
 
     /// Returns at once. Work in the stream still runs.
     pub fn destroy(handle: Handle) -> Result<()> {
-        STREAMS.remove(handle)?.close();
+        let stream = STREAMS.remove(handle)?;
+        capture::forget_stream(&stream);
+        stream.close();
         Ok(())
     }
 
@@ -131,6 +139,7 @@ impl Stream {
 
 /// Ends the streams and events of a context that is being destroyed.
 pub(crate) fn release_all(context: &Context) {
+    capture::forget_context(context);
     let streams = std::mem::take(&mut *context.streams());
     drop(streams);
     STREAMS.remove_where(|stream| **stream.context() == *context);

@@ -40,7 +40,16 @@ pub trait Task: std::any::Any + Send + Sync {
 
 /// A function of the program's, which is told the context's status.
 #[derive(Clone)]
-pub struct HostFunction(Arc<dyn Fn(CUresult) + Send + Sync>);
+pub struct HostFunction {
+    function: Arc<dyn Fn(CUresult) + Send + Sync>,
+    origin: Option<(CUhostFn, usize)>,
+}
+
+impl<F: Fn(&Arc<Context>) -> Result<()> + Send + Sync + 'static> Task for F {
+    fn run(&self, context: &Arc<Context>) -> Result<()> {
+        self(context)
+    }
+}
 
 thread_local! {
     static IS_IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) };
@@ -48,13 +57,23 @@ thread_local! {
 
 impl HostFunction {
     pub fn new(function: impl Fn(CUresult) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(function))
+        Self { function: Arc::new(function), origin: None }
+    }
+
+    /// Notes the C function and argument that this calls. Only such a function can be a node of a graph.
+    #[must_use]
+    pub fn with_origin(self, function: CUhostFn, data: usize) -> Self {
+        Self { origin: Some((function, data)), ..self }
+    }
+
+    pub fn origin(&self) -> Option<(CUhostFn, usize)> {
+        self.origin
     }
 
     fn call(&self, context: &Context) {
         context.console().flush();
         let outer = IS_IN_HOST_FUNCTION.replace(true);
-        self.0(context.check().map_or_else(|error| error.status(), |()| CUDA_SUCCESS));
+        (self.function)(context.check().map_or_else(|error| error.status(), |()| CUDA_SUCCESS));
         IS_IN_HOST_FUNCTION.set(outer);
     }
 }
@@ -68,6 +87,18 @@ pub(crate) fn check_may_wait() -> Result<()> {
 }
 
 impl Operation {
+    pub(crate) fn task(task: impl Fn(&Arc<Context>) -> Result<()> + Send + Sync + 'static) -> Self {
+        Self::Task(Arc::new(task))
+    }
+
+    pub(super) fn check_memory_exists(&self) -> Result<()> {
+        match self {
+            Self::Copy(transfer) => transfer.check_memory_exists(),
+            Self::Fill(fill) => fill.check_memory_exists(),
+            _ => Ok(()),
+        }
+    }
+
     /// Does the work now, on this thread. A failure becomes a fault of `context`, after which only host functions and
     /// tasks still run. An event is recorded as reached now, or is waited for.
     pub fn run(&self, context: &Arc<Context>) {

@@ -6,8 +6,9 @@ use super::list::busy_tails;
 use super::operation::Work;
 use super::queue::Points;
 use super::{Event, Operation, Point, Recording, Stream, StreamKind, check_may_wait};
-use crate::Result;
 use crate::context::Context;
+use crate::graph::capture;
+use crate::{Result, pool};
 
 /// A thread that gets this far ahead of a stream waits for half of it, as it would for the card's launch queue.
 const MAX_BACKLOG: u64 = 16_384;
@@ -15,23 +16,38 @@ const MAX_BACKLOG: u64 = 16_384;
 impl Stream {
     /// Puts work after all earlier work in this stream, and after that of the streams it is implicitly ordered with.
     pub fn submit(self: &Arc<Self>, operation: Operation) -> Result<()> {
-        check_may_wait()?;
-        self.context().check()?;
-        match operation {
-            Operation::Record(event) => {
-                let time = event.is_timed().then(Arc::default);
-                let point = self.enqueue(time.clone().map_or(Work::Nothing, Work::Stamp), &[]);
-                event.set_latest(Recording::new([point], time));
-            }
-            Operation::Wait(event) => {
-                self.enqueue(Work::Nothing, event.latest().as_ref().map_or(&[], Recording::points));
-            }
-            operation => drop(self.enqueue(Work::Run(operation), &[])),
+        self.check_accepts_work()?;
+        if let Some(operation) = capture::intercept(self, operation)? {
+            operation.check_memory_exists()?;
+            self.push(Some(operation), &[]);
+            self.limit_backlog();
         }
+        Ok(())
+    }
+
+    pub(crate) fn check_accepts_work(&self) -> Result<()> {
+        check_may_wait()?;
+        self.context().check()
+    }
+
+    /// Like [`Self::submit`], but it also follows `after`, no capture sees it, and it neither fails nor waits.
+    pub(crate) fn push(&self, operation: Option<Operation>, after: &[Point]) -> Point {
+        place(operation, |work, also_after| self.enqueue(work, after.iter().chain(also_after)))
+    }
+
+    /// The point after all work so far. `value` is dropped there.
+    pub(crate) fn keep_until_reached(&self, value: impl Send + Sync + 'static) -> Point {
+        let keep = Operation::task(move |_| {
+            let _kept = &value;
+            Ok(())
+        });
+        self.push(Some(keep), &[])
+    }
+
+    pub(crate) fn limit_backlog(&self) {
         if self.queue.backlog() > MAX_BACKLOG {
             self.queue.before_last(MAX_BACKLOG / 2).reach();
         }
-        Ok(())
     }
 
     /// Holds later work until `points` are reached. For the driver's own ordering, which no capture sees.
@@ -43,6 +59,7 @@ impl Stream {
     pub fn synchronize(&self) -> Result<()> {
         check_may_wait()?;
         self.awaited().iter().for_each(Point::reach);
+        pool::release_surplus();
         self.context().console().flush();
         self.context().check()
     }
@@ -69,11 +86,11 @@ impl Stream {
         points
     }
 
-    fn enqueue(&self, work: Work, after: &[Point]) -> Point {
+    fn enqueue<'a>(&self, work: Work, after: impl IntoIterator<Item = &'a Point>) -> Point {
         // The list stays locked until the work is in, or two threads could each miss the other's work.
         let streams = self.context().streams();
         let mut pending = busy_tails(streams.implicitly_before(self));
-        pending.extend(after.iter().filter(|point| !point.is_reached()).cloned());
+        pending.extend(after.into_iter().filter(|point| !point.is_reached()).cloned());
         match work {
             Work::Nothing if pending.is_empty() => self.tail(),
             Work::Stamp(_) if pending.is_empty() && self.queue.is_idle() => {
@@ -85,9 +102,26 @@ impl Stream {
     }
 }
 
+/// Turns an operation into work and the points that it follows, has `enqueue` queue those, and gives the point after.
+pub(super) fn place(operation: Option<Operation>, enqueue: impl FnOnce(Work, &[Point]) -> Point) -> Point {
+    match operation {
+        None => enqueue(Work::Nothing, &[]),
+        Some(Operation::Record(event)) => {
+            let time = event.is_timed().then(Arc::default);
+            let announce = || event.shared().map_or(Work::Nothing, |shared| Work::Run(shared.announce()));
+            let point = enqueue(time.clone().map_or_else(announce, Work::Stamp), &[]);
+            event.set_latest(Recording::new([point.clone()], time));
+            point
+        }
+        Some(Operation::Wait(event)) => enqueue(Work::Nothing, event.latest().as_ref().map_or(&[], Recording::points)),
+        Some(operation) => enqueue(Work::Run(operation), &[]),
+    }
+}
+
 impl Context {
     /// Records `event` after all work so far in every stream.
     pub fn record(self: &Arc<Self>, event: Arc<Event>) -> Result<()> {
+        capture::check_context_wait(self)?;
         let streams: Vec<_> = self.streams().iter().cloned().collect();
         let joined = Stream::hidden(self, StreamKind::NonBlocking)?;
         let outcome = streams.iter().try_for_each(|stream| {
@@ -102,6 +136,7 @@ impl Context {
 
     /// Makes later work in every stream that exists wait for `event`.
     pub fn wait(&self, event: &Arc<Event>) -> Result<()> {
+        capture::check_context_wait(self)?;
         let streams: Vec<_> = self.streams().iter().cloned().collect();
         streams.iter().try_for_each(|stream| stream.submit(Operation::Wait(event.clone())))
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::operand::Operand;
 use super::{Extent, Footprint, Side, bytes};
+use crate::graph::capture;
 use crate::stream::{Operation, Stream};
 use crate::{Error, Result};
 
@@ -54,7 +55,9 @@ impl Transfer {
     /// Submits the copy for an asynchronous call. When this returns, pageable memory is the program's again.
     pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
         let Some([source, target]) = self.operands.as_deref() else { return Ok(()) };
-        if target.memory.is_pageable() || source.memory.is_pageable() && target.memory.is_host() {
+        if capture::is_capturing(stream) {
+            self.submit(stream, false)
+        } else if target.memory.is_pageable() || source.memory.is_pageable() && target.memory.is_host() {
             self.submit(stream, true)
         } else if !source.memory.is_pageable() {
             self.submit(stream, false)
@@ -73,6 +76,10 @@ impl Transfer {
         Ok(Self { extent: self.extent, operands: Some(Arc::new([stage, target.clone()])) })
     }
 
+    pub(crate) fn check_memory_exists(&self) -> Result<()> {
+        Ok(self.operands.as_deref().into_iter().flatten().try_for_each(|operand| operand.memory.check_exists())?)
+    }
+
     pub(crate) fn run(&self) -> Result<()> {
         if let Some([source, target]) = self.operands.as_deref() {
             bytes::copy(&source.resolve()?, &target.resolve()?, self.extent);
@@ -81,6 +88,9 @@ impl Transfer {
     }
 
     fn submit(self, stream: &Arc<Stream>, waits: bool) -> Result<()> {
+        if waits {
+            capture::forbid(stream)?;
+        }
         stream.submit(Operation::Copy(self))?;
         if waits { stream.synchronize() } else { Ok(()) }
     }

@@ -39,6 +39,8 @@ impl Pattern {
 pub struct Fill {
     pattern: Pattern,
     extent: Extent,
+    /// As it was given, even where it does not matter.
+    pitch: usize,
     /// `None` if there is nothing to fill.
     target: Option<Operand>,
 }
@@ -49,9 +51,9 @@ impl Fill {
         let size = pattern.size();
         let extent = Extent::new(width.checked_mul(size).ok_or(TransferError::Overflow)?, height, 1);
         if extent.is_empty() {
-            return Ok(Self { pattern, extent, target: None });
+            return Ok(Self { pattern, extent, pitch, target: None });
         }
-        let pitch = if height == 1 { 0 } else { pitch };
+        let (given_pitch, pitch) = (pitch, if height == 1 { 0 } else { pitch });
         if height > 1 && pitch < extent.bytes {
             return Err(TransferError::PitchTooSmall { x: 0, bytes: extent.bytes, pitch }.into());
         }
@@ -59,11 +61,15 @@ impl Fill {
             return Err(TransferError::Misaligned { address, pitch, size }.into());
         }
         let target = Operand::new(&Side { pitch, ..Side::at(Place::Device(address)) }, extent, true)?;
-        Ok(Self { pattern, extent, target: Some(target) })
+        Ok(Self { pattern, extent, pitch: given_pitch, target: Some(target) })
     }
 
     pub fn pattern(&self) -> Pattern {
         self.pattern
+    }
+
+    pub fn pitch(&self) -> usize {
+        self.pitch
     }
 
     /// What it writes, unless it is empty.
@@ -81,6 +87,10 @@ impl Fill {
     /// Submits the fill for an asynchronous call.
     pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
         if self.target.is_none() { Ok(()) } else { stream.submit(Operation::Fill(self)) }
+    }
+
+    pub(crate) fn check_memory_exists(&self) -> Result<()> {
+        Ok(self.target.iter().try_for_each(|target| target.memory.check_exists())?)
     }
 
     pub(crate) fn run(&self) -> Result<()> {

@@ -68,6 +68,8 @@ pub enum TransferError {
     Misaligned { address: DeviceAddress, pitch: usize, size: usize },
     #[error("{address} is read-only")]
     ReadOnly { address: DeviceAddress },
+    #[error("no device has been given access to {address}")]
+    NoAccess { address: DeviceAddress },
 }
 
 impl Cause for TransferError {

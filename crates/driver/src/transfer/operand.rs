@@ -8,9 +8,9 @@ use smallvec::smallvec;
 use super::bytes::Rows;
 use super::{Extent, TransferError};
 use crate::device::limits;
-use crate::memory::{self, Access, AddressSpace, Allocation, ArrayStorage, Backing, DeviceAddress};
+use crate::memory::{self, Access, AddressSpace, ArrayStorage, Backing, DeviceAddress};
 use crate::memory::{MemoryError, MemoryKind, Span};
-use crate::{Error, Result};
+use crate::{Error, Handle, Result};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -39,13 +39,15 @@ impl Side {
 }
 
 /// The bytes that one side of a copy or fill touches.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Footprint {
     /// The first byte's device address, or for pageable memory and arrays its host address.
     pub start: u64,
     /// Whether `start` lies in an allocation.
     pub is_allocated: bool,
+    /// The array, and where the box begins in it.
+    pub array: Option<(Handle, Extent)>,
     pub extent: Extent,
     pub row_pitch: usize,
     pub slice_pitch: usize,
@@ -54,6 +56,8 @@ pub struct Footprint {
 #[derive(Clone)]
 pub(super) struct Operand {
     pub memory: Memory,
+    /// The array, and where the box begins in it.
+    pub array: Option<(Handle, Extent)>,
     row_pitch: usize,
     slice_pitch: usize,
     /// From the first byte to the last.
@@ -67,6 +71,8 @@ pub(super) enum Memory {
         address: DeviceAddress,
         kind: MemoryKind,
         is_synchronous: bool,
+        /// Whether a graph had only promised the memory.
+        is_promised: bool,
     },
     /// An array, or a staged copy of pageable memory.
     Held {
@@ -96,13 +102,20 @@ impl Operand {
             Place::Device(base) => Memory::linear(base, offset, span, false, is_written)?,
             Place::Any(base) => Memory::linear(DeviceAddress(base), offset, span, true, is_written)?,
         };
-        Ok(Self { memory, row_pitch, slice_pitch, span })
+        let array = if let Place::Array(array) = &side.place { Some((array.handle(), side.origin)) } else { None };
+        Ok(Self { memory, array, row_pitch, slice_pitch, span })
     }
 
     /// Fresh memory that holds `extent`, packed.
     pub(super) fn packed(extent: Extent) -> Result<Self> {
         let memory = Memory::Held { backing: Arc::new(Backing::new(extent.volume())?), offset: 0 };
-        Ok(Self { memory, row_pitch: extent.bytes, slice_pitch: extent.bytes * extent.rows, span: extent.volume() })
+        Ok(Self {
+            memory,
+            array: None,
+            row_pitch: extent.bytes,
+            slice_pitch: extent.bytes * extent.rows,
+            span: extent.volume(),
+        })
     }
 
     pub(super) fn footprint(&self, extent: Extent) -> Footprint {
@@ -111,7 +124,14 @@ impl Operand {
             Memory::Allocated { address, .. } => (address.0, true),
             Memory::Held { backing, offset } => ((backing.as_ptr().addr() + offset) as u64, false),
         };
-        Footprint { start, is_allocated, extent, row_pitch: self.row_pitch, slice_pitch: self.slice_pitch }
+        Footprint {
+            start,
+            is_allocated,
+            array: self.array,
+            extent,
+            row_pitch: self.row_pitch,
+            slice_pitch: self.slice_pitch,
+        }
     }
 
     /// Where the bytes are now.
@@ -149,11 +169,17 @@ impl Memory {
         let space = AddressSpace::get();
         // Checking from the base keeps a large offset from landing in some other allocation.
         match space.check(base, offset + span) {
-            Ok(Some(allocation)) if is_written && is_read_only(&allocation) => {
+            Ok(Some(allocation)) if is_written && allocation.is_read_only() => {
                 Err(TransferError::ReadOnly { address }.into())
+            }
+            Ok(Some(allocation))
+                if allocation.access() == Access::NOBODY && !(may_be_pageable && allocation.kind().is_host()) =>
+            {
+                Err(TransferError::NoAccess { address }.into())
             }
             Ok(allocation) => Ok(Self::Allocated {
                 address,
+                is_promised: allocation.is_none(),
                 kind: allocation.as_ref().map_or(MemoryKind::Graph, |allocation| allocation.kind()),
                 is_synchronous: allocation.is_some_and(|allocation| allocation.has_synchronous_copies()),
             }),
@@ -165,6 +191,14 @@ impl Memory {
                 }
             }
             Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Only a graph's nodes may name memory that it has not allocated yet.
+    pub(super) fn check_exists(&self) -> Result<(), MemoryError> {
+        match *self {
+            Self::Allocated { address, is_promised: true, .. } => Err(MemoryError::NotAllocated { address }),
+            _ => Ok(()),
         }
     }
 
@@ -185,10 +219,6 @@ impl Memory {
             Self::Held { .. } => false,
         }
     }
-}
-
-fn is_read_only(allocation: &Allocation) -> bool {
-    allocation.kind().is_host() && matches!(allocation.access(), Access::Devices { writers: 0, .. })
 }
 
 fn array_pitches(array: &ArrayStorage, origin: Extent, extent: Extent) -> Result<(usize, usize), TransferError> {

@@ -4,8 +4,14 @@ use crate::error::Error;
 use crate::ir::Service;
 use crate::module::{Contents, Module};
 
-const GRID_FUNCTIONS: [&str; 5] =
-    ["cudaCGGetIntrinsicHandle", "cudaCGSynchronize", "cudaCGSynchronizeGrid", "cudaCGGetSize", "cudaCGGetRank"];
+const DEFINED_HERE: [&str; 6] = [
+    "cudaGraphSetConditional",
+    "cudaCGGetIntrinsicHandle",
+    "cudaCGSynchronize",
+    "cudaCGSynchronizeGrid",
+    "cudaCGGetSize",
+    "cudaCGGetRank",
+];
 
 pub(super) fn service(name: &str) -> Option<Service> {
     match name {
@@ -23,10 +29,11 @@ pub(super) fn is_device_runtime(name: &str) -> bool {
 }
 
 pub(super) fn are_wanted_by(module: &Contents) -> bool {
-    GRID_FUNCTIONS.iter().any(|&name| module.names.get(name).is_some_and(|&id| !module.symbol(id).is_defined()))
+    DEFINED_HERE.iter().any(|&name| module.names.get(name).is_some_and(|&id| !module.symbol(id).is_defined()))
 }
 
-/// The functions of the device runtime with which Numba and older cooperative groups synchronise a grid.
+/// The functions of the device runtime with which Numba and older cooperative groups synchronise a grid, and with
+/// which a kernel steers a conditional node.
 pub(super) fn module() -> Result<Module, Error> {
-    Module::parse(include_bytes!("grid_sync.ptx"))
+    Module::parse(include_bytes!("device_runtime.ptx"))
 }

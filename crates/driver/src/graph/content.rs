@@ -1,0 +1,120 @@
+//! What a node does.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cardless_abi::*;
+
+use super::{Conditional, PlannedAllocation};
+use crate::Handle;
+use crate::context::Context;
+use crate::launch::{Hints, KernelLaunch};
+use crate::memory::{AddressSpace, DeviceAddress};
+use crate::stream::{Event, HostFunction, Operation, ValueBatch};
+use crate::transfer::{Fill, Footprint, Transfer};
+
+#[derive(Clone)]
+pub enum Content {
+    Empty,
+    Kernel(KernelNode),
+    Copy(CopyNode),
+    Fill(Fill),
+    Host(HostFunction),
+    Record(Arc<Event>),
+    Wait(Arc<Event>),
+    Values(ValueBatch),
+    Allocate(Arc<PlannedAllocation>),
+    Free(Arc<PlannedAllocation>),
+    /// Runs the node's one nested graph.
+    Child,
+    /// Chooses among the node's nested graphs.
+    Conditional(Conditional),
+}
+
+impl Content {
+    pub fn kind(&self) -> CUgraphNodeType {
+        match self {
+            Self::Empty => CU_GRAPH_NODE_TYPE_EMPTY,
+            Self::Kernel(_) => CU_GRAPH_NODE_TYPE_KERNEL,
+            Self::Copy(_) => CU_GRAPH_NODE_TYPE_MEMCPY,
+            Self::Fill(_) => CU_GRAPH_NODE_TYPE_MEMSET,
+            Self::Host(_) => CU_GRAPH_NODE_TYPE_HOST,
+            Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
+            Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
+            Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
+            Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
+            Self::Free(_) => CU_GRAPH_NODE_TYPE_MEM_FREE,
+            Self::Child => CU_GRAPH_NODE_TYPE_GRAPH,
+            Self::Conditional(_) => CU_GRAPH_NODE_TYPE_CONDITIONAL,
+        }
+    }
+
+    /// The context that it must run in, if it matters.
+    pub(super) fn context(&self) -> Option<&Arc<Context>> {
+        match self {
+            Self::Kernel(kernel) => Some(kernel.launch.function().context()),
+            Self::Conditional(conditional) => Some(conditional.context()),
+            _ => None,
+        }
+    }
+
+    /// The work for a stream, apart from that of nested graphs.
+    pub(super) fn operation(&self) -> Option<Operation> {
+        Some(match self {
+            Self::Kernel(kernel) => Operation::Kernel(kernel.launch.clone()),
+            Self::Copy(copy) => Operation::Copy(copy.transfer.clone()),
+            Self::Fill(fill) => Operation::Fill(fill.clone()),
+            Self::Host(function) => Operation::Host(function.clone()),
+            Self::Record(event) => Operation::Record(event.clone()),
+            Self::Wait(event) => Operation::Wait(event.clone()),
+            Self::Values(batch) => Operation::Task(Arc::new(batch.clone())),
+            Self::Empty | Self::Allocate(_) | Self::Free(_) | Self::Child | Self::Conditional(_) => return None,
+        })
+    }
+}
+
+#[derive(Clone)]
+pub struct KernelNode {
+    pub launch: KernelLaunch,
+    pub priority: i32,
+    pub hints: Hints,
+}
+
+impl KernelNode {
+    pub fn new(launch: KernelLaunch) -> Self {
+        Self { launch, priority: 0, hints: Hints::default() }
+    }
+}
+
+#[derive(Clone)]
+pub struct CopyNode {
+    pub transfer: Transfer,
+    /// How the program described the copy, if it made the node itself.
+    pub description: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whose the source and the target were when the node was made. An executable graph cannot change that.
+    pub(super) owners: [Owner; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    Host,
+    /// A context, or null for memory that outlives contexts.
+    Device(Handle),
+    Array,
+}
+
+impl CopyNode {
+    pub fn new(transfer: Transfer) -> Self {
+        let owner = |footprint: Footprint| match AddressSpace::get().find(DeviceAddress(footprint.start)) {
+            _ if footprint.array.is_some() => Owner::Array,
+            Ok(allocation) if !allocation.kind().is_host() => Owner::Device(allocation.context()),
+            Err(_) if footprint.is_allocated => Owner::Device(Handle::NULL),
+            _ => Owner::Host,
+        };
+        Self {
+            owners: transfer.footprints().map_or([Owner::Host; 2], |sides| sides.map(owner)),
+            transfer,
+            description: None,
+        }
+    }
+}

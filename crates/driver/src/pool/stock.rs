@@ -1,0 +1,165 @@
+//! The memory that a pool holds: its slabs, which of their chunks count against the device, and what is free.
+
+use std::any::Any;
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::blocks::{Blocks, Release};
+use super::{Home, Properties};
+use crate::Driver;
+use crate::device::Charge;
+use crate::memory::{Access, Allocation, Backing, CHUNK, DeviceAddress, Gauge, MemoryError, MemoryKind};
+use crate::memory::{QUARANTINE, Slab, padded};
+use crate::stream::Point;
+
+/// The least size of a slab. Only the chunks in use cost memory.
+const SLAB: usize = 8 * CHUNK;
+const PAGE: usize = 4096;
+
+pub(super) struct Stock {
+    properties: Properties,
+    kind: MemoryKind,
+    access: Access,
+    shelves: Vec<Shelf>,
+    blocks: Blocks<Point>,
+    /// Under the checker, freed ranges wait here before they are free.
+    quarantine: VecDeque<(Range<u64>, Option<Release<Point>>)>,
+    quarantined: usize,
+    pub reserved: Gauge,
+    pub used: Gauge,
+}
+
+struct Shelf {
+    slab: Slab,
+    /// For each chunk that is reserved, what it costs the device.
+    chunks: Vec<Option<Charge>>,
+}
+
+impl Stock {
+    pub(super) fn new(properties: Properties, kind: MemoryKind, access: Access) -> Self {
+        let (reserved, used) = Default::default();
+        let (shelves, blocks, quarantine) = Default::default();
+        Self { properties, kind, access, shelves, blocks, quarantine, quarantined: 0, reserved, used }
+    }
+
+    pub(super) fn access(&self) -> Access {
+        self.access
+    }
+
+    pub(super) fn set_access(&mut self, access: Access) {
+        self.access = access;
+        self.shelves.iter().for_each(|shelf| shelf.slab.set_access(access));
+    }
+
+    /// `size` bytes from a block that is settled or `usable`, else from a new slab, and the release to wait for.
+    pub(super) fn allocate(
+        &mut self,
+        size: usize,
+        usable: impl Fn(&Release<Point>) -> bool,
+        holds: Box<dyn Any + Send + Sync>,
+    ) -> Result<(Arc<Allocation>, Option<Release<Point>>), MemoryError> {
+        let room = padded(size);
+        if self.blocks.find(room as u64, &usable).is_none() {
+            self.add_slab(room)?;
+        }
+        let (start, release) = self.blocks.find(room as u64, &usable).expect("the new slab is large enough");
+        let (address, release) = (DeviceAddress(start), release.cloned());
+        let shelf = self.shelf_of(address);
+        self.reserve_chunks(shelf, address, room)?;
+        let allocation = self.shelves[shelf].slab.cut(address, size, holds)?;
+        self.blocks.take(start, room as u64);
+        self.used.set(self.used.current + size);
+        Ok((allocation, release))
+    }
+
+    pub(super) fn free(&mut self, allocation: &Allocation, release: Option<Release<Point>>) {
+        let (start, room) = (allocation.address().0, padded(allocation.size()));
+        self.used.set(self.used.current - allocation.size());
+        self.quarantine.push_back((start..start + room as u64, release));
+        self.quarantined += room;
+        self.shorten_quarantine(if Driver::running().settings.is_checking() { QUARANTINE } else { 0 });
+    }
+
+    pub(super) fn shorten_quarantine(&mut self, to: usize) {
+        while self.quarantined > to
+            && let Some((range, release)) = self.quarantine.pop_front()
+        {
+            self.quarantined -= (range.end - range.start) as usize;
+            self.blocks.give(range, release);
+        }
+    }
+
+    pub(super) fn settle(&mut self) {
+        self.blocks.settle(Point::is_reached);
+    }
+
+    /// Whether there are frees that their streams have not come to yet.
+    pub(super) fn has_pending(&self) -> bool {
+        self.blocks.has_unsettled()
+    }
+
+    /// Gives back unused chunks, the highest first, while `is_surplus` holds for the number of reserved bytes.
+    pub(super) fn shrink(&mut self, is_surplus: impl Fn(usize) -> bool) {
+        self.settle();
+        for block in self.blocks.settled(CHUNK as u64).collect::<Vec<_>>() {
+            let index = self.shelf_of(DeviceAddress(block.start));
+            let Shelf { slab, chunks } = &mut self.shelves[index];
+            let (from, to) = (DeviceAddress(block.start) - slab.start(), DeviceAddress(block.end) - slab.start());
+            for chunk in (from.div_ceil(CHUNK)..to / CHUNK).rev() {
+                if is_surplus(self.reserved.current) && chunks[chunk].take().is_some() {
+                    slab.discard(chunk);
+                    self.reserved.set(self.reserved.current - CHUNK);
+                }
+            }
+            if chunks.iter().all(Option::is_none) {
+                self.blocks.take(block.start, block.end - block.start);
+                self.shelves.swap_remove(index);
+            }
+        }
+    }
+
+    fn shelf_of(&self, address: DeviceAddress) -> usize {
+        self.shelves.iter().position(|shelf| shelf.slab.contains(address)).expect("every block lies in a slab")
+    }
+
+    fn add_slab(&mut self, room: usize) -> Result<(), MemoryError> {
+        let device = self.properties.home.device();
+        if room > self.properties.limit() {
+            return Err(MemoryError::PoolFull { bytes: room, limit: self.properties.limit() });
+        }
+        let new =
+            |size| if self.properties.is_exportable { Backing::shareable(size) } else { Backing::aligned(size, PAGE) };
+        let least = room.next_multiple_of(CHUNK);
+        let is_host_visible = self.kind.is_host_visible();
+        // A spare page keeps two slabs at host addresses from touching, which would join their blocks.
+        let spare = if is_host_visible { PAGE } else { 0 };
+        // Under a cap on address space there may be room for the allocation but not for a whole slab.
+        let backing = new(least.max(SLAB) + spare).or_else(|_| new(least + spare))?;
+        let size = backing.size() - spare;
+        let slab = if is_host_visible {
+            Slab::on_host(device, self.kind, backing, self.access)
+        } else {
+            Slab::reserve(device, self.kind, size).inspect(|slab| slab.back(backing, self.access))?
+        };
+        self.blocks.give(slab.start().0..slab.start().0 + size as u64, None);
+        self.shelves.push(Shelf { slab, chunks: (0..size / CHUNK).map(|_| None).collect() });
+        Ok(())
+    }
+
+    fn reserve_chunks(&mut self, shelf: usize, address: DeviceAddress, room: usize) -> Result<(), MemoryError> {
+        let Shelf { slab, chunks } = &mut self.shelves[shelf];
+        let offset = address - slab.start();
+        let covered = &mut chunks[offset / CHUNK..(offset + room).div_ceil(CHUNK)];
+        let missing: Vec<_> = covered.iter_mut().filter(|chunk| chunk.is_none()).collect();
+        let (reserved, limit) = (self.reserved.current + missing.len() * CHUNK, self.properties.limit());
+        if reserved > limit {
+            return Err(MemoryError::PoolFull { bytes: room, limit });
+        }
+        let cost = if matches!(self.properties.home, Home::Device(_)) { CHUNK } else { 0 };
+        let mut charge = slab.device().try_charge(missing.len() * cost)?;
+        missing.into_iter().for_each(|chunk| *chunk = Some(charge.split_off(cost)));
+        self.reserved.set(reserved);
+        Ok(())
+    }
+}
