@@ -1,0 +1,194 @@
+//! What the tests share: a turn at the driver, contexts, buffers and small kernels.
+
+use std::ffi::CString;
+use std::process::{Command, Output};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+
+pub use cardless_abi::*;
+pub use cardless_capi::*;
+
+pub const DEVICES: usize = 4;
+pub const MEMORY: usize = 256 << 20;
+pub const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64\n";
+
+/// Asserts that a call succeeds.
+macro_rules! ok {
+    ($call:expr) => {
+        assert_eq!(unsafe { $call }, CUDA_SUCCESS, stringify!($call))
+    };
+}
+
+/// Asserts that a call gives a status.
+macro_rules! gives {
+    ($status:expr, $call:expr) => {
+        assert_eq!(unsafe { $call }, $status, stringify!($call))
+    };
+}
+
+/// What a function writes to its first parameter.
+macro_rules! get {
+    ($function:ident($($argument:expr),*)) => {{
+        let mut result = Default::default();
+        ok!($function(&mut result, $($argument),*));
+        result
+    }};
+}
+
+/// The driver to one test at a time, with a new context on each device. That of device 0 is current.
+pub struct Machine {
+    pub contexts: [CUcontext; DEVICES],
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Machine {
+    pub fn new() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        static SETTINGS: Once = Once::new();
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        SETTINGS.call_once(|| unsafe {
+            std::env::remove_var("CUDA_VISIBLE_DEVICES");
+            std::env::set_var("CARDLESS_DEVICES", DEVICES.to_string());
+            std::env::set_var("CARDLESS_MEMORY", MEMORY.to_string());
+        });
+        ok!(cuInit(0));
+        let contexts = std::array::from_fn(|device| {
+            let context = get!(cuCtxCreate_v2(0, device as CUdevice));
+            ok!(cuCtxPopCurrent_v2(null_mut()));
+            context
+        });
+        ok!(cuCtxSetCurrent(contexts[0]));
+        Self { contexts, _turn: turn }
+    }
+
+    pub fn select(&self, device: usize) {
+        ok!(cuCtxSetCurrent(self.contexts[device]));
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        for context in self.contexts {
+            let _ = unsafe { cuCtxDestroy_v2(context) };
+        }
+    }
+}
+
+pub fn allocate(size: usize) -> CUdeviceptr {
+    get!(cuMemAlloc_v2(size))
+}
+
+pub fn upload(bytes: &[u8]) -> CUdeviceptr {
+    let address = allocate(bytes.len());
+    ok!(cuMemcpyHtoD_v2(address, bytes.as_ptr().cast(), bytes.len()));
+    address
+}
+
+pub fn download(address: CUdeviceptr, size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    ok!(cuMemcpyDtoH_v2(bytes.as_mut_ptr().cast(), address, size));
+    bytes
+}
+
+pub fn word(address: CUdeviceptr) -> u32 {
+    u32::from_le_bytes(download(address, 4).try_into().unwrap())
+}
+
+pub fn ptx(body: &str) -> CString {
+    CString::new(format!("{HEADER}{body}")).unwrap()
+}
+
+/// A kernel of one thread with two 64-bit arguments.
+#[derive(Clone, Copy)]
+pub struct Kernel(pub CUfunction);
+
+impl Kernel {
+    /// `body` finds the arguments in `a` and `b`, and has `v` and `p` to work with.
+    pub fn text(body: &str) -> String {
+        format!(
+            ".visible .entry kernel(.param .u64 first, .param .u64 second) {{
+                .reg .b64 a, b; .reg .b32 v; .reg .pred p; ld.param.u64 a, [first]; ld.param.u64 b, [second];
+                {body} ret; }}"
+        )
+    }
+
+    pub fn new(body: &str) -> Self {
+        Self::of(get!(cuModuleLoadData(ptx(&Self::text(body)).as_ptr().cast())))
+    }
+
+    pub fn of(module: CUmodule) -> Self {
+        Self(get!(cuModuleGetFunction(module, c"kernel".as_ptr())))
+    }
+
+    /// Stores `b` at `a`.
+    pub fn store() -> Self {
+        Self::new("cvt.u32.u64 v, b; st.volatile.u32 [a], v;")
+    }
+
+    /// Ends once the word at `a` is not 0.
+    pub fn spin() -> Self {
+        Self::new("again: ld.volatile.u32 v, [a]; setp.eq.u32 p, v, 0; @p bra again;")
+    }
+
+    pub fn try_launch(self, stream: CUstream, mut a: u64, mut b: u64) -> CUresult {
+        let mut arguments = [(&raw mut a).cast(), (&raw mut b).cast()];
+        unsafe { cuLaunchKernel(self.0, 1, 1, 1, 1, 1, 1, 0, stream, arguments.as_mut_ptr(), null_mut()) }
+    }
+
+    pub fn launch(self, stream: CUstream, a: u64, b: u64) {
+        assert_eq!(self.try_launch(stream, a, b), CUDA_SUCCESS);
+    }
+
+    /// Launches, and gives the status of the wait.
+    pub fn run(self, a: u64, b: u64) -> CUresult {
+        self.launch(CUstream::NULL, a, b);
+        unsafe { cuCtxSynchronize() }
+    }
+}
+
+/// A pinned word that starts as 0. It is raised on drop, so that a failing test leaves no kernel spinning.
+pub struct Flag(*mut c_void);
+
+impl Flag {
+    pub fn new() -> Self {
+        Self(get!(cuMemAllocHost_v2(4)))
+    }
+
+    pub fn address(&self) -> CUdeviceptr {
+        self.0 as CUdeviceptr
+    }
+
+    pub fn value(&self) -> u32 {
+        unsafe { AtomicU32::from_ptr(self.0.cast()) }.load(Ordering::SeqCst)
+    }
+
+    pub fn raise(&self) {
+        unsafe { AtomicU32::from_ptr(self.0.cast()) }.store(1, Ordering::SeqCst);
+    }
+}
+
+impl Drop for Flag {
+    fn drop(&mut self) {
+        self.raise();
+    }
+}
+
+/// Runs `test` in a process of its own with these variables, and gives its standard error. The calling test is what
+/// that process runs, so it must call this only once, and gets `None` there.
+pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
+    const MARK: &str = "IS_OWN_PROCESS";
+    if std::env::var_os(MARK).is_some() {
+        test();
+        return None;
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]).env(MARK, "1");
+    for name in ["CARDLESS_DEVICES", "CARDLESS_MEMORY", "CARDLESS_LOG", "CUDA_VISIBLE_DEVICES"] {
+        command.env_remove(name);
+    }
+    let Output { status, stdout, stderr } = command.envs(variables.iter().copied()).output().unwrap();
+    let stderr = String::from_utf8(stderr).unwrap();
+    assert!(status.success() && String::from_utf8_lossy(&stdout).contains("1 passed"), "{stderr}");
+    Some(stderr)
+}
