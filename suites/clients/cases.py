@@ -12,6 +12,8 @@ class Command:
     arguments: list[str | Path]
     options: list[str] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)
+    # What starts `cardless run` in its turn, such as `mpirun`.
+    starter: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -70,4 +70,4 @@ def cases() -> Iterator[Case]:
         for mode in MODES:
             name = f"{program.stem}/{mode}"
             steps = partial(prepare, program, mode)
-            yield Case(f"nvcc/{name}", steps, bool(QUICK.fullmatch(name)), recording=recording(program, mode))
+            yield Case(f"nvcc/{name}", steps, bool(QUICK.fullmatch(name)), 120, recording(program, mode))

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mpi_cases
 import nvcc_cases
 import python_cases
 from cases import Case
@@ -36,7 +37,7 @@ def problem(case: Case, arguments: argparse.Namespace) -> str | None:
     command = case.prepare(arguments.work.resolve())
     launcher = [] if arguments.native or arguments.record else [arguments.cardless, "run", *command.options, "--"]
     ran = subprocess.run(
-        [*launcher, *command.arguments],
+        [*command.starter, *launcher, *command.arguments],
         env=os.environ | command.environment,
         capture_output=True,
         text=True,
@@ -71,7 +72,7 @@ def verdict(case: Case, arguments: argparse.Namespace) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    cases = [*nvcc_cases.cases(), *python_cases.cases()]
+    cases = [*nvcc_cases.cases(), *mpi_cases.cases(), *python_cases.cases()]
     cases = [case for case in cases if case.quick or not arguments.quick]
     cases = [case for case in cases if not arguments.names or any(name in case.name for name in arguments.names)]
     if not cases:

@@ -1,6 +1,6 @@
 //! How the command fails: a cause, perhaps a remedy, and an exit status.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -27,11 +27,15 @@ impl Error {
 
     /// Prints the error, and returns the status to exit with.
     pub fn report(self) -> ExitCode {
-        eprintln!("cardless: {}", self.message);
-        if let Some(help) = self.help {
-            eprintln!("  help: {help}");
-        }
+        eprintln!("cardless: {self}");
         ExitCode::from(self.status)
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod doctor;
 mod error;
 mod inspect;
 mod launch;
@@ -27,6 +28,8 @@ enum Command {
     Demo(demo::Options),
     /// List the kernels in a program, library, fat binary or PTX file, and say whether they will run
     Inspect(inspect::Inspect),
+    /// Examine this machine, run a kernel, and say how to mend what is wrong
+    Doctor,
     /// Print the environment that `run` sets, for `eval "$(cardless env)"`
     Env(launch::Env),
     /// Print the folder that holds libcuda.so.1 and libcudart
@@ -45,6 +48,7 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Check(options) => check::run(options),
         Command::Demo(options) => demo::run(&options),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Doctor => doctor::run(),
         Command::Env(env) => print(&env.script()?),
         Command::Path => print(&[libraries::unpack()?.as_os_str().as_bytes(), b"\n"].concat()),
         Command::Completions { shell } => {

@@ -61,7 +61,7 @@ void volume() {
     copy.extent = {W, H, D};
     copy.kind = cudaMemcpyHostToDevice;
     CHECK(cudaMemcpy3D(&copy));
-    // An array's position counts elements, and a pointer's counts bytes.
+    // With an array taking part, both positions count elements.
     copy.srcPos = {8, 1, 2};
     copy.dstPos = {5, 3, 1};
     copy.extent = {7, 4, 3};

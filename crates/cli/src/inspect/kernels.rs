@@ -30,7 +30,10 @@ pub(super) struct Kernel {
 
 impl Kernel {
     fn new(name: &str, target: Option<String>, problem: Option<String>) -> Self {
-        let demangled = cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with("_Z"));
+        // With `-rdc=true`, a static kernel's name has a prefix that makes it unique.
+        let mangled =
+            if name.starts_with("__nv_static_") { name.find("__Z").map_or(name, |at| &name[at + 1..]) } else { name };
+        let demangled = cpp_demangle::Symbol::new(mangled).ok().filter(|_| mangled.starts_with("_Z"));
         let signature = demangled.and_then(|symbol| symbol.demangle(&Default::default()).ok());
         Self { name: name.into(), signature: signature.unwrap_or_else(|| name.into()), target, problem }
     }

@@ -171,15 +171,16 @@ impl Copy3D {
         if source.zip(destination).is_some_and(|(source, destination)| source.1 != destination.1) {
             return Err(Error::InvalidValue);
         }
+        let Some(element) = source.or(destination) else { return Ok(self) };
+        // Against its manual, NVIDIA's runtime counts a pointer's position in the array's elements too.
+        let of_pointer = (1, element.1);
         let (from, to, extent) = (&mut self.source.position, &mut self.destination.position, &mut self.extent);
         for (x, y, element) in [
-            (&mut from.x, &mut from.y, source),
-            (&mut to.x, &mut to.y, destination),
-            (&mut extent.width, &mut extent.height, source.or(destination)),
+            (&mut from.x, &mut from.y, source.unwrap_or(of_pointer)),
+            (&mut to.x, &mut to.y, destination.unwrap_or(of_pointer)),
+            (&mut extent.width, &mut extent.height, element),
         ] {
-            if let Some(element) = element {
-                (*x, *y) = scale(*x, *y, element).ok_or(Error::InvalidValue)?;
-            }
+            (*x, *y) = scale(*x, *y, element).ok_or(Error::InvalidValue)?;
         }
         Ok(self)
     }

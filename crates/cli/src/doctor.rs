@@ -1,0 +1,118 @@
+//! `cardless doctor`: what this machine gives cardless to work with, and how to mend what is wrong.
+
+use std::num::NonZeroUsize;
+use std::path::Path;
+use std::process::ExitCode;
+
+use cardless::{Buffer, Driver, LaunchConfig, Module, Stream};
+use cardless_exec::{InstructionSet, JitStatus};
+
+use crate::error::{Error, Result};
+use crate::launch::Settings;
+use crate::libraries;
+
+const SQUARES: &str = "
+.version 7.0
+.target sm_50
+.address_size 64
+.entry squares(.param .u64 out) {
+    .reg .u32 %index, %square;
+    .reg .u64 %address;
+    mov.u32 %index, %tid.x;
+    mul.lo.u32 %square, %index, %index;
+    ld.param.u64 %address, [out];
+    mad.wide.u32 %address, %index, 4, %address;
+    st.u32 [%address], %square;
+}";
+const THREADS: usize = 128;
+
+enum Finding {
+    Fine(String),
+    /// Programs run, but not as fast as they could.
+    Slow(String),
+    Broken(Error),
+}
+
+/// Fails only if programs cannot run.
+pub fn run() -> Result<ExitCode> {
+    let jit = JitStatus::probe();
+    if jit.llvm.is_ok() && std::env::var_os("CARDLESS_ENGINE").is_none() {
+        // SAFETY: the process has no other thread yet. Left to choose, the driver would interpret so small a kernel.
+        unsafe { std::env::set_var("CARDLESS_ENGINE", "jit") };
+    }
+    let mut sound = true;
+    let mut tell = |topic: &str, finding| {
+        sound &= !matches!(finding, Finding::Broken(_));
+        let (mark, text) = match finding {
+            Finding::Fine(text) => ("ok", text),
+            Finding::Slow(text) => ("slow", text),
+            Finding::Broken(error) => ("BROKEN", error.to_string()),
+        };
+        crate::print(format!("{mark:8}{topic:11}{text}\n").as_bytes()).map(drop)
+    };
+    tell("processor", processor())?;
+    tell("LLVM", llvm(&jit))?;
+    tell("cache", cache(&jit))?;
+    tell("real GPU", real_gpu())?;
+    match Settings::default().check().and_then(|()| libraries::unpack()) {
+        Ok(folder) => {
+            tell("libraries", Finding::Fine(folder.display().to_string()))?;
+            tell("kernel", run_kernel(&folder).map_or_else(Finding::Broken, Finding::Fine))?;
+        }
+        Err(error) => tell("set-up", Finding::Broken(error))?,
+    }
+    Ok(if sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn processor() -> Finding {
+    let usable = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    match InstructionSet::of_host() {
+        InstructionSet::Avx512 => Finding::Fine(format!("AVX-512, 512-bit vectors, {usable} usable")),
+        InstructionSet::Avx2 => Finding::Fine(format!("AVX2, 256-bit vectors, {usable} usable")),
+        _ => Finding::Slow(
+            "no AVX2, so kernels are interpreted; in a virtual machine, pass the host's processor through".into(),
+        ),
+    }
+}
+
+fn llvm(jit: &JitStatus) -> Finding {
+    match &jit.llvm {
+        Ok(library) => {
+            let [major, minor, patch] = library.version;
+            Finding::Fine(format!("{major}.{minor}.{patch}, {}", library.path.display()))
+        }
+        Err(reason) => Finding::Slow(format!("kernels are interpreted: {reason}")),
+    }
+}
+
+fn cache(jit: &JitStatus) -> Finding {
+    let help =
+        "none, so every run compiles its kernels again; set CARDLESS_CACHE to a folder that only you can write to";
+    jit.cache.as_ref().map_or_else(|| Finding::Slow(help.into()), |folder| Finding::Fine(folder.display().to_string()))
+}
+
+fn real_gpu() -> Finding {
+    let names = Driver::nvidia()
+        .and_then(Driver::devices)
+        .and_then(|devices| devices.iter().map(|device| device.name()).collect());
+    Finding::Fine(match names {
+        Ok::<Vec<_>, _>(names) if !names.is_empty() => format!("{}; `cardless run` hides it", names.join(", ")),
+        _ => "none, and none is needed".into(),
+    })
+}
+
+/// Runs a kernel through the same library that programs get.
+fn run_kernel(libraries: &Path) -> Result<String> {
+    // SAFETY: this is the driver that the command carries.
+    let context = unsafe { Driver::from_library(libraries.join("libcuda.so.1")) }?.device(0)?.primary_context()?;
+    let (stream, squares) = (Stream::new(&context)?, Module::load(&context, SQUARES)?.kernel("squares")?);
+    let mut out = Buffer::<u32>::new(&context, THREADS)?;
+    // SAFETY: each thread writes its own element.
+    unsafe { stream.launch(&squares, LaunchConfig::covering(THREADS, THREADS), (&mut out,)) }?;
+    if !stream.read(&out)?.into_iter().eq((0..THREADS as u32).map(|index| index * index)) {
+        return Err(Error::new("it gave wrong results")
+            .help("try CARDLESS_ENGINE=interpreter, or another LLVM in CARDLESS_LLVM"));
+    }
+    let engine = std::env::var("CARDLESS_ENGINE").unwrap_or_else(|_| "interpreter".into());
+    Ok(format!("right results, with engine {engine}"))
+}
