@@ -156,7 +156,7 @@ pub(crate) fn cuStreamSetAttribute(stream: Arc<Stream>, id: CUstreamAttrID, valu
 pub(super) fn hint_or_default(hints: &Hints, id: CUlaunchAttributeID) -> CUlaunchAttributeValue {
     let mut default = CUlaunchAttributeValue::default();
     match id {
-        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => default.syncPolicy = CU_SYNC_POLICY_AUTO,
+        CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY => default.syncPolicy = CUsynchronizationPolicy(u32::MAX),
         CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP => default.memSyncDomainMap.remote = 1,
         _ => {}
     }

@@ -28,7 +28,8 @@ struct Volume {
 impl Volume {
     fn random(random: &mut Rng, machine: &Machine) -> Self {
         let kind = random.choice([Kind::Pageable, Kind::Pinned, Kind::Device, Kind::Managed, Kind::Array]).unwrap();
-        let (device, shape) = (random.usize(..DEVICES), [4 * random.usize(1..9), random.usize(1..6), random.usize(1..5)]);
+        let (device, shape) =
+            (random.usize(..DEVICES), [4 * random.usize(1..9), random.usize(1..6), random.usize(1..5)]);
         let model: Vec<u8> = (0..shape.iter().product()).map(|_| random.u8(..)).collect();
         machine.select(device);
         let pageable = vec![0; model.len()];
@@ -39,7 +40,8 @@ impl Volume {
             Kind::Managed => get!(cuMemAllocManaged(model.len(), CU_MEM_ATTACH_GLOBAL.0)),
             Kind::Array => {
                 let descriptor = CUDA_ARRAY3D_DESCRIPTOR::default().Format(CU_AD_FORMAT_UNSIGNED_INT16).NumChannels(2);
-                let array: CUarray = get!(cuArray3DCreate_v2(&descriptor.Width(shape[0] / 4).Height(shape[1]).Depth(shape[2])));
+                let array: CUarray =
+                    get!(cuArray3DCreate_v2(&descriptor.Width(shape[0] / 4).Height(shape[1]).Depth(shape[2])));
                 array.0 as u64
             }
         };
@@ -78,7 +80,11 @@ impl Volume {
 
     fn read(&self) -> Vec<u8> {
         let mut bytes = vec![0u8; self.pageable.len()];
-        ok!(cuMemcpy3DPeer(&self.as_source(self.whole().dstMemoryType(CU_MEMORYTYPE_HOST).dstHost(&mut bytes), [0; 3], false)));
+        ok!(cuMemcpy3DPeer(&self.as_source(
+            self.whole().dstMemoryType(CU_MEMORYTYPE_HOST).dstHost(&mut bytes),
+            [0; 3],
+            false
+        )));
         bytes
     }
 
@@ -109,12 +115,14 @@ fn random_boxes_between_all_kinds_of_memory_match_a_model() {
     for round in 0..3000 {
         let Ok([source, target]) = volumes.get_disjoint_mut([random.usize(..30), random.usize(..30)]) else { continue };
         let extent = std::array::from_fn(|axis| random.usize(1..=source.shape[axis].min(target.shape[axis])));
-        let ((from, source_fits), (to, target_fits)) = (source.place(&mut random, extent), target.place(&mut random, extent));
+        let ((from, source_fits), (to, target_fits)) =
+            (source.place(&mut random, extent), target.place(&mut random, extent));
         let copy = CUDA_MEMCPY3D_PEER::default().WidthInBytes(extent[0]).Height(extent[1]).Depth(extent[2]);
         let copy = target.as_target(source.as_source(copy, from, random.bool()), to, random.bool());
         let device = random.usize(..DEVICES);
         machine.select(device);
-        let status = unsafe { if random.bool() { cuMemcpy3DPeer(&copy) } else { cuMemcpy3DPeerAsync(&copy, streams[device]) } };
+        let status =
+            unsafe { if random.bool() { cuMemcpy3DPeer(&copy) } else { cuMemcpy3DPeerAsync(&copy, streams[device]) } };
         ok!(cuCtxSynchronize());
         let fits = source_fits && target_fits;
         assert_eq!(status, if fits { CUDA_SUCCESS } else { CUDA_ERROR_INVALID_VALUE }, "round {round}");
@@ -132,7 +140,11 @@ fn sizes_and_offsets_that_overflow_write_nothing() {
     let _machine = Machine::new();
     let (source, target) = (upload(&[1; 64]), upload(&[0; 64]));
     let valid = CUDA_MEMCPY3D::default().WidthInBytes(4).Height(2).Depth(2);
-    let valid = valid.srcMemoryType(CU_MEMORYTYPE_DEVICE).srcDevice(source).dstMemoryType(CU_MEMORYTYPE_UNIFIED).dstDevice(target);
+    let valid = valid
+        .srcMemoryType(CU_MEMORYTYPE_DEVICE)
+        .srcDevice(source)
+        .dstMemoryType(CU_MEMORYTYPE_UNIFIED)
+        .dstDevice(target);
     for huge in [1 << 32, 1 << 62, 1 << 63, usize::MAX - 1, usize::MAX] {
         let changed = [
             valid.WidthInBytes(huge),

@@ -46,7 +46,9 @@ fn page() -> String {
     );
     for (title, names) in topics {
         write!(page, "\n## {title}\n").unwrap();
-        for (label, names) in ["Supported", "Not supported"].into_iter().zip(names).filter(|(_, names)| !names.is_empty()) {
+        for (label, names) in
+            ["Supported", "Not supported"].into_iter().zip(names).filter(|(_, names)| !names.is_empty())
+        {
             let mut line = format!("\n**{label}:**");
             for name in names {
                 if line.len() + name.len() > 116 {

@@ -49,6 +49,26 @@ fn a_kernel_needs_peer_access_and_a_copy_does_not() {
 }
 
 #[test]
+fn a_peer_copy_follows_and_precedes_the_kernels_of_both_devices() {
+    let machine = Machine::new();
+    let (gate, seen) = (Flag::new(), Flag::new());
+    machine.select(1);
+    let source = allocate(4);
+    Kernel::spin().launch(CUstream::NULL, gate.address(), 0);
+    Kernel::store().launch(get!(cuStreamCreate(0)), source, 5);
+    machine.select(2);
+    let (target, read) = (allocate(4), Kernel::new("ld.u32 v, [a]; st.u32 [b], v;"));
+    machine.select(0);
+    ok!(cuMemcpyPeer(target, machine.contexts[2], source, machine.contexts[1], 4));
+    machine.select(2);
+    read.launch(CUstream::NULL, target, seen.address());
+    gives!(CUDA_ERROR_NOT_READY, cuStreamQuery(CUstream::NULL));
+    gate.raise();
+    ok!(cuCtxSynchronize());
+    assert_eq!(seen.value(), 5);
+}
+
+#[test]
 fn peer_access_goes_one_way_and_ends_with_the_peer() {
     let machine = Machine::new();
     let ours = allocate(4);

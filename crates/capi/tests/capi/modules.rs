@@ -18,7 +18,10 @@ fn invalid_ptx_is_located_in_the_error_log_and_on_standard_error() {
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), log.len() as *mut c_void];
         let (options, slots) = (options.as_mut_ptr(), values.as_mut_ptr());
-        gives!(CUDA_ERROR_INVALID_PTX, cuModuleLoadDataEx(&mut CUmodule::NULL, text.as_ptr().cast(), 2, options, slots));
+        gives!(
+            CUDA_ERROR_INVALID_PTX,
+            cuModuleLoadDataEx(&mut CUmodule::default(), text.as_ptr().cast(), 2, options, slots)
+        );
         let log = unsafe { CStr::from_ptr(log.as_ptr()) }.to_str().unwrap();
         assert!(log.contains(PLACE) && log.contains("mull"), "{log}");
         assert_eq!(values[1] as usize, log.len());
@@ -38,7 +41,8 @@ fn a_library_has_globals_in_each_context_and_managed_variables_once() {
         (0..=device).for_each(|_| assert_eq!(Kernel(CUfunction(kernel.0)).run(0, 0), CUDA_SUCCESS));
         assert_eq!(word(get!(cuLibraryGetGlobal(null_mut(), library, c"own".as_ptr()))), 11 + device as u32);
     }
-    let (common, function) = (get!(cuLibraryGetManaged(null_mut(), library, c"common".as_ptr())), get!(cuKernelGetFunction(kernel)));
+    let (common, function) =
+        (get!(cuLibraryGetManaged(null_mut(), library, c"common".as_ptr())), get!(cuKernelGetFunction(kernel)));
     assert_eq!(word(common), 30);
     ok!(cuLibraryUnload(library));
     assert_eq!(Kernel(function).try_launch(CUstream::NULL, 0, 0), CUDA_ERROR_INVALID_HANDLE);
@@ -95,7 +99,7 @@ fn unloading_waits_for_kernels_and_returns_the_variables_memory() {
 fn the_log_holds_the_reasons_for_failures() {
     let _machine = Machine::new();
     let (mut position, mut text, mut size) = (get!(cuLogsCurrent(0)), [0; 1000], 1000);
-    gives!(CUDA_ERROR_FILE_NOT_FOUND, cuModuleLoad(&mut CUmodule::NULL, c"missing.ptx".as_ptr()));
+    gives!(CUDA_ERROR_FILE_NOT_FOUND, cuModuleLoad(&mut CUmodule::default(), c"missing.ptx".as_ptr()));
     ok!(cuLogsDumpToMemory(&mut position, text.as_mut_ptr(), &mut size, 0));
     let text = unsafe { CStr::from_ptr(text.as_ptr()) }.to_str().unwrap();
     assert!(text.contains("missing.ptx") && text.lines().count() == 1 && text.len() == size, "{text}");

@@ -14,7 +14,10 @@ fn by_default_two_devices_have_4_gib_and_a_correct_program_prints_nothing() {
     let stderr = in_own_process(&[], || {
         start();
         assert_eq!((get!(cuDeviceGetCount()), get!(cuDeviceTotalMem_v2(1))), (2, 4 << 30));
-        gives!(CUDA_ERROR_INVALID_VALUE, cuPointerGetAttribute([0u64].as_mut_ptr().cast(), CU_POINTER_ATTRIBUTE_CONTEXT, 8));
+        gives!(
+            CUDA_ERROR_INVALID_VALUE,
+            cuPointerGetAttribute([0u64].as_mut_ptr().cast(), CU_POINTER_ATTRIBUTE_CONTEXT, 8)
+        );
         assert_eq!(Kernel::store().run(allocate(4 << 30), 1), CUDA_SUCCESS);
     });
     assert_eq!(stderr.unwrap_or_default(), "");
@@ -84,7 +87,9 @@ fn the_debug_level_shows_every_call() {
         start();
         allocate(100);
     });
-    assert!(stderr.is_none_or(|text| text.contains("cuInit(Flags: 0) = CUDA_SUCCESS") && text.contains("bytesize: 100)")));
+    assert!(
+        stderr.is_none_or(|text| text.contains("cuInit(Flags: 0) = CUDA_SUCCESS") && text.contains("bytesize: 100)"))
+    );
 }
 
 #[test]

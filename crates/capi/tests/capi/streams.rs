@@ -75,7 +75,9 @@ fn a_long_chain_of_events_across_devices_keeps_its_order() {
     let (gate, counter) = (Flag::new(), Flag::new());
     let steps: [_; DEVICES] = std::array::from_fn(|device| {
         machine.select(device);
-        Kernel::new(".reg .b32 w; cvt.u32.u64 w, b; ld.u32 v, [a]; setp.eq.u32 p, v, w; add.u32 v, v, 1; @p st.u32 [a], v;")
+        Kernel::new(
+            ".reg .b32 w; cvt.u32.u64 w, b; ld.u32 v, [a]; setp.eq.u32 p, v, w; add.u32 v, v, 1; @p st.u32 [a], v;",
+        )
     });
     let (mut stream, mut event) = (get!(cuStreamCreate(APART)), get!(cuEventCreate(0)));
     Kernel::spin().launch(stream, gate.address(), 0);

@@ -16,15 +16,17 @@ pub const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64\n";
 /// Asserts that a call succeeds.
 macro_rules! ok {
     ($call:expr) => {
-        assert_eq!(unsafe { $call }, CUDA_SUCCESS, stringify!($call))
+        gives!(CUDA_SUCCESS, $call)
     };
 }
 
 /// Asserts that a call gives a status.
 macro_rules! gives {
-    ($status:expr, $call:expr) => {
-        assert_eq!(unsafe { $call }, $status, stringify!($call))
-    };
+    ($status:expr, $call:expr) => {{
+        #[allow(unused_unsafe, reason = "one call may be an argument of another")]
+        let status = unsafe { $call };
+        assert_eq!(status, $status, stringify!($call))
+    }};
 }
 
 /// What a function writes to its first parameter.
@@ -50,6 +52,7 @@ impl Machine {
         SETTINGS.call_once(|| unsafe {
             std::env::remove_var("CUDA_VISIBLE_DEVICES");
             std::env::set_var("CARDLESS_DEVICES", DEVICES.to_string());
+            std::env::set_var("CARDLESS_LOG", "error");
             std::env::set_var("CARDLESS_MEMORY", MEMORY.to_string());
         });
         ok!(cuInit(0));

@@ -5,38 +5,55 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use super::queue::Points;
-use super::{Point, Stream, StreamKind, check_may_wait};
+use super::{Event, Operation, Point, Stream, StreamKind, check_may_wait};
 use crate::context::{Context, destroyed};
 use crate::{Handle, Result};
 
-/// The legacy stream comes first. Empty once the context is destroyed.
 #[derive(Default)]
-pub(crate) struct StreamList(Vec<Arc<Stream>>);
+pub(crate) struct StreamList {
+    /// The legacy stream comes first. Empty once the context is destroyed.
+    all: Vec<Arc<Stream>>,
+    /// What the whole context has been told to wait for.
+    barrier: Option<Arc<Event>>,
+}
 
 impl StreamList {
     /// Gives a new context its legacy stream.
     pub(crate) fn open(context: &Arc<Context>) {
-        context.streams().0.insert(0, Arc::new(Stream::new(Handle::NULL, context, StreamKind::Legacy)));
+        context.streams().all.insert(0, Arc::new(Stream::new(Handle::NULL, context, StreamKind::Legacy)));
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Arc<Stream>> {
-        self.0.iter()
+        self.all.iter()
     }
 
-    pub(super) fn add(&mut self, stream: &Arc<Stream>) -> Result<()> {
+    /// Puts a new stream on its context's list.
+    pub(super) fn add(stream: &Arc<Stream>) -> Result<()> {
+        let mut list = stream.context().streams();
         stream.context().check_alive()?;
-        self.0.push(stream.clone());
+        list.all.push(stream.clone());
+        let barrier = list.barrier.clone();
+        drop(list);
+        if let Some(barrier) = barrier {
+            stream.push(Some(Operation::Wait(barrier)), &[]);
+        }
         Ok(())
     }
 
+    /// Has streams that are added from now on wait for `barrier`, and gives those that are here already.
+    pub(super) fn set_barrier(&mut self, barrier: &Arc<Event>) -> Vec<Arc<Stream>> {
+        self.barrier = (!self.all.is_empty()).then(|| barrier.clone());
+        self.all.clone()
+    }
+
     pub(super) fn prune(&mut self) {
-        self.0.retain(|stream| !(stream.is_closed.load(Ordering::Relaxed) && stream.queue.is_idle()));
+        self.all.retain(|stream| !(stream.is_closed.load(Ordering::Relaxed) && stream.queue.is_idle()));
     }
 
     /// The streams whose work so far comes before any new work in `stream`.
     pub(crate) fn implicitly_before(&self, stream: &Stream) -> impl Iterator<Item = &Arc<Stream>> {
         let (candidates, kind) = match stream.kind {
-            StreamKind::Legacy => (self.0.len(), StreamKind::Blocking),
+            StreamKind::Legacy => (self.all.len(), StreamKind::Blocking),
             StreamKind::Blocking => (1, StreamKind::Legacy),
             StreamKind::NonBlocking => (0, StreamKind::Legacy),
         };
@@ -65,7 +82,7 @@ thread_local! {
 
 impl Context {
     pub fn legacy_stream(&self) -> Result<Arc<Stream>> {
-        self.streams().0.first().cloned().ok_or_else(|| destroyed(self.handle()))
+        self.streams().all.first().cloned().ok_or_else(|| destroyed(self.handle()))
     }
 
     /// The calling thread's own default stream.

@@ -59,14 +59,14 @@ pub struct Stream {
 impl Stream {
     pub fn create(context: &Arc<Context>, kind: StreamKind) -> Result<Arc<Self>> {
         let stream = STREAMS.insert_with(|handle| Self::new(handle, context, kind))?;
-        context.streams().add(&stream).inspect_err(|_| drop(STREAMS.remove(stream.handle)))?;
+        StreamList::add(&stream).inspect_err(|_| drop(STREAMS.remove(stream.handle)))?;
         Ok(stream)
     }
 
     /// A stream without a handle, for the driver's own use. [`Self::close`] ends it.
     pub fn hidden(context: &Arc<Context>, kind: StreamKind) -> Result<Arc<Self>> {
         let stream = Arc::new(Self::new(Handle::NULL, context, kind));
-        context.streams().add(&stream)?;
+        StreamList::add(&stream)?;
         Ok(stream)
     }
 

@@ -134,10 +134,16 @@ impl Context {
         outcome
     }
 
-    /// Makes later work in every stream that exists wait for `event`.
-    pub fn wait(&self, event: &Arc<Event>) -> Result<()> {
+    /// Makes all later work wait for `event`, also in streams that are yet to be made.
+    pub fn wait(self: &Arc<Self>, event: &Arc<Event>) -> Result<()> {
         capture::check_context_wait(self)?;
-        let streams: Vec<_> = self.streams().iter().cloned().collect();
-        streams.iter().try_for_each(|stream| stream.submit(Operation::Wait(event.clone())))
+        // Being new, this stream also follows the barrier that it replaces.
+        let (joined, barrier) = (Stream::hidden(self, StreamKind::NonBlocking)?, Event::hidden(self));
+        let outcome = joined.submit(Operation::Wait(event.clone()));
+        let outcome = outcome.and_then(|()| joined.submit(Operation::Record(barrier.clone())));
+        joined.close();
+        outcome?;
+        let streams = self.streams().set_barrier(&barrier);
+        streams.iter().try_for_each(|stream| stream.submit(Operation::Wait(barrier.clone())))
     }
 }

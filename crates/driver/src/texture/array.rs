@@ -50,6 +50,10 @@ impl Array {
         Ok(ARRAYS.get(handle)?)
     }
 
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
     /// Waits for the context's work, which may be using the array.
     pub fn destroy(&self) -> Result<()> {
         if self.is_level {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::operand::Operand;
-use super::{Extent, Footprint, Side, bytes};
+use super::{Extent, Footprint, Side, bytes, ordering};
 use crate::graph::capture;
 use crate::stream::{Operation, Stream};
 use crate::{Error, Result};
@@ -49,7 +49,8 @@ impl Transfer {
     pub fn complete(self, stream: &Arc<Stream>) -> Result<()> {
         let Some(operands) = self.operands.as_deref() else { return Ok(()) };
         let waits = operands.iter().any(|operand| operand.memory.makes_calls_wait());
-        self.submit(stream, waits)
+        let sides = operands.each_ref().map(|operand| operand.footprint(self.extent));
+        ordering::across_owners(sides, stream, || self.submit(stream, waits))
     }
 
     /// Submits the copy for an asynchronous call. When this returns, pageable memory is the program's again.
@@ -57,7 +58,7 @@ impl Transfer {
         let Some([source, target]) = self.operands.as_deref() else { return Ok(()) };
         if capture::is_capturing(stream) {
             self.submit(stream, false)
-        } else if target.memory.is_pageable() || source.memory.is_pageable() && target.memory.is_host() {
+        } else if target.memory.is_pageable() || source.memory.is_host() && target.memory.is_host() {
             self.submit(stream, true)
         } else if !source.memory.is_pageable() {
             self.submit(stream, false)

@@ -6,6 +6,7 @@ mod bytes;
 mod copy;
 mod fill;
 mod operand;
+mod ordering;
 
 use cardless_abi::*;
 
