@@ -41,7 +41,7 @@ fn measure(label: &str, text: &[u8]) -> Result<Duration, Box<dyn Error>> {
         refusals.for_each(|refusal| println!("{label}: {refusal}"));
     });
     println!(
-        "{label}: {:.1} MB loads in {load:.0?}; lowering all {kernels} kernels takes {lower:.0?}",
+        "{label}: {:.1} MB loads in {load:.2?}; lowering all {kernels} kernels takes {lower:.2?}",
         text.len() as f64 / 1e6
     );
     Ok(load)

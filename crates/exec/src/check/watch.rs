@@ -180,9 +180,12 @@ impl Watch<'_, '_> {
         }
     }
 
-    pub(crate) fn malloc(&mut self, size: u64) -> u64 {
+    pub(crate) fn malloc(&mut self, size: u64, alignment: u64) -> u64 {
         let launch = self.monitor.launch;
-        let Some(start) = launch.heap.and_then(|heap| heap.allocate(size.saturating_add(HEAP_GAP))) else { return 0 };
+        let Some(start) = launch.heap.and_then(|heap| heap.allocate_aligned(size.saturating_add(HEAP_GAP), alignment))
+        else {
+            return 0;
+        };
         let origin = self.origin("malloc");
         self.monitor.checker.allocated(Allocation { start, size, origin, contents: Contents::Unwritten });
         start

@@ -325,7 +325,7 @@ impl<'a> Machine<'_, 'a> {
             let operand = |index| instruction.operands.get(index).map_or(0, |&slot| registers.lane(slot, lane));
             let thread = self.warp.thread(lane);
             let outcome = match (service, self.watch()) {
-                (Service::Malloc, Some(mut watch)) => Ok(watch.malloc(operand(0))),
+                (Service::Malloc, Some(mut watch)) => Ok(watch.malloc(operand(0), operand(1))),
                 (Service::Free, Some(mut watch)) => watch.free(operand(0)).map(|()| 0),
                 _ => {
                     let read = &mut |address| self.read_byte(address, lane);

@@ -42,15 +42,19 @@ impl Heap {
     }
 
     /// The smallest hole that fits is used. `None` if there is none.
-    pub(crate) fn allocate(&self, size: u64) -> Option<u64> {
+    pub(crate) fn allocate_aligned(&self, size: u64, alignment: u64) -> Option<u64> {
         let size = size.max(1).checked_next_multiple_of(ALIGNMENT)?;
+        let alignment = alignment.max(ALIGNMENT).checked_next_power_of_two()?;
+        let room = size.checked_add(alignment - ALIGNMENT)?;
         let mut books = self.books.lock();
-        if books.holes_by_length.last().is_none_or(|&(length, _)| length < size) {
+        if books.holes_by_length.last().is_none_or(|&(length, _)| length < room) {
             std::mem::take(&mut books.retired).into_iter().for_each(|(start, length)| books.give_back(start, length));
         }
-        let &(length, start) = books.holes_by_length.range((size, 0)..).next()?;
-        books.remove_hole(start, length);
-        books.add_hole(start + size, length - size);
+        let &(length, hole) = books.holes_by_length.range((room, 0)..).next()?;
+        let start = hole.next_multiple_of(alignment);
+        books.remove_hole(hole, length);
+        books.add_hole(hole, start - hole);
+        books.add_hole(start + size, hole + length - start - size);
         books.taken.insert(start, size);
         Some(start)
     }
@@ -100,6 +104,18 @@ impl Books {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    impl Heap {
+        fn allocate(&self, size: u64) -> Option<u64> {
+            self.allocate_aligned(size, 0)
+        }
+    }
+
+    #[test]
+    fn the_room_before_an_aligned_piece_stays_free() {
+        let heap = Heap::new(4112, 512);
+        assert_eq!([heap.allocate_aligned(8, 256), heap.allocate(240)], [Some(4352), Some(4112)]);
+    }
 
     #[test]
     fn freed_neighbours_merge() {

@@ -32,7 +32,7 @@ impl Caller<'_, '_> {
                 self.launch.console.append(&text);
                 Ok(argument_count.into())
             }
-            Service::Malloc => Ok(self.launch.heap.and_then(|heap| heap.allocate(first)).unwrap_or(0)),
+            Service::Malloc => Ok(self.launch.heap.and_then(|heap| heap.allocate_aligned(first, second)).unwrap_or(0)),
             Service::Free if first == 0 || self.launch.heap.is_some_and(|heap| heap.free(first)) => Ok(0),
             Service::Free => Err(FaultKind::InvalidFree { address: first }),
             Service::AssertFail => Err(FaultKind::Assert { message: self.assert_message(operands)? }),

@@ -261,7 +261,7 @@ pub enum BarrierOp {
 pub enum Service {
     /// `[B64 format, B64 arguments] -> B32`
     Printf,
-    /// `[B64 bytes] -> B64`
+    /// `[B64 bytes, B64 alignment or 0] -> B64`
     Malloc,
     /// `[B64] -> []`
     Free,

@@ -170,6 +170,17 @@ impl Symbol {
         self.as_function()?.body.as_ref()
     }
 
+    /// The symbols that its body or its initial value names, and for each whether its address is what is wanted.
+    pub(crate) fn references(&self) -> impl Iterator<Item = (SymbolId, bool)> {
+        let in_contents =
+            self.as_variable().into_iter().flat_map(|it| &it.addresses).map(|&(_, symbol)| (symbol, true));
+        let in_body = self.body().into_iter().flat_map(|Body { summary, .. }| {
+            let addresses = summary.function_addresses.iter().map(|&symbol| (symbol, true));
+            addresses.chain(summary.uses.iter().map(|&(symbol, _)| (symbol, false)))
+        });
+        in_contents.chain(in_body)
+    }
+
     pub(crate) fn is_defined(&self) -> bool {
         match &self.kind {
             SymbolKind::Variable(_) => self.linkage != Linkage::Extern,

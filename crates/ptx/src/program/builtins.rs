@@ -16,7 +16,7 @@ const DEFINED_HERE: [&str; 6] = [
 pub(super) fn service(name: &str) -> Option<Service> {
     match name {
         "vprintf" => Some(Service::Printf),
-        "malloc" => Some(Service::Malloc),
+        "malloc" | "__cuda_syscall_aligned_malloc" => Some(Service::Malloc),
         "free" => Some(Service::Free),
         "__assertfail" => Some(Service::AssertFail),
         _ => None,

@@ -1,5 +1,7 @@
 //! Decides what each symbol of each module stands for.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builtins;
@@ -67,7 +69,7 @@ impl Links {
         let shapes = links.variables.iter().filter_map(|&it| Some(links.symbol(it).as_variable()?.shape));
         let constants = shapes.zip(0..).filter(|(shape, _)| shape.space == Space::Const);
         links.constants = constants.map(|(shape, id)| (VariableId(id), shape.bytes)).collect();
-        links.address_taken = links.check_references()?;
+        links.address_taken = links.check_references(stands_alone)?;
         Ok(links)
     }
 
@@ -160,29 +162,27 @@ impl Links {
         Ok(targets)
     }
 
-    /// Checks that all that is used exists, and returns the device functions whose address is taken.
-    fn check_references(&self) -> Result<Vec<Definition>, Error> {
-        let mut address_taken = FxHashSet::default();
-        for user in self.definitions() {
+    /// Checks that all that is used exists, and returns the device functions whose address is taken. Among several
+    /// modules, a function that nothing leads to may use what is missing.
+    fn check_references(&self, stands_alone: bool) -> Result<Vec<Definition>, Error> {
+        let is_device_function =
+            |definition| self.symbol(definition).as_function().is_some_and(|it| it.tuning.is_none());
+        let mut users: Vec<_> = self.definitions().filter(|&it| stands_alone || !is_device_function(it)).collect();
+        let mut seen: FxHashSet<_> = users.iter().copied().collect();
+        let (mut next, mut address_taken) = (0, BTreeSet::new());
+        while let Some(&user) = users.get(next) {
+            next += 1;
             let symbol = self.symbol(user);
             if symbol.linkage == Linkage::Internal && !symbol.is_defined() {
                 return Err(self.error(ErrorKind::Unresolved, user, "is declared without .extern, and never defined"));
             }
-            let summary = symbol.body().map(|body| &body.summary);
-            let in_contents = symbol.as_variable().into_iter().flat_map(|it| &it.addresses).map(|&(_, symbol)| symbol);
-            for used in in_contents.chain(summary.into_iter().flat_map(|it| it.function_addresses.iter().copied())) {
+            for (used, takes_address) in symbol.references() {
                 let target = self.existing_target(user.beside(used))?;
-                if self.symbol(target).as_function().is_some_and(|function| function.tuning.is_none()) {
-                    address_taken.insert(target);
-                }
-            }
-            for &(used, _) in summary.into_iter().flat_map(|summary| &summary.uses) {
-                self.existing_target(user.beside(used))?;
+                users.extend(seen.insert(target).then_some(target));
+                address_taken.extend((takes_address && is_device_function(target)).then_some(target));
             }
         }
-        let mut address_taken: Vec<_> = address_taken.into_iter().collect();
-        address_taken.sort_unstable();
-        Ok(address_taken)
+        Ok(address_taken.into_iter().collect())
     }
 
     fn existing_target(&self, used: Definition) -> Result<Definition, Error> {

@@ -63,6 +63,14 @@ fn conflicts_and_gaps_name_the_symbol() {
 }
 
 #[test]
+fn a_library_function_that_nothing_calls_may_call_what_is_missing() {
+    let library = ".extern .func gone(); .visible .func spare() { call gone; }";
+    link(&[library, ".entry k() {}"]).unwrap();
+    let error = link(&[library, ".extern .func spare(); .entry k() { call spare; }"]).unwrap_err();
+    assert_eq!(error.cause, "`gone` is used, and no module defines it (in module 1)");
+}
+
+#[test]
 fn the_device_runtime_links_and_only_its_grid_functions_run() {
     let program =
         link(&[".extern .func (.param .b32 status) cudaCGSynchronize(.param .b64 handle, .param .b32 flags);
