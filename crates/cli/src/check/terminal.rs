@@ -60,8 +60,15 @@ impl Page {
         finding.place.iter().for_each(|place| self.place(place, margin));
         occasion(finding).iter().for_each(|occasion| self.remark(occasion, margin));
         for note in &finding.notes {
-            self.remark(&note.message, margin);
-            note.place.iter().for_each(|place| self.place(place, margin));
+            match (&note.place, &finding.place) {
+                (Some(place), Some(own)) if (&place.file, place.line) == (&own.file, own.line) => {
+                    self.remark(&format!("{}, on the same line", note.message), margin);
+                }
+                (place, _) => {
+                    self.remark(&note.message, margin);
+                    place.iter().for_each(|place| self.place(place, margin));
+                }
+            }
         }
         finding.hint.iter().for_each(|hint| self.remark(&format!("help: {hint}"), margin));
         self.text.push('\n');

@@ -43,7 +43,7 @@ impl Allocation {
 
 impl fmt::Display for Allocation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes at {:#x}, from {}", self.size, self.start, self.origin)
+        write!(f, "the {} bytes at {:#x} from {}", self.size, self.start, self.origin)
     }
 }
 

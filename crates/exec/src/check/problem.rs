@@ -200,8 +200,9 @@ impl LaunchMonitor<'_> {
             return finding.with_note(format!("the address is {:#x}", Space::of_generic(address).1));
         };
         let relation = match address {
-            _ if address < range.start => format!("{} bytes before", range.start - address),
-            _ if address >= range.end => format!("{} bytes past the end of", address - range.end),
+            _ if address == range.end => "just past the end of".to_owned(),
+            _ if address < range.start => format!("{} before", byte_count(range.start - address)),
+            _ if address > range.end => format!("{} past the end of", byte_count(address - range.end)),
             _ => format!("at byte {} of", address - range.start),
         };
         let finding = finding.with_note(format!("the address is {relation} {name}"));
@@ -251,6 +252,10 @@ impl LaunchMonitor<'_> {
 
 fn access(site: &Site, address: u64) -> String {
     format!("{}-byte {} of {} memory", site.bytes, verb(site), space_name(Space::of_generic(address).0))
+}
+
+fn byte_count(bytes: u64) -> String {
+    if bytes == 1 { "1 byte".to_owned() } else { format!("{bytes} bytes") }
 }
 
 fn verb(site: &Site) -> String {

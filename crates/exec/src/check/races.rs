@@ -84,7 +84,8 @@ impl RaceCheck<'_, '_> {
             self.compare(own, last, lane, address);
             page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
         }
-        if own.is(Stamp::STRONG) && last.is(Stamp::STRONG) && !follows_last {
+        // A plain write stays, because later atomics would race with it and not with this one.
+        if own.is(Stamp::STRONG) && last.exists() && !(follows_last && last.is(Stamp::STRONG)) {
             page.has_atomics = true;
             page.add_sharer(cell, &self.accessor, own);
         } else {

@@ -182,7 +182,8 @@ impl Page {
     #[inline(always)]
     pub(super) fn add_sharer(&mut self, cell: usize, accessor: &Accessor, stamp: Stamp) {
         let first = &mut made(&mut self.sharers[0], self.cell_count)[cell];
-        if accessor.plainly_follows(stamp, *first) {
+        let weakens = stamp.is(Stamp::STRONG) & first.exists() & !first.is(Stamp::STRONG);
+        if accessor.plainly_follows(stamp, *first) & !weakens {
             *first = stamp;
             return;
         }

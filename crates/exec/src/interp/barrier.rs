@@ -4,10 +4,8 @@ use cardless_ptx::ir::{BarrierOp, Op, WARP_SIZE};
 
 use super::block::Block;
 use super::collective::instruction_of;
-use super::machine::Context;
 use super::program::Program;
 use super::warp::{State, Warp};
-use crate::{Fault, FaultKind};
 
 pub(super) const BARRIERS: usize = 16;
 
@@ -22,27 +20,24 @@ pub(super) struct Barrier {
 
 impl Block {
     /// Counts the warp at `position` if all of its lanes are at one barrier.
-    pub(super) fn arrive(&mut self, context: &Context<'_>, position: usize) -> Result<(), Fault> {
-        let (program, warp) = (context.program, &mut *self.warps[position]);
+    pub(super) fn arrive(&mut self, program: &Program, position: usize) {
+        let warp = &mut *self.warps[position];
         let (mut wanted, mut waits, mut count) = (None, false, 0);
         for path in &warp.paths {
             let instruction = instruction_of(program, path);
-            let (State::AtBarrier, Op::Barrier(op)) = (path.state, instruction.op) else { return Ok(()) };
+            let (State::AtBarrier, Op::Barrier(op)) = (path.state, instruction.op) else { return };
             let registers = Warp::registers(&mut warp.file, path, program);
             let [id, threads] = [0, 1].map(|index| registers.lane(instruction.operands[index], path.lanes.first()));
-            if id >= BARRIERS as u64 {
-                let kind = FaultKind::IllegalInstruction { reason: format!("barrier {id}, but there are {BARRIERS}") };
-                return Err(self.state.fault(context, kind, path.pc, warp.thread(path.lanes.first())));
-            }
-            if wanted.get_or_insert((id as usize, threads as u32)).0 != id as usize {
-                return Ok(());
+            let id = id as usize % BARRIERS;
+            if wanted.get_or_insert((id, threads as u32)).0 != id {
+                return;
             }
             waits |= op != BarrierOp::Arrive;
             if op == BarrierOp::Count {
                 count += (registers.true_lanes(instruction.operands[2]) & path.lanes).0.count_ones();
             }
         }
-        let Some((id, threads)) = wanted else { return Ok(()) };
+        let Some((id, threads)) = wanted else { return };
         if let Some(monitor) = &mut self.state.monitor {
             monitor.arrive(warp.index, id);
         }
@@ -56,7 +51,6 @@ impl Block {
             release(program, warp, 0);
         }
         self.complete_if_full(program, id);
-        Ok(())
     }
 
     pub(super) fn complete_if_full(&mut self, program: &Program, id: usize) {

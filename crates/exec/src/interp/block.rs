@@ -97,7 +97,7 @@ impl Block {
                         self.count_exit(context);
                         continue;
                     } else {
-                        self.arrive(context, position)?;
+                        self.arrive(context.program, position);
                     }
                 } else {
                     paused |= warp.revive_yielded();

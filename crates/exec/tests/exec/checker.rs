@@ -1,0 +1,158 @@
+//! Each kind of finding, beside the correct kernel nearest to it. `suites/bugs` has the same in CUDA C++.
+
+use cardless_exec::check::{Allocation, Checker, Contents, Finding, Kind, Origin, Record};
+use cardless_exec::{Fault, FaultKind};
+
+use crate::rig::{DATA, DATA_WORDS, Rig};
+
+struct Checked {
+    rig: Rig,
+    folder: tempfile::TempDir,
+}
+
+impl Checked {
+    fn new(contents: Contents) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let mut rig = Rig::with(|settings| settings.check = Some(folder.path().into()));
+        rig.top = crate::services::SERVICES;
+        let checked = Self { rig, folder };
+        checked.checker().allocated(Allocation { start: DATA, size: 4 * DATA_WORDS as u64, origin: Origin::named("a test"), contents });
+        checked
+    }
+
+    fn checker(&self) -> &Checker {
+        self.rig.executor.checker().unwrap()
+    }
+
+    fn run(&self, grid: u32, block: u32, body: &str) -> (Result<(), Fault>, Vec<Finding>) {
+        let outcome = self.rig.run(grid, block, body);
+        let journal = std::fs::read_to_string(self.folder.path().join(format!("{}.jsonl", std::process::id()))).unwrap();
+        let records: Vec<Record> = journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let total = |key| records.iter().filter(|record| record.key == key).map(|record| record.count).sum();
+        let counted = |record: &Record| {
+            let mut finding = record.finding.clone()?;
+            finding.count = total(record.key);
+            Some(finding)
+        };
+        (outcome, records.iter().filter_map(counted).collect())
+    }
+
+    fn kinds(&self, grid: u32, block: u32, body: &str) -> Vec<Kind> {
+        let mut kinds: Vec<_> = self.run(grid, block, body).1.iter().map(|finding| finding.kind).collect();
+        kinds.sort();
+        kinds.dedup();
+        kinds
+    }
+}
+
+/// `body` is correct with `right` in place of its `?`, and has a bug of that kind with `wrong`.
+#[track_caller]
+fn tells_apart(kind: Kind, [grid, block]: [u32; 2], body: &str, right: &str, wrong: &str) {
+    let kinds = |text| Checked::new(Contents::Written).kinds(grid, block, &body.replace('?', text));
+    assert_eq!((kinds(right), kinds(wrong)), (vec![], vec![kind]), "with {right:?} and {wrong:?}");
+}
+
+/// Leaves the address of the thread's own word of `tile` in `n`, and sets that word.
+const FILL: &str = "mov.u32 n, tile; mad.lo.u32 n, t, 4, n; st.shared.u32 [n], t; bar.sync 0;";
+
+#[test]
+fn many_threads_with_one_bug_give_one_finding() {
+    let (outcome, findings) = Checked::new(Contents::Written).run(5, 64, "st.global.u32 [own+4096], t;");
+    let [finding] = &findings[..] else { panic!("{findings:?}") };
+    assert_eq!((outcome, finding.kind, finding.count), (Ok(()), Kind::OutOfBounds, 320));
+    assert_eq!(finding.place.as_ref().map(|place| (place.line, &*place.ptx_text)), Some((5, "st.global.u32 [own+4096], t;")));
+    assert_eq!(finding.notes[0].message, "the address is just past the end of the 4096 bytes at 0x10000000 from a test");
+}
+
+#[test]
+fn a_launch_goes_on_after_a_fault_and_then_fails() {
+    let (outcome, findings) = Checked::new(Contents::Written).run(1, 4, "ld.global.u32 x, [own+-8];\nst.global.u32 [own+2], x;");
+    assert!(matches!(outcome.unwrap_err().kind(), FaultKind::IllegalAddress(_)));
+    let found: Vec<_> = findings.iter().map(|finding| (finding.kind, finding.count)).collect();
+    assert_eq!(found, [(Kind::OutOfBounds, 2), (Kind::Misaligned, 4)]);
+}
+
+#[test]
+fn bounds_are_exact() {
+    tells_apart(Kind::OutOfBounds, [1, 1], "st.global.u8 [data+?], t;", "4095", "4096");
+    tells_apart(Kind::OutOfBounds, [1, 1], "st.shared.u8 [tile+?], t;", "255", "256");
+    tells_apart(Kind::OutOfBounds, [1, 1], ".local .b32 w[4]; mov.u32 x, w; add.u32 x, x, t; st.local.u32 [x+?], t;", "12", "16");
+    tells_apart(Kind::OutOfBounds, [1, 2], "call (a), malloc, (16); st.u8 [a+?], t;", "15", "16");
+}
+
+#[test]
+fn freed_memory_is_remembered() {
+    tells_apart(Kind::UseAfterFree, [1, 2], "call (a), malloc, (16); ? st.u32 [a], t;", "", "call free, (a);");
+    let checked = Checked::new(Contents::Written);
+    checked.checker().freed(DATA, Origin::named("the test"));
+    assert_eq!(checked.run(1, 1, "st.global.u32 [own], t;").1[0].notes[1].message, "it was freed by the test");
+}
+
+#[test]
+fn unwritten_bytes_are_followed_through_copies() {
+    for (written, expected) in [(8, vec![]), (7, vec![Kind::Uninitialised])] {
+        let checked = Checked::new(Contents::Unwritten);
+        checked.checker().written(DATA + 1000, written);
+        checked.checker().copied(DATA, DATA + 1000, 16);
+        assert_eq!(checked.kinds(1, 2, "ld.global.u32 x, [own]; st.global.u32 [own+64], x;"), expected);
+    }
+}
+
+#[test]
+fn an_unwritten_value_counts_only_if_it_matters() {
+    let body = "ld.shared.u32 x, [tile]; add.u32 x, x, 1; st.shared.u32 [tile+4], x; ld.shared.u32 x, [tile+4];
+        setp.eq.u32 p, t, ?; selp.u32 x, x, 3, p; st.global.u32 [own], x;";
+    tells_apart(Kind::Uninitialised, [1, 1], body, "1", "0");
+    tells_apart(Kind::Uninitialised, [1, 1], "? red.shared.add.u32 [tile], 1;", "st.shared.u32 [tile], 0;", "");
+}
+
+#[test]
+fn shared_accesses_need_a_barrier_that_covers_both_threads() {
+    let exchange = |other| format!("{FILL} st.shared.u32 [n], 1; ? xor.b32 n, n, {}; ld.shared.u32 x, [n];", 4 * other);
+    tells_apart(Kind::SharedRace, [1, 64], &exchange(32), "bar.sync 1, 64;", "bar.warp.sync -1;");
+    tells_apart(Kind::SharedRace, [1, 32], &exchange(1).replace(".shared", ".volatile.shared"), "bar.warp.sync -1;", "");
+    let halves = "and.b32 y, t, 16; shl.b32 y, 0xffff, y; bar.warp.sync y;";
+    tells_apart(Kind::SharedRace, [1, 32], &exchange(16), "bar.warp.sync -1;", halves);
+    let last_writes = format!("{FILL} ld.shared.u32 x, [tile]; ? setp.eq.u32 p, t, 63; @p st.shared.u32 [tile], 9;");
+    tells_apart(Kind::SharedRace, [1, 64], &last_writes, "bar.sync 0;", "bar.warp.sync -1;");
+}
+
+#[test]
+fn stores_of_the_same_value_do_not_race() {
+    tells_apart(Kind::GlobalRace, [3, 40], "st.global.u32 [data], ?; ld.global.u32 x, [data];", "7", "b");
+    tells_apart(Kind::GlobalRace, [1, 2], "st.global.u8 [data+1], ?;", "7", "t");
+}
+
+#[test]
+fn a_handover_needs_a_fence_of_the_right_scope_in_the_right_place() {
+    let body = "mad.wide.u32 a, b, 4, data; ? atom.global.add.u32 x, [data+64], 1;
+        setp.eq.u32 p, x, 3; @p ld.global.v4.u32 {x, y, n, t}, [data];";
+    let right = "st.global.u32 [a], 1; membar.gl;";
+    for wrong in ["st.global.u32 [a], 1;", "st.global.u32 [a], 1; membar.cta;", "membar.gl; st.global.u32 [a], 1;"] {
+        tells_apart(Kind::GlobalRace, [4, 1], body, right, wrong);
+    }
+}
+
+#[test]
+fn atomics_race_with_plain_reads_and_outside_their_scope() {
+    tells_apart(Kind::GlobalRace, [2, 32], "red.global.?.add.u32 [data], 1;", "gpu", "cta");
+    let body = "red.global.add.u32 [data], 1; ? setp.eq.u32 p, t, 63; @p ld.global.u32 x, [data];";
+    tells_apart(Kind::GlobalRace, [1, 64], body, "bar.sync 0;", "");
+}
+
+#[test]
+fn masks_and_barriers_must_fit() {
+    tells_apart(Kind::Barrier, [1, 32], "add.u32 y, b, ?; bar.warp.sync y;", "-1", "0xffff");
+    tells_apart(Kind::Deadlock, [1, 64], "bar.sync 1, ?;", "64", "96");
+}
+
+#[test]
+fn the_footprint_is_exact() {
+    let body = "ld.global.u32 x, [own+1000]; st.global.u8 [own], x; red.global.add.u32 [data+3000], 1;
+        ld.volatile.global.u32 x, [data+3004];";
+    let footprint = Checked::new(Contents::Written).rig.observe(1, 8, body).1;
+    let offsets = |ranges: &[std::ops::Range<u64>]| ranges.iter().map(|at| (at.start - DATA, at.end - DATA)).collect::<Vec<_>>();
+    assert_eq!(offsets(&footprint.reads), [(1000, 1032)]);
+    assert_eq!(offsets(&footprint.writes), (0..8).map(|t| (4 * t, 4 * t + 1)).collect::<Vec<_>>());
+    assert_eq!([offsets(&footprint.atomics), offsets(&footprint.polls)], [[(3000, 3004)], [(3004, 3008)]]);
+}

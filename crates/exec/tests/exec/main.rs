@@ -1,0 +1,8 @@
+//! Small PTX kernels, run through the public interface.
+
+mod checker;
+mod control;
+mod faults;
+mod progress;
+mod services;
+mod rig;
