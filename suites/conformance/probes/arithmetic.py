@@ -134,3 +134,47 @@ op(f"(vadd2|vsub2|vavrg2|vabsdiff2|vmax2).{SIGNS}(.sat|.add)", WORDS, "OP d.h1, 
 op(f"(vadd4|vsub4|vavrg4|vabsdiff4|vmin4).{SIGNS}(.sat|.add)", WORDS, "OP d.b310, a.b0527, b.b6143, c")
 op("(vset2|vset4).(u32.u32|s32.u32|s32.s32).(lt|eq)(|.add)", WORDS)
 op("vset4.s32.s32.ge", WORDS, "OP d.b20, a.b7700, b.b1234, c")
+op("vadd.(u32.u32.u32|s32.s32.s32).sat", WORDS, "OP d.h0, a.h1, b.b2, c", "into_low_half")
+op("vsub.(u32.u32.u32|s32.s32.s32)(|.sat)", WORDS, "OP d.b3, a.b1, b.b2, c", "into_top_byte")
+op("vsub.(u32.u32.u32|s32.s32.s32)(|.sat)", WORDS, "OP d.b0, a, b.h0, c", "into_low_byte")
+op("(vabsdiff|vmin|vmax).(u32.u32.u32|s32.s32.s32|s32.u32.s32)(.add|.min)", WORDS)
+op("vshr.(u32.u32|s32.s32|u32.s32).u32.wrap.min", "b32 = b32 shift b32")
+
+op("rcp.(rn|rz).ftz.f64", "T = T")
+OUTSIDE = "and.b16 {0}, {0}, 0x8001; or.b16 {0}, {0}, 0x7ff6; OP d, a, b, c"
+for name in "abc":
+    op("fma.rn.oob.(f16|bf16)", "T = T T T", OUTSIDE.format(name), f"outside_in_{name}")
+op(
+    "mul.rn.ftz.f16",
+    "T = b16 b16",
+    "and.b16 a, a, 3; add.u16 a, a, 0x400; and.b16 b, b, 7; add.u16 b, b, 0x3bfa; OP d, a, b",
+    "barely_normal",
+)
+
+BETWEEN = {
+    "label": "NEXT:",
+    "jump": "bra.uni NEXT; NEXT:",
+    "guarded_store": "@e st.global.u32 [mem+24], t;",
+    "skipped_store": "@e bra NEXT; st.global.u32 [mem+24], t; NEXT:",
+    "barrier": "bar.sync 0;",
+    "loop": "mov.u32 w, t; NEXT: shr.u32 w, w, 1; st.volatile.global.u32 [mem+24], w; setp.ne.u32 e, w, 0; @e bra NEXT;",
+}
+for case, between in BETWEEN.items():
+    op("mul.f32", "T = T T T pred", f"OP a, a, b; {between} add.f32 d, a, c", f"across_{case}")
+op("mul.f32", "T = T T T pred", "OP a, a, b; mov.b32 d, c; @e add.f32 d, a, c", "guarded_sum")
+op(
+    "mul.f32",
+    "T = T T T pred",
+    "OP a, a, b; mov.b32 d, c; @e bra END; add.f32 d, a, c; END: mov.b32 w, 0",
+    "skipped_sum",
+)
+op("mul.f32", "T = T T T", "OP a, a, b; abs.f32 a, a; add.f32 d, a, c", "through_abs")
+op("mul.f32", "T = T T", "OP a, a, b; add.f32 d, a, a", "doubled")
+op("mul.f32", "T = T T", "OP a, a, 0f3E99999A; add.f32 d, a, b", "constant_factor")
+op("mul.f32", "T = T", "OP a, a, 0f3E99999A; add.f32 d, a, 0f3F333333", "two_constants")
+op("mul.f32", "T T = T T T T", "OP a, a, b; OP c, c, e; sub.f32 d, a, c; add.f32 p, c, a", "two_shared_products")
+op("mul.f32", "T T = T T T T", "OP a, a, b; OP c, c, e; add.f32 d, a, c; add.f32 p, a, e", "first_product_shared")
+op("mul.f32", "T T = T T T T", "OP a, a, b; OP c, c, e; add.f32 d, a, c; add.f32 p, c, b", "second_product_shared")
+op("mul.f32", "T T = T T T T", "OP a, a, b; add.f32 d, a, c; fma.rn.f32 p, e, e, a", "also_an_addend")
+op("mul.f32", "T T = T T T T", "OP a, a, b; add.f32 d, a, c; OP p, a, e", "also_a_factor")
+op("mul.(f32|f64)", "T = T T T", "OP a, a, b; mad.rn.TYPE d, a, 1.0, c", "added_by_mad")

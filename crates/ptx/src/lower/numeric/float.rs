@@ -51,7 +51,7 @@ pub(super) fn arithmetic(cx: &mut Context<'_, '_>, operation: Operation) -> Resu
 pub(super) fn multiply_add(cx: &mut Context<'_, '_>) -> Result<()> {
     let ty = FloatType::take(cx, if cx.opcode() == "mad" { WIDE_FLOATS } else { FLOATS })?;
     let mut op = ty.operation(cx, Operation::Fma);
-    op.rounding = cx.require_one(if ty.format == Format::F16 { &ROUNDINGS[..1] } else { ROUNDINGS })?;
+    op.rounding = cx.require_one(if ty.format.bits() == 16 { &ROUNDINGS[..1] } else { ROUNDINGS })?;
     op.clamp = ty.take_saturation(cx);
     if ty.format.bits() > 16 {
         return apply_to_sources::<3>(cx, ty, op);
@@ -70,7 +70,7 @@ pub(super) fn multiply_add(cx: &mut Context<'_, '_>) -> Result<()> {
     let sum = cx.arithmetic(Op::Rare(RareOp::Arithmetic(op)), &[a, b, c]);
     let result = formula(cx, [a, b, sum], |operands| {
         for_each_part(ty.packed, operands, |[a, b, sum]| {
-            sum.replaced_if(a.equals(OUT_OF_BOUNDS) | b.equals(OUT_OF_BOUNDS), 0)
+            sum.replaced_if((a & 0x7fff).equals(OUT_OF_BOUNDS) | (b & 0x7fff).equals(OUT_OF_BOUNDS), 0)
         })
     });
     cx.write(0, ty.ty, result)

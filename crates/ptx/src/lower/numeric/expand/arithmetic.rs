@@ -17,8 +17,7 @@ pub(super) struct Promise {
 pub(super) fn expand<'a>(op: Arithmetic, operands: [Bits<'a>; 3], promises: [Promise; 3]) -> Bits<'a> {
     use Operation::{Add, Div, Fma, Mul, Sub};
     let count = op.operation.operand_count();
-    let has_directed_form = op.format == Format::F32 || matches!(op.operation, Add | Sub);
-    if op.rounding != Rounding::Nearest && !has_directed_form {
+    if op.format == Format::F64 && op.rounding != Rounding::Nearest && !matches!(op.operation, Add | Sub) {
         return Bits::apply(Op::Rare(RareOp::Arithmetic(op)), &operands[..count]);
     }
     for_each_part(op.packed, operands, |parts| {

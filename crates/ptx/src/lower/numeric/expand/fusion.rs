@@ -1,7 +1,8 @@
 //! Turns a product and the sums that use it into fused multiply-adds, where the card's compiler does.
 //!
 //! That is where neither names a rounding mode, both flush alike, and the product, perhaps moved or negated, is used
-//! by nothing but sums in its own block. A sum of two such products fuses with the first.
+//! by nothing but sums in its own block. A sum of two such products fuses with the one that has fewer uses,
+//! or else with the first.
 
 use rustc_hash::FxHashMap;
 
@@ -97,9 +98,12 @@ impl Uses {
 
     /// By the position of a sum: which of its terms to fuse, and that term's product.
     fn choose(&mut self) -> FxHashMap<usize, (usize, Product)> {
-        let mut chosen = FxHashMap::default();
+        let (mut chosen, mut use_counts) = (FxHashMap::default(), vec![0; self.needed.len()]);
+        self.sums.iter().flat_map(|sum| sum.1).flatten().for_each(|product| use_counts[product.position] += 1);
         for &(position, terms) in &self.sums {
-            for (index, product) in terms.into_iter().enumerate().filter_map(|(index, term)| Some((index, term?))) {
+            let mut order = [0, 1];
+            order.sort_by_key(|&index| terms[index].map(|product| use_counts[product.position]));
+            for (index, product) in order.into_iter().filter_map(|index| Some((index, terms[index]?))) {
                 if self.needed[product.position] || chosen.contains_key(&position) {
                     self.needed[product.position] = true;
                 } else {

@@ -45,7 +45,8 @@ pub(super) fn arithmetic(cx: &mut Context<'_, '_>, name: &str) -> Result<()> {
             (true, 32) if !signs[0] => exact.binary(BinaryOp::MaxSigned, 0),
             (true, _) => saturate(exact, width, signs[0]),
         };
-        value.field(0, 32, true)
+        // A sum or a difference wraps to a signed word before the second step.
+        if matches!(operation, Operation::Add | Operation::Sub) { value.field(0, 32, true) } else { value }
     })
 }
 
