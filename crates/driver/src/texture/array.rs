@@ -54,11 +54,10 @@ impl Array {
         &self.context
     }
 
-    /// Waits for the context's work, which may be using the array.
+    /// Waits for the context's work, which may be using the array. A level lasts as long as its mipmapped array.
     pub fn destroy(&self) -> Result<()> {
         if self.is_level {
-            return Err(Error::invalid_value("the array is a level of a mipmapped array")
-                .with_help("cuMipmappedArrayDestroy destroys it with the other levels"));
+            return Ok(());
         }
         self.context.finish_work()?;
         ARRAYS.remove(self.handle)?;

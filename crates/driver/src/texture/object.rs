@@ -32,7 +32,9 @@ impl TextureObject {
         let image = image.map_err(bad_handle_as_value)?;
         check_sampler(description, image.shape)?;
         let texture = Texture { name: None, image: Some(image), sampler: sampler::sampler(description, &resource) };
-        let object = Self { context: context.clone(), resource, sampler: *description, view: view.copied() };
+        // The real driver does not give the border colour back.
+        let sampler = CUDA_TEXTURE_DESC { borderColor: [0.0; 4], ..*description };
+        let object = Self { context: context.clone(), resource, sampler, view: view.copied() };
         let handle = OBJECTS.insert(Arc::new(object))?;
         context.textures().insert(handle.0, texture);
         Ok(handle)
@@ -61,6 +63,7 @@ fn check_memory(context: &Context, resource: &Resource) -> Result<()> {
         }
         Resource::Rows(rows) => {
             require!(!rows.address.is_null(), "the resource's address is null");
+            require!(!rows.format.resolve()?.normalized, "only arrays can have the format {:?}", rows.format.format);
             Ok(rows.check(context.device())?)
         }
         Resource::Array(_) | Resource::Mipmapped(_) => Ok(()),

@@ -31,7 +31,7 @@ pub struct TextureReference {
 pub struct ReferenceState {
     pub format: ChannelFormat,
     pub sampler: CUDA_TEXTURE_DESC,
-    /// Linear memory is read in `format`, whichever it was bound with.
+    /// It is read in `format`, whichever it was bound with.
     binding: Option<Resource>,
     skipped_bytes: u32,
 }
@@ -205,7 +205,9 @@ impl ReferenceState {
             Resource::Rows(rows) => Resource::Rows(PitchedRows { format: self.format, ..rows }),
             array => array,
         };
-        Some(Image { skipped_bytes: self.skipped_bytes, ..resource.image().ok()? })
+        // An array's texels cannot be read as any of another size, for the card does not keep them in rows.
+        let (image, format) = (resource.image().ok()?, self.format.resolve().ok()?);
+        (format.bytes() == image.format.bytes()).then_some(Image { format, skipped_bytes: self.skipped_bytes, ..image })
     }
 }
 

@@ -20,7 +20,7 @@ pub struct Concern {
 enum Problem {
     #[error("does not exist: it was never created, or has been destroyed")]
     Unknown,
-    #[error("is not bound to any texels of a valid format, so it reads as zero")]
+    #[error("is not bound to any texels, or its format does not fit them, so it reads as zero")]
     Unbound,
     #[error("is bound to memory that has been freed")]
     Freed,

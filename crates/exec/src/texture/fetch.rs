@@ -2,8 +2,12 @@
 
 use cardless_ptx::ir::texture::{Fetch, Geometry, Level as LevelOperand, Texel as ResultType};
 use cardless_ptx::ir::{Number, evaluate_convert};
+use smallvec::SmallVec;
 
-use super::footprint::{Footprint, Groups, Point, Tap};
+use super::address::POSITION_BITS;
+use super::anisotropy::Line;
+use super::filter::Term;
+use super::footprint::{Footprint, Point};
 use super::format::Reading;
 use super::gradient::Gradient;
 use super::mipmap::{self, Anisotropy, LevelRules, Lod};
@@ -123,7 +127,8 @@ impl<'a> Fetcher<'a> {
             let coordinates = [cube::normalize(s), cube::normalize(t), 0.0];
             return Point { coordinates, offsets: [0; 3], slice: 6 * operands.layer.min(depth / 6 - 1), face };
         }
-        Point { coordinates, offsets: self.offsets(operands), slice: operands.layer.min(depth - 1), face: 0 }
+        let offsets = self.offsets(operands).map(|texels| texels << POSITION_BITS);
+        Point { coordinates, offsets, slice: operands.layer.min(depth - 1), face: 0 }
     }
 
     fn gather(&self, operands: &Operands<u32>, channel: usize) -> [u32; 4] {
@@ -131,31 +136,39 @@ impl<'a> Fetcher<'a> {
         if channel >= image.format.channels.into() {
             return [0; 4];
         }
-        let level = &image.levels[(self.rules.range[0] / mipmap::LEVEL) as usize];
-        let groups = self.footprint.gather(level, &self.point(operands));
-        groups.map(|group| filter::blend(&[group], channel, self.readings[channel]))
+        let groups = self.footprint.gather(&image.levels[0], &self.point(operands));
+        groups.map(|group| filter::blend(&[Term { group, extra_bits: 0 }], channel, self.readings[channel]))
     }
 
     fn sample(&self, operands: &Operands<u32>) -> [u32; 4] {
         let (point, levels) = (self.point(operands), &self.footprint.texels.image.levels);
-        let lod = match self.fetch.level {
-            LevelOperand::Base => self.rules.range[0],
-            LevelOperand::Explicit => self.rules.adjust(mipmap::quantize(f32::from_bits(operands.level))),
-            LevelOperand::Gradient => self.rules.adjust(self.level_for(&self.gradient(operands))),
-        };
-        let mut groups = Groups::new();
-        for (level, share) in mipmap::shares(lod, self.sampler.level_filter) {
-            if self.sampler.filter == Filter::Linear {
-                self.footprint.surround(&levels[level], &point, share, &mut groups);
-                continue;
-            }
-            let texel = self.footprint.nearest(&levels[level], &point);
-            if self.sampler.level_filter == Filter::Point {
+        let (lod, line) = self.level_of_detail(operands);
+        let mut terms = SmallVec::<[Term; 4]>::new();
+        for (level, share, coarser) in mipmap::shares(lod, self.sampler.level_filter) {
+            let level = &levels[level];
+            if line.length <= 0 && (self.sampler.filter, self.sampler.level_filter) == (Filter::Point, Filter::Point) {
+                let texel = self.footprint.nearest(level, &point);
                 return self.channels(|channel, reading| reading.decode(texel[channel]));
             }
-            groups.push([Tap { texel, weight: share, touched: true }, Tap::default(), Tap::default(), Tap::default()]);
+            let row = line.row(share, coarser);
+            for sample in &row.samples {
+                let add = |group| terms.push(Term { group, extra_bits: row.extra_bits });
+                self.footprint.read(level, &point.moved(sample.offset), self.sampler.filter, sample.weight, add);
+            }
         }
-        self.channels(|channel, reading| filter::blend(&groups, channel, reading))
+        self.channels(|channel, reading| filter::blend(&terms, channel, reading))
+    }
+
+    fn level_of_detail(&self, operands: &Operands<u32>) -> (Lod, Line) {
+        let (lod, line) = match self.fetch.level {
+            LevelOperand::Base => return (self.rules.range[0], Line::POINT),
+            LevelOperand::Explicit => (mipmap::quantize(f32::from_bits(operands.level)), Line::POINT),
+            LevelOperand::Gradient => {
+                let spare = if self.fetch.geometry == Geometry::D3 { 0 } else { Anisotropy::of(self.sampler).levels };
+                self.gradient(operands).resolve(spare)
+            }
+        };
+        (self.rules.adjust(lod), line)
     }
 
     fn gradient(&self, operands: &Operands<u32>) -> Gradient {
@@ -172,12 +185,5 @@ impl<'a> Fetcher<'a> {
             }
         });
         Gradient::new(dx, dy, if self.footprint.normalized { image.levels[0].extent } else { [1; 3] })
-    }
-
-    fn level_for(&self, gradient: &Gradient) -> Lod {
-        match Anisotropy::of(self.sampler).levels {
-            spare if spare == 0 || self.fetch.geometry == Geometry::D3 => gradient.major_level(),
-            spare => gradient.minor_level().max(gradient.major_level() - spare),
-        }
     }
 }

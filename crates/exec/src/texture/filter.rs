@@ -6,20 +6,57 @@ use super::footprint::Group;
 use super::format::{Reading, fraction, widen_half};
 use super::{Element, srgb};
 
-/// Weights sum to 2^8.
-const WEIGHT_BITS: i32 = 8;
+/// Sums count 1024ths.
+const WEIGHT_BITS: i32 = 10;
 
-pub(super) fn blend(groups: &[Group], channel: usize, reading: Reading) -> u32 {
+/// A group, whose weights count 256ths over `2^extra_bits`. Only anisotropic filtering has extra bits: 1 or 2.
+pub(super) struct Term {
+    pub(super) group: Group,
+    pub(super) extra_bits: u32,
+}
+
+impl Term {
+    /// The codes of a channel that have weight, with that weight.
+    fn weighted(&self, channel: usize) -> impl Iterator<Item = (u32, i64)> {
+        self.group.iter().filter(|tap| tap.weight > 0).map(move |tap| (tap.texel[channel], tap.weight.into()))
+    }
+
+    fn in_1024ths(&self, sum: i64) -> i64 {
+        sum << (2 - self.extra_bits)
+    }
+}
+
+/// The weighted sum of values that each group holds as integers with one exponent, and the exponent of that sum.
+///
+/// Groups are added on a grid whose exponent is a multiple of 4. One that is finer rounds down to it.
+fn sum_on_grid(
+    terms: &[Term],
+    channel: usize,
+    exponent: impl Fn(u32) -> u32,
+    value: impl Fn(u32, u32) -> i64,
+) -> (i64, i32) {
+    let top = |term: &Term| term.weighted(channel).map(|(code, _)| exponent(code)).max().unwrap_or(0);
+    let grid = terms.iter().map(top).max().unwrap_or(0) & !3;
+    let on_grid = |term: &Term| {
+        let top = top(term);
+        let sum: i64 = term.weighted(channel).map(|(code, weight)| value(code, top) * weight).sum();
+        term.in_1024ths((sum << 3) >> (grid + 3 - top).min(63))
+    };
+    (terms.iter().map(on_grid).sum(), grid as i32 - WEIGHT_BITS)
+}
+
+pub(super) fn blend(terms: &[Term], channel: usize, reading: Reading) -> u32 {
     let weighted = |element: Element| -> i64 {
-        groups.iter().flatten().map(|tap| element.integer(tap.texel[channel]) * i64::from(tap.weight)).sum()
+        let sum = |term: &Term| term.weighted(channel).map(|(code, weight)| element.integer(code) * weight).sum();
+        terms.iter().map(|term| term.in_1024ths(sum(term))).sum()
     };
     match reading {
-        Reading::Single => SINGLE.blend(groups, channel),
-        Reading::Half => match HALF.blend(groups, channel) {
+        Reading::Single => SINGLE.blend(terms, channel),
+        Reading::Half => match HALF.blend(terms, channel) {
             0x7fff => HALF_NAN,
             code => widen_half(code),
         },
-        Reading::Srgb => widen_half(blend_srgb(groups, channel)),
+        Reading::Srgb => widen_half(blend_srgb(terms, channel)),
         Reading::Integer(element @ (Element::U32 | Element::S32)) => (weighted(element) >> WEIGHT_BITS) as u32,
         Reading::Integer(element) => rounded(weighted(element)) as u32,
         Reading::Normalized(element) => {
@@ -28,7 +65,7 @@ pub(super) fn blend(groups: &[Group], channel: usize, reading: Reading) -> u32 {
             match element {
                 Element::U8 => fraction(rounded(257 * sum), 0xffff),
                 Element::U16 => fraction(rounded(sum), 0xffff),
-                Element::S8 => fraction(sum + ((257 * (sum >> 4) + 1024) >> 11), 0x7fff),
+                Element::S8 => fraction(((sum << 9) + 257 * (sum >> 6) + 1024) >> 11, 0x7fff),
                 _ => fraction(rounded(sum), 0x7fff),
             }
         }
@@ -36,7 +73,7 @@ pub(super) fn blend(groups: &[Group], channel: usize, reading: Reading) -> u32 {
 }
 
 fn rounded(sum: i64) -> i64 {
-    (sum + 128) >> WEIGHT_BITS
+    (sum + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS
 }
 
 /// The NaN that filtering halves returns.
@@ -74,31 +111,24 @@ impl Float {
         }
     }
 
-    fn blend(self, groups: &[Group], channel: usize) -> u32 {
-        let touched = || groups.iter().flatten().filter(|tap| tap.touched).map(|tap| tap.texel[channel]);
+    fn blend(self, terms: &[Term], channel: usize) -> u32 {
+        let touched =
+            || terms.iter().flat_map(|term| &term.group).filter(|tap| tap.touched).map(|tap| tap.texel[channel]);
         let mut unbounded = touched().filter(|code| code & self.infinity() == self.infinity());
         if let Some(first) = unbounded.next() {
             let is_infinity = first & !self.sign() == self.infinity() && unbounded.all(|code| code == first);
             return if is_infinity { first } else { CANONICAL_NAN & (self.sign() - 1) };
         }
 
-        // Groups meet on a grid whose exponent is a multiple of 4, and those that are finer round down to it.
-        let top = |group: &Group| {
-            group.iter().filter(|tap| tap.weight > 0).map(|tap| self.unpack(tap.texel[channel]).0).max().unwrap_or(1)
+        // Each value is cut toward zero, a few bits below the last of the largest in its group.
+        let value = |code: u32, top: u32| {
+            let (exponent, significand) = self.unpack(code);
+            let magnitude = (significand << GUARD_BITS) >> (top - exponent).min(63);
+            if code & self.sign() == 0 { magnitude } else { -magnitude }
         };
-        let grid = groups.iter().map(top).max().unwrap_or(1) & !3;
-        let on_grid = |group: &Group| {
-            let top = top(group);
-            let terms = group.iter().filter(|tap| tap.weight > 0).map(|tap| {
-                let (exponent, significand) = self.unpack(tap.texel[channel]);
-                let term = ((significand << GUARD_BITS) >> (top - exponent).min(63)) * i64::from(tap.weight);
-                if tap.texel[channel] & self.sign() == 0 { term } else { -term }
-            });
-            (terms.sum::<i64>() << 3) >> (grid + 3 - top).min(63)
-        };
-        match groups.iter().map(on_grid).sum() {
-            0 if touched().all(|code| code & self.sign() != 0 && self.unpack(code).1 == 0) => self.sign(),
-            sum => self.round(sum, grid as i32 - GUARD_BITS as i32 - WEIGHT_BITS),
+        match sum_on_grid(terms, channel, |code| self.unpack(code).0, value) {
+            (0, _) if touched().all(|code| code & self.sign() != 0 && self.unpack(code).1 == 0) => self.sign(),
+            (sum, exponent) => self.round(sum, exponent - GUARD_BITS as i32),
         }
     }
 
@@ -118,13 +148,10 @@ impl Float {
 }
 
 /// The result is a half.
-fn blend_srgb(groups: &[Group], channel: usize) -> u32 {
-    let sum = |group: &Group| -> i64 {
-        let codes = group.iter().filter(|tap| tap.weight > 0).map(|tap| (tap.texel[channel] as u8, tap.weight));
-        let dropped = srgb::dropped_bits(codes.clone().map(|(code, _)| code).max().unwrap_or(0));
-        codes.map(|(code, weight)| i64::from(srgb::linear(code) >> dropped << dropped) * i64::from(weight)).sum()
-    };
+fn blend_srgb(terms: &[Term], channel: usize) -> u32 {
     // The exponent at which a half's significand counts ones.
     const UNIT: i32 = 25;
-    HALF.round(groups.iter().map(sum).sum(), UNIT + srgb::UNIT_EXPONENT - WEIGHT_BITS)
+    let value = |code: u32, dropped: u32| i64::from(srgb::linear(code as u8) >> dropped);
+    let (sum, exponent) = sum_on_grid(terms, channel, |code| srgb::dropped_bits(code as u8), value);
+    HALF.round(sum, exponent + UNIT + srgb::UNIT_EXPONENT)
 }

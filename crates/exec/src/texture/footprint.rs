@@ -2,8 +2,6 @@
 //!
 //! Weights are integers that sum to 256. A level's share is split along z, then x, then y, and each split rounds.
 
-use smallvec::SmallVec;
-
 use super::address::{self, Axis, POSITION_BITS};
 use super::cube::{self, Face};
 use super::texels::{Texel, Texels};
@@ -20,18 +18,24 @@ pub(super) struct Tap {
 /// Two by two texels, in the order (0, 0), (1, 0), (0, 1), (1, 1).
 pub(super) type Group = [Tap; 4];
 
-/// Enough for two slices of two levels.
-pub(super) type Groups = SmallVec<[Group; 4]>;
-
 /// Where a fetch looks, whatever the level.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Point {
     /// The third is for volumes only.
     pub(super) coordinates: [f32; 3],
+    /// In 512ths of a texel of the level that is read.
     pub(super) offsets: [i32; 3],
     /// The layer, or the first face of a cube's layer.
     pub(super) slice: u32,
     pub(super) face: Face,
+}
+
+impl Point {
+    /// By 128ths of a texel.
+    pub(super) fn moved(mut self, by: [i32; 2]) -> Self {
+        self.offsets.iter_mut().zip(by).for_each(|(offset, by)| *offset += by << (POSITION_BITS - 7));
+        self
+    }
 }
 
 /// What a texture's sampler comes to for one instruction.
@@ -75,7 +79,7 @@ impl Footprint<'_> {
             } else {
                 Axis::position_in_texels(point.coordinates[axis])
             };
-            position + (i64::from(point.offsets[axis]) << POSITION_BITS)
+            position + i64::from(point.offsets[axis])
         })
     }
 
@@ -96,8 +100,13 @@ impl Footprint<'_> {
         self.texel(level, point, index)
     }
 
-    /// Adds the groups around the point, with weights that sum to `share`.
-    pub(super) fn surround(&self, level: &Level, point: &Point, share: u32, groups: &mut Groups) {
+    /// Gives `add` the groups that a filter reads at the point, with weights that sum to `share`.
+    pub(super) fn read(&self, level: &Level, point: &Point, filter: Filter, share: u32, mut add: impl FnMut(Group)) {
+        if filter == Filter::Point {
+            let mut group = Group::default();
+            group[0] = Tap { texel: self.nearest(level, point), weight: share, touched: true };
+            return add(group);
+        }
         let positions = self.positions(level, point);
         let [x, y, (z, toward_back)] =
             std::array::from_fn(|axis| address::between(self.axis(level, axis).limit(positions[axis])));
@@ -111,7 +120,7 @@ impl Footprint<'_> {
             if let Some(corner) = self.missing_corner(level, [x.0, y.0]) {
                 share_out(&mut group, corner);
             }
-            groups.push(group);
+            add(group);
         }
     }
 

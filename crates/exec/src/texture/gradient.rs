@@ -3,6 +3,7 @@
 //! The card works in floats of nine fraction bits, and estimates a length without a square root. Each such float is
 //! held here in an `f64`, where every step is exact but for the cuts that are spelled out.
 
+use super::anisotropy::{self, Line};
 use super::mipmap::{LEVEL, Lod};
 
 /// The fraction of a base-2 logarithm in 256ths, by the first eight fraction bits of its argument.
@@ -35,35 +36,42 @@ impl Gradient {
     /// From derivatives of normalized coordinates.
     pub(super) fn new(dx: [f32; 3], dy: [f32; 3], extent: [u32; 3]) -> Self {
         let in_texels = |derivative: [f32; 3]| {
-            std::array::from_fn(|axis| multiply(cut(finite(derivative[axis])), extent[axis].into()))
+            std::array::from_fn(|axis| multiply(cut(finite(derivative[axis])), cut(extent[axis].into())))
         };
         Self { dx: in_texels(dx), dy: in_texels(dy) }
     }
 
-    /// The level at which the footprint's longest axis is one texel.
-    pub(super) fn major_level(&self) -> Lod {
-        logarithm(self.lengths().into_iter().fold(0.0, f64::max))
-    }
-
-    /// The same for its shortest axis in the plane: the area over the longest.
-    pub(super) fn minor_level(&self) -> Lod {
+    /// The level of detail, and the line of samples if the footprint may be `spare` levels longer than that.
+    pub(super) fn resolve(&self, spare: Lod) -> (Lod, Line) {
+        let (dx_length, dy_length) = (length(self.dx), length(self.dy));
+        let (longer, shorter) = if dx_length > dy_length { (self.dx, self.dy) } else { (self.dy, self.dx) };
+        let (sum, difference) = (diagonal(longer, shorter.map(|component| -component)), diagonal(longer, shorter));
+        // The long axis is the first of these that no other is longer than.
+        let candidates = [(dx_length, self.dx), sum, (dy_length, self.dy), difference];
+        let (longest, [x, y, _]) =
+            candidates.into_iter().fold(candidates[0], |best, next| if next.0 > best.0 { next } else { best });
+        let major = logarithm(longest);
+        if spare == 0 {
+            return (major, Line::POINT);
+        }
         let area = subtract(multiply(self.dy[1], self.dx[0]), multiply(self.dy[0], self.dx[1]));
-        let major = self.major_level();
-        (logarithm(area.abs()) - major).min(major)
+        let minor = (logarithm(area.abs()) - major).clamp(major - spare, major);
+        (minor, Line { direction: anisotropy::direction([x, y]), length: major - minor.max(0) })
     }
+}
 
-    /// Of the two derivatives, and of the two diagonals between them over the square root of 2.
-    fn lengths(&self) -> [f64; 4] {
-        let diagonal = |sign: f64| {
-            let [a, b, c] = descending(std::array::from_fn(|axis| subtract(self.dx[axis], sign * self.dy[axis])));
-            cut(scale(a, 1.375) / 2.0 + cut(scale(b, 121.0 / 64.0) / 8.0 + scale(c, 1.375) / 8.0))
-        };
-        let length = |vector| {
-            let [a, b, c] = descending(vector);
-            cut(a + cut(scale(b, 1.375) / 4.0 + c / 4.0))
-        };
-        [length(self.dx), length(self.dy), diagonal(-1.0), diagonal(1.0)]
-    }
+/// The largest magnitude, 11/32 of the second and 1/4 of the third.
+fn length(vector: Vector) -> f64 {
+    let [a, b, c] = descending(vector);
+    cut(a + cut(scale(b, 1.375) / 4.0 + c / 4.0))
+}
+
+/// 11/16 of the difference, which stands for a division by the square root of 2, and the length of that.
+fn diagonal(from: Vector, less: Vector) -> (f64, Vector) {
+    let difference: Vector = std::array::from_fn(|axis| subtract(from[axis], less[axis]));
+    let shrink = |component: f64| (scale(component.abs(), 1.375) / 2.0).copysign(component);
+    let [a, b, c] = descending(difference);
+    (cut(shrink(a) + cut(scale(b, 121.0 / 64.0) / 8.0 + shrink(c) / 4.0)), difference.map(shrink))
 }
 
 fn finite(value: f32) -> f64 {

@@ -68,9 +68,10 @@ impl LevelRules {
     }
 }
 
-/// Each level to read, with its share of 256.
-pub(super) fn shares(lod: Lod, filter: Filter) -> impl Iterator<Item = (usize, u32)> {
+/// Each level to read, with its share of 256, and how much coarser it is than the level of detail.
+pub(super) fn shares(lod: Lod, filter: Filter) -> impl Iterator<Item = (usize, u32, Lod)> {
     let lod = if filter == Filter::Point { (lod + LEVEL / 2) & -LEVEL } else { lod };
-    let (level, fraction) = ((lod / LEVEL) as usize, (lod % LEVEL) as u32);
-    [(level, 256 - fraction), (level + 1, fraction)].into_iter().filter(|&(_, share)| share > 0)
+    let (level, fraction) = ((lod / LEVEL) as usize, lod % LEVEL);
+    let both = [(level, (LEVEL - fraction) as u32, -fraction), (level + 1, fraction as u32, LEVEL - fraction)];
+    both.into_iter().filter(|&(_, share, _)| share > 0)
 }

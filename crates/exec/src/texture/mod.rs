@@ -3,10 +3,12 @@
 //! A [`TextureTable`] maps handles to [`Texture`]s. A texture is plain data that holds device addresses, and is looked
 //! up in the launch's address map when it is used: memory that has been freed reads as zero.
 //!
-//! A fetch chooses levels (`mipmap`, `gradient`), finds the texels around a point and their weights (`cube`, `address`,
-//! `footprint`), and blends them (`filter`). `docs/textures.md` states the rules.
+//! A fetch chooses levels (`mipmap`, `gradient`) and points in them (`cube`, `anisotropy`), finds the texels around each
+//! and their weights (`address`, `footprint`), and blends them (`filter`). `inline` does the common cases as IR.
+//! `docs/textures.md` states the rules.
 
 mod address;
+mod anisotropy;
 mod concern;
 mod cube;
 mod description;
