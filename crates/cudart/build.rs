@@ -13,5 +13,7 @@ fn main() -> io::Result<()> {
 
     // Redirected code jumps into this library for as long as the process lives.
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libcardless_runtime.so,-z,nodelete");
+    // This library is preloaded into every child, where the system's libgcc_s would displace a program's own.
+    println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     Ok(())
 }

@@ -3,7 +3,7 @@
 //!
 //! Registering only takes notes. An image goes to the driver, as a library, when something in it is first used.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::CString;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,6 +28,8 @@ pub(crate) struct Image {
     library: OnceLock<Result<CUlibrary>>,
     /// The managed variables: where the host keeps the address of each, and its name.
     managed: Mutex<Vec<(HostAddress, CString)>>,
+    /// Where the registry lists the image's symbols.
+    keys: Mutex<Vec<(Kind, HostAddress)>>,
 }
 
 /// A kernel or a variable of an image.
@@ -63,7 +65,8 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 /// # Safety
 /// `wrapper` points to a fat binary until the image is removed.
 pub(crate) unsafe fn add_image(wrapper: usize, major: u32) -> usize {
-    let image = Arc::new(Image { wrapper, major, library: OnceLock::new(), managed: Mutex::default() });
+    let image =
+        Arc::new(Image { wrapper, major, library: OnceLock::new(), managed: Mutex::default(), keys: Mutex::default() });
     let handle = &raw const image.wrapper as usize;
     REGISTRY.write().images.insert(handle, image);
     handle
@@ -80,10 +83,14 @@ pub(crate) fn remove_image(handle: usize) {
     }
     let mut registry = REGISTRY.write();
     let Some(image) = registry.images.remove(&handle) else { return };
-    registry.symbols.retain(|_, symbols| {
-        symbols.retain(|symbol| !Arc::ptr_eq(&symbol.image, &image));
-        !symbols.is_empty()
-    });
+    for &key in image.keys.lock().iter() {
+        if let Entry::Occupied(mut entry) = registry.symbols.entry(key) {
+            entry.get_mut().retain(|symbol| !Arc::ptr_eq(&symbol.image, &image));
+            if entry.get().is_empty() {
+                entry.remove();
+            }
+        }
+    }
     drop(registry);
     if let Some(&Ok(library)) = image.library.get() {
         // SAFETY: the call takes no pointer. A destructor has nobody to report a failure to.
@@ -93,6 +100,7 @@ pub(crate) fn remove_image(handle: usize) {
 
 pub(crate) fn add_symbol(image: &Arc<Image>, kind: Kind, address: HostAddress, name: CString) {
     let symbol = Arc::new(Symbol { image: image.clone(), name, kernel: OnceLock::new() });
+    image.keys.lock().push((kind, address));
     REGISTRY.write().symbols.entry((kind, address)).or_default().push(symbol);
 }
 

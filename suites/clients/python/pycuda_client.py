@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["nvidia-cuda-nvrtc-cu11==11.8.89"]
 # [tool.cardless]
-# conda = ["python=3.11", "pycuda=2025.1.1", "numpy=2.2", "cuda-nvcc-impl=12.9"]
+# conda = ["python=3.11", "pycuda=2025.1.1", "numpy=2.3", "cuda-nvcc-impl=12.9"]
 # options = ["--driver-version", "11.8"]
 # environment = { PYCUDA_CACHE_DIR = "{prefix}/kernel-cache" }
 # ///

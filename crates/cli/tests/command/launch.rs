@@ -65,7 +65,7 @@ fn env_gives_a_shell_what_run_gives_a_program() {
 #[test]
 fn a_program_that_never_uses_cuda_does_not_load_the_driver() {
     let maps = succeed(cardless().args(["run", "cat", "/proc/self/maps"]));
-    assert!(maps.contains("libcardless_runtime.so") && !maps.contains("libcuda.so"));
+    assert!(maps.contains("libcardless_runtime.so") && !maps.contains("libcuda.so") && !maps.contains("libgcc_s"));
 }
 
 #[test]
