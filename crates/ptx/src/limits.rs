@@ -5,11 +5,11 @@ pub const MODULE_BYTES: usize = 256 << 20;
 /// Depth of `{ }` blocks in a function, of parentheses in a constant, and of braces in an initialiser.
 pub const NESTING: usize = 128;
 /// Registers that one function may use. Declaring more, as in `%r<2000000000>`, costs nothing.
-pub const REGISTERS: usize = 2 << 20;
-/// Instructions and labels in one function.
+pub const REGISTERS: usize = 1 << 20;
+/// Instructions, labels and declarations in one function.
 pub const STATEMENTS: usize = 1 << 20;
-/// Variables and functions in one module, and variables in memory in one function.
-pub const SYMBOLS: usize = 1 << 20;
+/// Variables and functions in one module, and declared names in one function.
+pub const SYMBOLS: usize = 1 << 19;
 /// Bytes in the `name` of `name<count>`.
 pub const RANGE_NAME_BYTES: usize = 128;
 /// Operands of one instruction, elements of one vector, and parameters of one function.
@@ -17,7 +17,7 @@ pub const OPERANDS: usize = 1 << 16;
 /// Bytes in one variable.
 pub const VARIABLE_BYTES: u64 = 1 << 40;
 /// Bytes that the initialisers of one module fill, up to the last value of each.
-pub const INITIALISED_BYTES: usize = 512 << 20;
+pub const INITIALISED_BYTES: usize = 128 << 20;
 /// Bytes of alignment.
 pub const ALIGNMENT: u32 = 1 << 20;
 /// Bytes of `.const` variables in one module: the card's limit.

@@ -10,6 +10,8 @@ use crate::limits;
 use crate::module::Prototype;
 use crate::syntax::{InstructionSyntax, Parser, Position, Signature, Statement};
 
+const LONG_FUNCTION: usize = 1 << 15;
+
 /// `parser` stands after the opening brace, and is left after the closing one.
 pub(super) fn lower<'t, 'p: 't>(
     state: &mut State<'t>,
@@ -26,8 +28,13 @@ pub(super) fn lower<'t, 'p: 't>(
     let results = Context::run(&mut ir, state, &outside_instructions, 0, |cx| cx.enter_function(signature))?;
 
     let mut walk = Walk { ir, state, locations: Locations::default(), statements: 0 };
-    loop {
+    for index in 0usize.. {
         let at = parser.position();
+        if index == LONG_FUNCTION && walk.state.linked.is_none() {
+            // Counting ahead is far quicker than checking, so one past the limit is refused at once.
+            let ahead = parser.statements_ahead(walk.state.scopes.depth(), limits::STATEMENTS);
+            walk.check_limits(ahead, at)?;
+        }
         if !walk.statement(parser.statement()?, at)? {
             break;
         }
@@ -132,8 +139,12 @@ impl<'t> Walk<'_, 't> {
 
     fn count(&mut self, statements: usize, at: Position) -> Result<()> {
         self.statements += statements;
-        let exceeded = if self.statements > limits::STATEMENTS {
-            (limits::STATEMENTS, "instructions and labels")
+        self.check_limits(0, at)
+    }
+
+    fn check_limits(&self, statements_ahead: usize, at: Position) -> Result<()> {
+        let exceeded = if self.statements + statements_ahead > limits::STATEMENTS {
+            (limits::STATEMENTS, "statements")
         } else if self.state.linked.is_none() && self.state.register_count() > limits::REGISTERS {
             (limits::REGISTERS, "registers")
         } else {

@@ -57,10 +57,11 @@ struct Entry {
     shadowed: Option<u32>,
 }
 
-struct Label {
-    block: BlockId,
-    /// Where it is first used, until it is defined.
-    wanted_at: Option<u32>,
+/// A label that is used before it is defined.
+#[derive(Clone, Copy)]
+struct Wanted {
+    placeholder: BlockId,
+    offset: u32,
 }
 
 #[derive(Default)]
@@ -68,7 +69,31 @@ struct Scope<'t> {
     first_entry: u32,
     /// Each name, and whether it is the stem of a range.
     names: Vec<(&'t str, bool)>,
-    labels: FxHashMap<Box<str>, Label>,
+    labels: FxHashMap<Box<str>, BlockId>,
+    wanted: FxHashMap<Box<str>, Wanted>,
+}
+
+impl Scope<'_> {
+    /// Takes over the labels that an inner block lacked. It walks only the smaller of each two tables, so that labels do
+    /// not cost more for being deep.
+    fn inherit(&mut self, mut wanted: FxHashMap<Box<str>, Wanted>, function: &mut Function) {
+        let mut forward = |from: Wanted, to| function[from.placeholder].terminator = Terminator::Jump(to);
+        if wanted.len() < self.labels.len() {
+            wanted.retain(|name, &mut from| self.labels.get(name).map(|&to| forward(from, to)).is_none());
+        } else {
+            let found = self.labels.iter().filter_map(|(name, &to)| Some((wanted.remove(name)?, to)));
+            found.for_each(|(from, to)| forward(from, to));
+        }
+        if wanted.len() > self.wanted.len() {
+            std::mem::swap(&mut wanted, &mut self.wanted);
+        }
+        for (name, from) in wanted {
+            let kept = self.wanted.entry(name).or_insert(from);
+            if kept.placeholder != from.placeholder {
+                forward(from, kept.placeholder);
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -131,6 +156,11 @@ impl<'t> Scopes<'t> {
         Ok(Key { declaration, index: 0 })
     }
 
+    /// How many blocks are open inside the function's own.
+    pub(super) fn depth(&self) -> usize {
+        self.outer.len()
+    }
+
     pub(super) fn open(&mut self, offset: u32) -> Result<()> {
         if self.outer.len() == limits::NESTING {
             return Err(Rejection::invalid(offset, format!("nesting may be at most {} deep", limits::NESTING)));
@@ -143,7 +173,7 @@ impl<'t> Scopes<'t> {
     /// Hands labels that the block used, and did not define, to the block around it. Returns whether there is one.
     pub(super) fn close(&mut self, function: &mut Function) -> Result<bool> {
         let Some(parent) = self.outer.pop() else {
-            let missing = self.innermost.labels.iter().filter_map(|(name, label)| Some((label.wanted_at?, name))).min();
+            let missing = self.innermost.wanted.iter().map(|(name, wanted)| (wanted.offset, name)).min();
             let error = |(offset, name)| Err(Rejection::invalid(offset, format!("there is no label `{name}` here")));
             return missing.map_or(Ok(false), error);
         };
@@ -154,23 +184,19 @@ impl<'t> Scopes<'t> {
                 table.insert(name, shadowed);
             }
         }
-        for (name, label) in closed.labels.into_iter().filter(|(_, label)| label.wanted_at.is_some()) {
-            match self.innermost.labels.get(&name) {
-                Some(known) => function[label.block].terminator = Terminator::Jump(known.block),
-                None => drop(self.innermost.labels.insert(name, label)),
-            }
-        }
+        self.innermost.inherit(closed.wanted, function);
         Ok(true)
     }
 
     /// The block that a branch to `name` goes to.
     pub(super) fn label(&mut self, name: &str, offset: u32, function: &mut Function) -> BlockId {
-        if let Some(label) = self.innermost.labels.get(name) {
-            return label.block;
+        let Scope { labels, wanted, .. } = &self.innermost;
+        if let Some(block) = labels.get(name).copied().or_else(|| Some(wanted.get(name)?.placeholder)) {
+            return block;
         }
-        let block = self.placeholder(function);
-        self.innermost.labels.insert(name.into(), Label { block, wanted_at: Some(offset) });
-        block
+        let placeholder = self.placeholder(function);
+        self.innermost.wanted.insert(name.into(), Wanted { placeholder, offset });
+        placeholder
     }
 
     pub(super) fn placeholder(&mut self, function: &mut Function) -> BlockId {
@@ -181,12 +207,11 @@ impl<'t> Scopes<'t> {
 
     pub(super) fn define_label(&mut self, name: &str, offset: u32, function: &mut Function) -> Result<BlockId> {
         let block = function.new_block();
-        match self.innermost.labels.insert(name.into(), Label { block, wanted_at: None }) {
-            Some(Label { wanted_at: None, .. }) => {
-                return Err(Rejection::invalid(offset, format!("the label `{name}` is defined twice")));
-            }
-            Some(used) => function[used.block].terminator = Terminator::Jump(block),
-            None => {}
+        if self.innermost.labels.insert(name.into(), block).is_some() {
+            return Err(Rejection::invalid(offset, format!("the label `{name}` is defined twice")));
+        }
+        if let Some(wanted) = self.innermost.wanted.remove(name) {
+            function[wanted.placeholder].terminator = Terminator::Jump(block);
         }
         Ok(block)
     }

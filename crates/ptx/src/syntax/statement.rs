@@ -67,6 +67,23 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// How many statements are left in a function that has `depth` inner blocks open. Stops counting past `enough`.
+    pub(crate) fn statements_ahead(&self, mut depth: usize, enough: usize) -> usize {
+        let (mut ahead, mut count) = (self.clone(), 0);
+        loop {
+            match ahead.token() {
+                Token::Symbol(b';' | b':') => count += 1,
+                Token::Symbol(b'{') => depth += 1,
+                Token::Symbol(b'}') if depth > 0 => depth -= 1,
+                Token::Symbol(b'}') | Token::End => return count,
+                _ => {}
+            }
+            if count > enough || ahead.advance().is_err() {
+                return count;
+            }
+        }
+    }
+
     pub(crate) fn pragma(&mut self) -> Result<()> {
         self.advance()?;
         self.list_until(b';', Self::string).map(drop)

@@ -25,6 +25,7 @@ fn nesting_is_bounded_everywhere() {
 #[test]
 fn sizes_are_bounded() {
     assert_refused(".global .u64 a[4294967296][4294967296];", "", limits::VARIABLE_BYTES);
+    assert_refused("", &"ret;".repeat(limits::STATEMENTS + 1), limits::STATEMENTS);
     assert_refused(".global .align 2147483648 .u8 a;", "", limits::ALIGNMENT);
     assert_refused(".global .u8 a<4000000000>;", "", limits::SYMBOLS);
     assert_refused("", ".shared .u8 a<4000000000>;", limits::SYMBOLS);

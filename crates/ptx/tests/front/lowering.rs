@@ -61,6 +61,17 @@ fn a_guard_is_a_select_on_arithmetic_and_a_branch_around_memory() {
 }
 
 #[test]
+fn a_branch_goes_to_the_innermost_label_of_its_name() {
+    let body = "a: membar.gl; { { @p bra a; @p bra b; } @p bra b; { @p bra a; a: membar.gl; } b: membar.gl; } b: trap;";
+    let function = &lower("", &body.replace("membar", "\nmembar")).functions[0];
+    let targets = function.blocks.iter().filter_map(|block| match block.terminator {
+        Terminator::Branch { then, .. } => Some(function[then].instructions[0].location.ptx_line),
+        _ => None,
+    });
+    assert_eq!(targets.collect::<Vec<_>>(), [3, 5, 5, 4]);
+}
+
+#[test]
 fn a_location_is_the_innermost_line_of_the_users_own() {
     let top = r#".file 1 "/home/a/main.cu" .file 2 "/home/a/util.cuh" .file 3 "/usr/local/cuda/include/sm_30_intrinsics.hpp""#;
     let body = ".loc 1 10 1 membar.gl;
