@@ -16,7 +16,12 @@ impl Checked {
         let mut rig = Rig::with(|settings| settings.check = Some(folder.path().into()));
         rig.top = crate::services::SERVICES;
         let checked = Self { rig, folder };
-        checked.checker().allocated(Allocation { start: DATA, size: 4 * DATA_WORDS as u64, origin: Origin::named("a test"), contents });
+        checked.checker().allocated(Allocation {
+            start: DATA,
+            size: 4 * DATA_WORDS as u64,
+            origin: Origin::named("a test"),
+            contents,
+        });
         checked
     }
 
@@ -26,7 +31,8 @@ impl Checked {
 
     fn run(&self, grid: u32, block: u32, body: &str) -> (Result<(), Fault>, Vec<Finding>) {
         let outcome = self.rig.run(grid, block, body);
-        let journal = std::fs::read_to_string(self.folder.path().join(format!("{}.jsonl", std::process::id()))).unwrap();
+        let journal =
+            std::fs::read_to_string(self.folder.path().join(format!("{}.jsonl", std::process::id()))).unwrap();
         let records: Vec<Record> = journal.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         let total = |key| records.iter().filter(|record| record.key == key).map(|record| record.count).sum();
         let counted = |record: &Record| {
@@ -60,13 +66,20 @@ fn many_threads_with_one_bug_give_one_finding() {
     let (outcome, findings) = Checked::new(Contents::Written).run(5, 64, "st.global.u32 [own+4096], t;");
     let [finding] = &findings[..] else { panic!("{findings:?}") };
     assert_eq!((outcome, finding.kind, finding.count), (Ok(()), Kind::OutOfBounds, 320));
-    assert_eq!(finding.place.as_ref().map(|place| (place.line, &*place.ptx_text)), Some((5, "st.global.u32 [own+4096], t;")));
-    assert_eq!(finding.notes[0].message, "the address is just past the end of the 4096 bytes at 0x10000000 from a test");
+    assert_eq!(
+        finding.place.as_ref().map(|place| (place.line, &*place.ptx_text)),
+        Some((5, "st.global.u32 [own+4096], t;"))
+    );
+    assert_eq!(
+        finding.notes[0].message,
+        "the address is just past the end of the 4096 bytes at 0x10000000 from a test"
+    );
 }
 
 #[test]
 fn a_launch_goes_on_after_a_fault_and_then_fails() {
-    let (outcome, findings) = Checked::new(Contents::Written).run(1, 4, "ld.global.u32 x, [own+-8];\nst.global.u32 [own+2], x;");
+    let (outcome, findings) =
+        Checked::new(Contents::Written).run(1, 4, "ld.global.u32 x, [own+-8];\nst.global.u32 [own+2], x;");
     assert!(matches!(outcome.unwrap_err().kind(), FaultKind::IllegalAddress(_)));
     let found: Vec<_> = findings.iter().map(|finding| (finding.kind, finding.count)).collect();
     assert_eq!(found, [(Kind::OutOfBounds, 2), (Kind::Misaligned, 4)]);
@@ -76,7 +89,13 @@ fn a_launch_goes_on_after_a_fault_and_then_fails() {
 fn bounds_are_exact() {
     tells_apart(Kind::OutOfBounds, [1, 1], "st.global.u8 [data+?], t;", "4095", "4096");
     tells_apart(Kind::OutOfBounds, [1, 1], "st.shared.u8 [tile+?], t;", "255", "256");
-    tells_apart(Kind::OutOfBounds, [1, 1], ".local .b32 w[4]; mov.u32 x, w; add.u32 x, x, t; st.local.u32 [x+?], t;", "12", "16");
+    tells_apart(
+        Kind::OutOfBounds,
+        [1, 1],
+        ".local .b32 w[4]; mov.u32 x, w; add.u32 x, x, t; st.local.u32 [x+?], t;",
+        "12",
+        "16",
+    );
     tells_apart(Kind::OutOfBounds, [1, 2], "call (a), malloc, (16); st.u8 [a+?], t;", "15", "16");
 }
 
@@ -110,7 +129,13 @@ fn an_unwritten_value_counts_only_if_it_matters() {
 fn shared_accesses_need_a_barrier_that_covers_both_threads() {
     let exchange = |other| format!("{FILL} st.shared.u32 [n], 1; ? xor.b32 n, n, {}; ld.shared.u32 x, [n];", 4 * other);
     tells_apart(Kind::SharedRace, [1, 64], &exchange(32), "bar.sync 1, 64;", "bar.warp.sync -1;");
-    tells_apart(Kind::SharedRace, [1, 32], &exchange(1).replace(".shared", ".volatile.shared"), "bar.warp.sync -1;", "");
+    tells_apart(
+        Kind::SharedRace,
+        [1, 32],
+        &exchange(1).replace(".shared", ".volatile.shared"),
+        "bar.warp.sync -1;",
+        "",
+    );
     let halves = "and.b32 y, t, 16; shl.b32 y, 0xffff, y; bar.warp.sync y;";
     tells_apart(Kind::SharedRace, [1, 32], &exchange(16), "bar.warp.sync -1;", halves);
     let last_writes = format!("{FILL} ld.shared.u32 x, [tile]; ? setp.eq.u32 p, t, 63; @p st.shared.u32 [tile], 9;");
@@ -151,7 +176,8 @@ fn the_footprint_is_exact() {
     let body = "ld.global.u32 x, [own+1000]; st.global.u8 [own], x; red.global.add.u32 [data+3000], 1;
         ld.volatile.global.u32 x, [data+3004];";
     let footprint = Checked::new(Contents::Written).rig.observe(1, 8, body).1;
-    let offsets = |ranges: &[std::ops::Range<u64>]| ranges.iter().map(|at| (at.start - DATA, at.end - DATA)).collect::<Vec<_>>();
+    let offsets =
+        |ranges: &[std::ops::Range<u64>]| ranges.iter().map(|at| (at.start - DATA, at.end - DATA)).collect::<Vec<_>>();
     assert_eq!(offsets(&footprint.reads), [(1000, 1032)]);
     assert_eq!(offsets(&footprint.writes), (0..8).map(|t| (4 * t, 4 * t + 1)).collect::<Vec<_>>());
     assert_eq!([offsets(&footprint.atomics), offsets(&footprint.polls)], [[(3000, 3004)], [(3004, 3008)]]);

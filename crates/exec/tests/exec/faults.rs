@@ -47,8 +47,16 @@ fn endless_recursion_overflows_the_stack() {
 #[test]
 fn waits_that_cannot_end_are_deadlocks() {
     for (threads, body, words) in [
-        (64, "shr.u32 x, t, 5; bar.sync x, 64;", "32 threads wait at barrier 0 for 64 threads (PTX line 5); 32 threads"),
-        (32, "setp.lt.u32 p, t, 8; @p bar.warp.sync -1; bar.sync 0;", "8 threads wait for the lanes of mask 0xffffffff"),
+        (
+            64,
+            "shr.u32 x, t, 5; bar.sync x, 64;",
+            "32 threads wait at barrier 0 for 64 threads (PTX line 5); 32 threads",
+        ),
+        (
+            32,
+            "setp.lt.u32 p, t, 8; @p bar.warp.sync -1; bar.sync 0;",
+            "8 threads wait for the lanes of mask 0xffffffff",
+        ),
         (1, "spin: ld.volatile.shared.u32 x, [tile]; setp.eq.u32 p, x, 0; @p bra spin;", "nothing will change"),
     ] {
         let fault = fault(threads, body);

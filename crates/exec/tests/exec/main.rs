@@ -4,5 +4,5 @@ mod checker;
 mod control;
 mod faults;
 mod progress;
-mod services;
 mod rig;
+mod services;

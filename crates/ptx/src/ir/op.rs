@@ -123,6 +123,8 @@ pub enum UnaryOp {
     FloatRound(Rounding),
     /// A subnormal becomes a zero of its sign; any other bits, a NaN's too, stay.
     FloatFlush,
+    /// Single precision to `S32`, toward zero, for code that knows the range: any number may stand for one that does not fit.
+    FloatTruncate,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -76,6 +76,7 @@ impl Emitter<'_, '_> {
                 let shifted = self.out.binary_with("lshr", a, 32);
                 self.out.resize(shifted, 32)
             }
+            UnaryOp::FloatTruncate => self.truncate(a),
             _ => self.float_unary(op, a),
         }
     }

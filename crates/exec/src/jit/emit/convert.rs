@@ -30,6 +30,12 @@ impl Emitter<'_, '_> {
         self.out.as_int(result)
     }
 
+    pub(super) fn truncate(&mut self, a: Value) -> Value {
+        let float = self.out.as_float(a);
+        let converted = self.out.cast("fptosi", float, a.ty.of(Element::Int(32)));
+        self.out.value(converted.ty, format_args!("freeze {converted}"))
+    }
+
     /// LLVM's saturating conversions are done lane by lane on x86, so the limits are spelled out.
     fn saturate(&mut self, to: Number, a: Value) -> Value {
         let (bits, is_signed) = (to.storage().bits(), matches!(to, Number::S32 | Number::S64));

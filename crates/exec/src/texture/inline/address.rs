@@ -106,7 +106,7 @@ impl<'a> Axis<'a> {
         let x = self.coordinate;
         let down = |value: Value<'a>, unit: f32| value.float_mul(unit).float_round(Rounding::Down).to_integer();
         let flushed =
-            || (x & 0x7fff_ffff).compare(Comparison::Ordered(Relation::GreaterOrEqual), f32::MIN_POSITIVE).select(x, 0);
+            || x.float_abs().compare(Comparison::Ordered(Relation::GreaterOrEqual), f32::MIN_POSITIVE).select(x, 0);
         let Some(bits) = self.kind.coordinate_bits else {
             let far = (self.extent + 2).to_float();
             return match self.mode {

@@ -135,7 +135,11 @@ impl<'a> Value<'a> {
 
     /// Toward zero. The result is unspecified for a NaN, or if it does not fit.
     pub(super) fn to_integer(self) -> Self {
-        self.convert(Number::F32, Number::S32)
+        self.unary(UnaryOp::FloatTruncate)
+    }
+
+    pub(super) fn float_abs(self) -> Self {
+        self.unary(UnaryOp::FloatAbs)
     }
 
     pub(super) fn float_round(self, rounding: Rounding) -> Self {

@@ -3,7 +3,7 @@
 //! A sum of single-precision texels has up to 40 bits. Its upper bits come from the same sum in floats, which is a
 //! little off, and its lower bits from the sum in integers that wrap, which is exact. They overlap enough to agree.
 
-use cardless_ptx::ir::{CANONICAL_NAN, Number, Relation, Rounding, UnaryOp};
+use cardless_ptx::ir::{CANONICAL_NAN, Comparison, Number, Relation, Rounding, UnaryOp};
 
 use super::code::{Flag, Value};
 use crate::texture::Element;
@@ -177,7 +177,7 @@ fn blend_singles<'a>(groups: &[Vec<Weighted<'a>>]) -> (Value<'a>, Flag<'a>) {
         value.constant(LEAST_SINGLE)
     };
     let too_small = sum.tops.iter().map(|&top| (top - 1).unsigned(Relation::Less, least - 1));
-    let unbounded = (rough & EXPONENT).signed(Relation::Equal, EXPONENT);
+    let unbounded = rough.float_abs().compare(Comparison::Unordered(Relation::Equal), f32::INFINITY);
     (value, too_small.fold(unbounded.or(sum.may_be_negative_zero), Flag::or))
 }
 
