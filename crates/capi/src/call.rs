@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use cardless_abi::*;
 use cardless_driver::log::{self, Level};
-use cardless_driver::{Driver, Error, Result};
+use cardless_driver::{Driver, Error, Result, check};
 
 /// How the functions begin that work before `cuInit`.
 const BEFORE_INIT: [&str; 6] =
@@ -48,6 +48,7 @@ impl Signature {
     /// `arguments` point to the values of this signature's parameters.
     pub(crate) unsafe fn call(&'static self, arguments: &[*const u8], body: &dyn Fn() -> Result<CUresult>) -> CUresult {
         let outer = CURRENT.replace(Some(self));
+        check::enter(self.symbol);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             if self.needs_init {
                 Driver::get()?;
@@ -62,7 +63,11 @@ impl Signature {
             log::line(Level::Debug, format_args!("{} = {status:?}", unsafe { self.describe(arguments) }));
         }
         if let Err(error) = outcome {
-            log::failure(self.severity(&error), self.symbol, &error);
+            let severity = self.severity(&error);
+            if severity < Level::Info {
+                check::failed(self.symbol, &error);
+            }
+            log::failure(severity, self.symbol, &error);
         }
         status
     }

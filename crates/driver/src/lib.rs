@@ -21,6 +21,7 @@ mod error;
 mod handle;
 mod process;
 
+pub mod check;
 mod closed_library;
 pub mod context;
 pub mod device;

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::memory::AddressSpace;
 use crate::settings::Settings;
-use crate::{Error, Result, log, stream};
+use crate::{Error, Result, check, log, stream};
 
 static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
 /// Set in the child of a `fork`, which has this state but none of the threads that serve it.
@@ -57,6 +57,10 @@ impl Driver {
         &self.executor
     }
 
+    pub(crate) fn if_running() -> Option<&'static Self> {
+        DRIVER.get()?.as_ref().ok().filter(|_| !Self::is_forked())
+    }
+
     /// For code that cannot be reached before the driver has started.
     pub(crate) fn running() -> &'static Self {
         DRIVER.get().and_then(|started| started.as_ref().ok()).expect("the driver has been started")
@@ -91,6 +95,9 @@ extern "C" fn after_fork_in_child() {
 extern "C" fn at_exit() {
     let Ok(driver) = Driver::get() else { return };
     Context::all().iter().for_each(|context| context.console().flush());
+    if driver.settings.is_checking() {
+        check::report_leaks(&driver.memory.allocations(), "the program ended");
+    }
     if let Some(table) = driver.executor.stats_table() {
         log::write(&table);
     }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use cardless_abi::*;
 
 use super::{Conditional, PlannedAllocation};
-use crate::Handle;
 use crate::context::Context;
 use crate::launch::{Hints, KernelLaunch};
-use crate::memory::{AddressSpace, DeviceAddress};
+use crate::memory::{AddressSpace, DeviceAddress, MemoryKind};
 use crate::stream::{Event, HostFunction, Operation, ValueBatch};
 use crate::transfer::{Fill, Footprint, Transfer};
+use crate::{Error, Handle, Result, check};
 
 #[derive(Clone)]
 pub enum Content {
@@ -68,7 +68,9 @@ impl Content {
             Self::Record(event) => Operation::Record(event.clone()),
             Self::Wait(event) => Operation::Wait(event.clone()),
             Self::Values(batch) => Operation::Task(Arc::new(batch.clone())),
-            Self::Empty | Self::Allocate(_) | Self::Free(_) | Self::Child | Self::Conditional(_) => return None,
+            Self::Allocate(memory) => check::allocation(memory.address(), memory.request().size(), MemoryKind::Graph)?,
+            Self::Free(memory) => check::release(memory.address(), memory.request().size())?,
+            Self::Empty | Self::Child | Self::Conditional(_) => return None,
         })
     }
 }
@@ -81,8 +83,13 @@ pub struct KernelNode {
 }
 
 impl KernelNode {
-    pub fn new(launch: KernelLaunch) -> Self {
-        Self { launch, priority: 0, hints: Hints::default() }
+    pub fn new(launch: KernelLaunch) -> Result<Self> {
+        if launch.uses_references() {
+            return Err(Error::not_supported(
+                "as on the card, a kernel that uses a texture or surface reference cannot be a node",
+            ));
+        }
+        Ok(Self { launch, priority: 0, hints: Hints::default() })
     }
 }
 

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::Graph;
-use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 
 static OBJECTS: HandleTable<UserObject> = HandleTable::new(HandleKind::UserObject, CUDA_ERROR_INVALID_VALUE);
 
@@ -124,6 +124,10 @@ impl Graph {
         check_count(count)?;
         let references = &mut self.lock()?.user_objects.0;
         if let Some((_, held)) = references.get_mut(&object.handle) {
+            if u64::from(count) > *held {
+                let breach = format_args!("{count} references are released from a graph that has {held}");
+                check::tolerated("a graph can release only the references that it owns", breach);
+            }
             let count = u64::from(count).min(*held);
             *held -= count;
             if *held == 0 {

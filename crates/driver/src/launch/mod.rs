@@ -18,7 +18,7 @@ pub use shape::{LaunchError, Resources, Shape};
 use crate::memory::{AddressSpace, MemoryKind};
 use crate::module::Function;
 use crate::stream::{Operation, Stream};
-use crate::{Cause, Driver, Error, Result, log};
+use crate::{Cause, Driver, Error, Result, check, log};
 
 /// The counters with which the blocks of a cooperative launch meet.
 const WORKSPACE_SIZE: usize = 256;
@@ -111,7 +111,9 @@ impl KernelLaunch {
             cooperative_workspace,
             cancel: context.cancel_flag(),
         };
-        Driver::running().executor.run(&launch).map_err(|fault| self.explain(fault))
+        let (outcome, touched) = Driver::running().executor.run_observed(&launch);
+        check::kernel_ran(self.function.name(), touched);
+        outcome.map_err(|fault| self.explain(fault))
     }
 
     fn explain(&self, fault: Fault) -> Error {

@@ -12,7 +12,7 @@ use super::{MemoryKind, Storage, host_memory};
 use crate::device::{Charge, Device};
 use crate::pool::{check_peer, device_at, location_of, rights, wants_descriptor};
 use crate::sharing::{self, Purpose};
-use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 
 /// Every size and address here is a multiple of this.
 pub const GRANULARITY: usize = 2 << 20;
@@ -120,6 +120,10 @@ impl PhysicalMemory {
         let beyond = size.saturating_sub(reserved_to - address);
         let overhang = AddressRange::reserve_at(reserved_to, beyond);
         require!(beyond == 0 || overhang.is_some(), "{size} bytes at {address} run past their reservation");
+        if beyond > 0 {
+            let breach = format_args!("the mapping at {address} runs {beyond} bytes past its reservation");
+            check::tolerated("a mapping must lie in addresses from cuMemAddressReserve", breach);
+        }
         AddressSpace::get().map(Mapping {
             address,
             size,

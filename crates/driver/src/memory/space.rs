@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::addresses::Arena;
 use super::{Access, Allocation, Backing, DeviceAddress, Mapping, MemoryError, MemoryKind, Storage};
 use crate::device::Device;
-use crate::{Driver, Handle};
+use crate::{Driver, Handle, check};
 
 pub(crate) type SharedMap = Arc<Mutex<AddressMap>>;
 
@@ -67,6 +67,8 @@ impl AddressSpace {
         }
         state.views_of(&allocation).for_each(|view| view.show(&allocation));
         state.allocations.insert(address, allocation.clone());
+        drop(state);
+        check::mapped(&allocation);
         Ok(allocation)
     }
 
@@ -77,6 +79,9 @@ impl AddressSpace {
         if is_mapped {
             state.views_of(allocation).for_each(|view| view.hide(allocation));
             state.allocations.remove(&allocation.address());
+            if !allocation.kind().lies_in_slab() {
+                check::unmapped(allocation);
+            }
         }
         is_mapped
     }
@@ -218,6 +223,8 @@ impl AddressSpace {
         }
         views.iter_mut().for_each(|view| view.peers.retain(|&peer| peer != context));
         drop(state);
+        check::report_leaks(&owned, "the end of a context");
+        owned.iter().for_each(|allocation| check::unmapped(allocation));
     }
 
     /// Lets the kernels of `context` reach the memory of `peer`, or stops that. False if nothing changed.

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::device::Device;
 use crate::memory::{Access, AddressRange, AddressSpace, Allocation, Backing, Mapping, MemoryKind, Storage};
 use crate::texture::{SurfaceReference, TextureReference};
-use crate::{Handle, Result};
+use crate::{Handle, Result, check};
 
 /// The least alignment of a variable, and the least room after it.
 const SPACING: usize = 256;
@@ -26,6 +26,7 @@ impl Placed {
     /// Writes the initial values of the variables whose index `wanted` picks.
     fn initialise(&self, program: &Program, addresses: &[u64], wanted: impl Fn(usize) -> bool) {
         for (index, allocation) in self.0.iter().filter(|(index, _)| wanted(*index)) {
+            check::variable(allocation, &program.variables()[*index].name);
             let Storage { backing, offset, .. } = allocation.storage();
             backing.write(offset, &program.variables()[*index].initial_bytes(|id: VariableId| addresses[id.index()]));
         }

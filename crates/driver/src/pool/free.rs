@@ -11,7 +11,7 @@ use super::{MAY_HAVE_SURPLUS, Pool};
 use crate::graph::{self, capture};
 use crate::memory::{AddressSpace, Allocation, DeviceAddress, MemoryError, MemoryKind};
 use crate::stream::{Operation, Stream};
-use crate::{Error, Result, require};
+use crate::{Error, Result, check, require};
 
 /// Frees memory once the work so far in `stream` is done. A stream that is capturing gets a free node instead.
 pub fn free_in_order(address: DeviceAddress, stream: &Arc<Stream>) -> Result<()> {
@@ -19,8 +19,12 @@ pub fn free_in_order(address: DeviceAddress, stream: &Arc<Stream>) -> Result<()>
         return Ok(());
     }
     capture::check_unsafe_call()?;
-    stream.context().check()?;
+    stream.check_accepts_work()?;
+    stream.limit_backlog();
     let allocation = AddressSpace::get().find_start(address)?;
+    if let Some(operation) = check::release(address, allocation.size()).filter(|_| can_free(allocation.kind())) {
+        stream.push(Some(operation), &[]);
+    }
     match (allocation.kind(), allocation.holds::<Arc<Pool>>()) {
         (_, Some(pool)) => give_back(pool, &allocation, Some(stream)),
         (MemoryKind::Graph, _) => graph::free_allocation(&allocation, Some(stream)),
@@ -30,9 +34,14 @@ pub fn free_in_order(address: DeviceAddress, stream: &Arc<Stream>) -> Result<()>
     }
 }
 
+fn can_free(kind: MemoryKind) -> bool {
+    kind.lies_in_slab() || matches!(kind, MemoryKind::Device | MemoryKind::ImportedPool(_))
+}
+
 /// Frees a pool's allocation that no work uses any more.
 pub(crate) fn free_now(allocation: &Allocation) -> Result<()> {
     let pool = allocation.holds::<Arc<Pool>>().expect("an allocation holds its pool");
+    check::unmapped(allocation);
     give_back(pool, allocation, None)?;
     pool.release_surplus();
     Ok(())

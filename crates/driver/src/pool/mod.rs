@@ -27,7 +27,7 @@ use crate::device::Device;
 use crate::graph::{self, capture};
 use crate::memory::{self, Access, AddressSpace, Allocation, CHUNK, DeviceAddress, Gauge, MemoryError, MemoryKind};
 use crate::stream::{Point, Stream};
-use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 use blocks::Release;
 use stock::Stock;
 
@@ -184,6 +184,9 @@ impl Pool {
         }
         capture::check_unsafe_call()?;
         let allocation = self.take(size, stream).or_else(|_| self.take_when_short(size, stream))?;
+        if let Some(operation) = check::allocation(allocation.address(), size, self.kind()) {
+            stream.push(Some(operation), &[]);
+        }
         Ok(allocation.address())
     }
 

@@ -10,7 +10,7 @@ use super::{Purpose, identity, link_target, visible_device};
 use crate::device::Device;
 use crate::device::limits::ALIGNMENT;
 use crate::memory::{Access, AddressRange, AddressSpace, Allocation, Backing, Mapping, MemoryKind, Storage};
-use crate::{Error, Handle, Result, require};
+use crate::{Error, Handle, Result, check, require};
 
 const MAGIC: [u8; 6] = *b"cardl1";
 
@@ -59,6 +59,7 @@ impl Ticket {
     }
 
     pub(crate) fn for_allocation(allocation: &Allocation, purpose: Purpose, pool: u64) -> Result<Self> {
+        check::exported(allocation);
         Ok(Self { pool, ..Self::new(&allocation.storage(), allocation.size(), allocation.device(), purpose)? })
     }
 

@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::launch::KernelLaunch;
 use crate::log::{self, Level};
 use crate::transfer::{Fill, Transfer};
-use crate::{Error, Result};
+use crate::{Error, Result, check};
 
 /// One piece of work, already validated. It can be kept and run any number of times.
 #[derive(Clone)]
@@ -116,8 +116,8 @@ impl Operation {
         match self {
             Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) if context.check().is_err() => {}
             Self::Kernel(launch) => launch.run()?,
-            Self::Copy(transfer) => transfer.run()?,
-            Self::Fill(fill) => fill.run()?,
+            Self::Copy(transfer) => transfer.run().inspect(|()| check::copied(transfer))?,
+            Self::Fill(fill) => fill.run().inspect(|()| check::filled(fill))?,
             Self::Host(function) => function.call(context),
             Self::Record(event) => event.record_now(),
             Self::Wait(event) => event.latest().iter().flat_map(|recording| recording.points()).for_each(|p| p.reach()),

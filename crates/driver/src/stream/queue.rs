@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 
 use super::dispatch::DISPATCHER;
 use super::operation::Work;
+use crate::check::{self, Position, Ticket};
 use crate::context::Context;
 
 /// How long a waiting thread polls before it sleeps, which costs the finishing thread a system call.
@@ -37,10 +38,21 @@ impl Point {
     /// Like [`Self::is_reached`], but also has pending work started now, since the caller is watching for it.
     pub fn poll(&self) -> bool {
         let reached = self.is_reached();
-        if !reached {
-            DISPATCHER.hurry();
+        if reached {
+            check::reached(self.position())
+        } else {
+            DISPATCHER.hurry()
         }
         reached
+    }
+
+    /// Whether there is no need to wait for it. The checker also wants to hear of waits that end at once.
+    pub(super) fn is_past(&self) -> bool {
+        self.is_reached() && check::host_knows(self.position())
+    }
+
+    fn position(&self) -> Position {
+        Position { queue: self.queue.id, number: self.number }
     }
 
     /// Runs or awaits the work before this point.
@@ -51,7 +63,7 @@ impl Point {
             let goal = goals.last().unwrap_or(self);
             match goal.queue.help_until(goal.number) {
                 Some(obstacle) => goals.push(obstacle),
-                None if goals.pop().is_none() => return,
+                None if goals.pop().is_none() => return check::reached(self.position()),
                 None => {}
             }
         }
@@ -70,6 +82,7 @@ impl Point {
 }
 
 pub(super) struct Queue {
+    id: u64,
     context: Arc<Context>,
     state: Mutex<State>,
     /// Signalled when work that a sleeping thread waits for is done.
@@ -94,6 +107,7 @@ struct State {
 struct Entry {
     after: Points,
     work: Work,
+    ticket: Option<Box<Ticket>>,
 }
 
 impl State {
@@ -109,8 +123,10 @@ impl State {
 
 impl Queue {
     pub(super) fn new(context: Arc<Context>) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let (submitted, done) = (AtomicU64::new(0), AtomicU64::new(0));
-        Arc::new(Self { context, state: Mutex::default(), progress: Condvar::new(), submitted, done })
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        Arc::new(Self { id, context, state: Mutex::default(), progress: Condvar::new(), submitted, done })
     }
 
     pub(super) fn context(&self) -> &Arc<Context> {
@@ -128,8 +144,10 @@ impl Queue {
         self.submitted.load(Ordering::Acquire).saturating_sub(done)
     }
 
+    /// Whether its end [is past](Point::is_past).
     pub(super) fn is_idle(&self) -> bool {
-        self.backlog() == 0
+        let position = || Position { queue: self.id, number: self.submitted.load(Ordering::Acquire) };
+        self.backlog() == 0 && check::host_knows(position())
     }
 
     /// The point after all work so far but the last `spared` pieces.
@@ -138,10 +156,13 @@ impl Queue {
     }
 
     pub(super) fn push(self: &Arc<Self>, work: Work, after: Points) -> Point {
+        let origin = Ticket::origin();
         let mut state = self.state.lock();
         let number = self.submitted.load(Ordering::Relaxed) + 1;
         self.submitted.store(number, Ordering::Release);
-        state.pending.push_back(Entry { after, work });
+        let position = Position { queue: self.id, number };
+        let ticket = origin.map(|origin| Ticket::new(position, after.iter().map(Point::position), origin));
+        state.pending.push_back(Entry { after, work, ticket });
         if state.pending.len() == 1 {
             self.offer(&mut state);
         }
@@ -205,9 +226,12 @@ impl Queue {
     }
 
     fn run_next(&self, state: &mut MutexGuard<'_, State>) {
-        let Some(Entry { work, .. }) = state.pending.pop_front() else { return };
+        let Some(Entry { work, ticket, .. }) = state.pending.pop_front() else { return };
         state.running = true;
-        MutexGuard::unlocked(state, || work.perform(&self.context));
+        MutexGuard::unlocked(state, || match ticket {
+            Some(ticket) => ticket.run(|| work.perform(&self.context)),
+            None => work.perform(&self.context),
+        });
         state.running = false;
         let done = self.done.load(Ordering::Relaxed) + 1;
         self.done.store(done, Ordering::Release);

@@ -90,7 +90,7 @@ impl Stream {
         // The list stays locked until the work is in, or two threads could each miss the other's work.
         let streams = self.context().streams();
         let mut pending = busy_tails(streams.implicitly_before(self));
-        pending.extend(after.into_iter().filter(|point| !point.is_reached()).cloned());
+        pending.extend(after.into_iter().filter(|point| !point.is_past()).cloned());
         match work {
             Work::Nothing if pending.is_empty() => self.tail(),
             Work::Stamp(_) if pending.is_empty() && self.queue.is_idle() => {

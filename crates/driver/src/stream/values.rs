@@ -9,7 +9,7 @@ use super::{Operation, Stream, Task};
 use crate::context::Context;
 use crate::graph::capture;
 use crate::memory::{AddressSpace, DeviceAddress};
-use crate::{Error, Result, require};
+use crate::{Error, Result, check, require};
 
 const LONGEST_NAP: Duration = Duration::from_micros(500);
 
@@ -71,10 +71,14 @@ impl Task for ValueBatch {
         for operation in self.0.iter().take_while(|_| context.check().is_ok()) {
             match *operation {
                 ValueOperation::Barrier => fence(Ordering::SeqCst),
-                ValueOperation::Write { word, value } => word.write(value)?,
+                ValueOperation::Write { word, value } => {
+                    check::value_written(word);
+                    word.write(value)?;
+                }
                 ValueOperation::Wait { word, comparison, value } => {
                     poll_until(context, || word.read().map_or(true, |found| comparison.holds(found, value, word)));
                     word.read()?;
+                    check::value_awaited(word);
                 }
             }
         }

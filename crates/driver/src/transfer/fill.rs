@@ -25,7 +25,7 @@ impl Pattern {
         }
     }
 
-    fn repeated(self) -> u32 {
+    pub(crate) fn repeated(self) -> u32 {
         match self {
             Self::U8(byte) => u32::from(byte) * 0x0101_0101,
             Self::U16(half) => u32::from(half) * 0x0001_0001,

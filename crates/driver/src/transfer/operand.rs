@@ -10,7 +10,7 @@ use super::{Extent, TransferError};
 use crate::device::limits;
 use crate::memory::{self, Access, AddressSpace, ArrayStorage, Backing, DeviceAddress};
 use crate::memory::{MemoryError, MemoryKind, Span};
-use crate::{Error, Handle, Result};
+use crate::{Error, Handle, Result, check};
 
 #[derive(Clone, Debug)]
 pub enum Place {
@@ -244,6 +244,10 @@ fn linear_pitches(side: &Side, extent: Extent) -> Result<(usize, usize), Transfe
     }
     if height != 0 && !fits(origin.rows, extent.rows, height) {
         return Err(TransferError::SliceTooLow { y: origin.rows, rows: extent.rows, height });
+    }
+    if pitch == 0 && extent.rows > 1 {
+        let breach = format_args!("a copy of {} rows has a pitch of 0, and the rows are taken as packed", extent.rows);
+        check::tolerated("a pitch must be at least the width of a row", breach);
     }
     let or_least =
         |given: usize, start: usize, size: usize| if given == 0 { start.saturating_add(size) } else { given };

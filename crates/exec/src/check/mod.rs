@@ -83,6 +83,12 @@ impl Checker {
         table.overlapping(address..address.saturating_add(1)).next().map(|entry| entry.history.allocation.clone())
     }
 
+    /// What freed the allocation that holds `address`, if it has been freed.
+    pub fn freed_by(&self, address: u64) -> Option<Origin> {
+        let table = self.allocations.read();
+        table.overlapping(address..address.saturating_add(1)).next()?.history.freed_by.get().cloned()
+    }
+
     /// Those not yet freed, in order of address.
     pub fn live_allocations(&self) -> Vec<Allocation> {
         self.allocations.read().live().cloned().collect()

@@ -29,7 +29,7 @@ macro_rules! kernel_parameters {
                 let function = objects::function(function, || objects::context_or_current(named[named.len() - 1].1))?;
                 // SAFETY: the caller's promise.
                 let arguments = unsafe { kernel_arguments(&function, self.kernelParams, self.extra) }?;
-                Ok(Content::Kernel(KernelNode::new(KernelLaunch::new(function, shape, arguments)?)))
+                KernelNode::new(KernelLaunch::new(function, shape, arguments)?).map(Content::Kernel)
             }
         }
     )*};

@@ -16,7 +16,7 @@ use super::planner::Heap;
 use crate::device::{Charge, Device, MAX_DEVICES};
 use crate::memory::{AddressSpace, Allocation, Backing, CHUNK, DeviceAddress, Gauge, MemoryError};
 use crate::stream::{Point, Stream};
-use crate::{Result, pool, require};
+use crate::{Result, check, pool, require};
 
 /// Idle heaps keep their host memory up to these amounts, so that graphs can take turns cheaply.
 const SPARE_BYTES: usize = 256 << 20;
@@ -128,6 +128,8 @@ pub(crate) fn free_allocation(allocation: &Allocation, stream: Option<&Arc<Strea
     ledger.end_life(planned);
     if let Some(stream) = stream {
         ledger.resident(&planned.heap).note_user(stream, &stream.keep_until_reached(planned.clone()));
+    } else {
+        check::unmapped(allocation);
     }
     Ok(())
 }

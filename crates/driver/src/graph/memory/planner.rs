@@ -15,7 +15,7 @@ use super::gaps::Gaps;
 use super::{AllocationRequest, FreeSet};
 use crate::device::Device;
 use crate::memory::{Access, AddressSpace, CHUNK, DeviceAddress, MemoryKind, QUARANTINE, Slab, padded};
-use crate::{Driver, Error, Result, require};
+use crate::{Driver, Error, Result, check, require};
 
 /// The addresses that a heap reserves, unless one allocation needs more.
 const HEAP: usize = 16 * CHUNK;
@@ -131,7 +131,12 @@ impl Planner {
         let allocation = unfreed.get(&address).and_then(Weak::upgrade).ok_or_else(|| {
             Error::invalid_value(format!("{address} is not from an allocation node, or its own graph frees it"))
         })?;
-        allocation.is_freed_outside.store(true, Ordering::Relaxed);
+        if allocation.is_freed_outside.swap(true, Ordering::Relaxed) {
+            check::tolerated(
+                "an allocation may be freed by only one graph",
+                format_args!("several graphs free {address}"),
+            );
+        }
         self.barred.insert(address);
         Ok(allocation)
     }

@@ -1,0 +1,247 @@
+//! The bytes that each piece of stream work touches, and the `stream-race` that two unordered pieces may have.
+
+use std::ops::Range;
+
+use cardless_exec::check::{Finding, Footprint as Touched, Kind};
+
+use super::order::{self, Record};
+use super::{checker, tolerated};
+use crate::stream::Word;
+use crate::transfer::{Fill, Footprint, Pattern, Transfer};
+
+#[derive(PartialEq, Eq)]
+pub(super) struct Access {
+    pub actor: Actor,
+    pub touched: Touched,
+}
+
+#[derive(PartialEq, Eq)]
+pub(super) enum Actor {
+    Kernel(String),
+    /// With its source, if that is in an allocation.
+    Copy(Option<Footprint>),
+    Fill(Pattern),
+    Value,
+    Allocation,
+    Free,
+}
+
+/// Bytes that two accesses have in common, and whether each of them changes those.
+pub(super) struct Conflict {
+    bytes: Range<u64>,
+    writes: [bool; 2],
+}
+
+impl Access {
+    pub(super) fn writing(actor: Actor, writes: Vec<Range<u64>>) -> Self {
+        let mut touched = Touched::default();
+        touched.writes = writes;
+        Self { actor, touched }
+    }
+
+    pub(super) fn changes(&self, bytes: &Range<u64>) -> bool {
+        [&self.touched.writes, &self.touched.atomics]
+            .iter()
+            .any(|ranges| overlap(ranges, std::slice::from_ref(bytes)).is_some())
+    }
+
+    pub(super) fn conflict(&self, other: &Self) -> Option<Conflict> {
+        let (ours, theirs) = (&self.touched, &other.touched);
+        let pairs = [
+            (&ours.writes, &theirs.writes, [true, true]),
+            (&ours.writes, &theirs.atomics, [true, true]),
+            (&ours.atomics, &theirs.writes, [true, true]),
+            (&ours.writes, &theirs.reads, [true, false]),
+            (&ours.writes, &theirs.polls, [true, false]),
+            (&ours.atomics, &theirs.reads, [true, false]),
+            (&ours.reads, &theirs.writes, [false, true]),
+            (&ours.polls, &theirs.writes, [false, true]),
+            (&ours.reads, &theirs.atomics, [false, true]),
+        ];
+        let conflict = pairs.into_iter().find_map(|(a, b, writes)| Some(Conflict { bytes: overlap(a, b)?, writes }))?;
+        (!self.writes_the_same_as(other) && !self.signals(other) && !other.signals(self)).then_some(conflict)
+    }
+
+    /// Whether the two meet at a flag or a lock, and so may well have ordered their other accesses themselves.
+    fn signals(&self, other: &Self) -> bool {
+        let is_flag_writer = matches!(self.actor, Actor::Copy(_) | Actor::Fill(_));
+        let changed = if is_flag_writer { &self.touched.writes } else { &self.touched.atomics };
+        overlap(changed, &other.touched.polls)
+            .or_else(|| overlap(&self.touched.atomics, &other.touched.atomics))
+            .is_some()
+    }
+
+    fn writes_the_same_as(&self, other: &Self) -> bool {
+        match (&self.actor, &other.actor) {
+            (Actor::Fill(ours), Actor::Fill(theirs)) => ours.repeated() == theirs.repeated(),
+            (Actor::Copy(Some(_)), _) => self == other,
+            _ => false,
+        }
+    }
+
+    /// Compares this access by the running work with all others.
+    pub(super) fn check(self) {
+        let (Some(checker), Some((ours, rivals))) = (checker(), order::record(self)) else { return };
+        for theirs in rivals {
+            let Some(conflict) = ours.access.conflict(&theirs.access) else { continue };
+            let mut actors = [&ours, &theirs].map(|record| record.access.actor.to_string());
+            actors.sort();
+            checker.report_as((Kind::StreamRace, actors), || describe([&ours, &theirs], &conflict));
+        }
+    }
+}
+
+impl std::fmt::Display for Actor {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Kernel(name) => return write!(f, "kernel `{name}`"),
+            Self::Copy(_) => "a copy",
+            Self::Fill(_) => "a memset",
+            Self::Value => "a stream memory operation",
+            Self::Allocation => "an allocation",
+            Self::Free => "a free",
+        })
+    }
+}
+
+fn describe(sides: [&Record; 2], Conflict { bytes, writes }: &Conflict) -> Finding {
+    let verb = |side: usize| match sides[side].access.actor {
+        Actor::Allocation => "provides",
+        Actor::Free => "releases",
+        _ if writes[side] => "writes",
+        _ => "reads",
+    };
+    let ([first, second], size) = (sides.map(|side| &side.access.actor), bytes.end - bytes.start);
+    let message = format!(
+        "{first} {} {size} bytes at {:#x} that {second} {}, and no stream, event or edge orders the two",
+        verb(0),
+        bytes.start,
+        verb(1)
+    );
+    let mut finding = Finding::new(Kind::StreamRace, message)
+        .with_note(format!("the one came from {}", sides[0].origin))
+        .with_note(format!("the other came from {}", sides[1].origin))
+        .with_hint("make one wait for the other: use one stream, cuStreamWaitEvent, or an edge of the graph");
+    if let Some(allocation) = checker().and_then(|checker| checker.allocation_at(bytes.start)) {
+        finding = finding.with_note(format!("the allocation is {allocation}"));
+    }
+    match (first, second) {
+        (Actor::Kernel(name), _) | (_, Actor::Kernel(name)) => finding.with_kernel(name),
+        _ => finding,
+    }
+}
+
+/// The first bytes that two sorted lists have in common.
+fn overlap(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> Option<Range<u64>> {
+    loop {
+        let (x, y) = (a.first()?, b.first()?);
+        if x.end <= y.start {
+            a = &a[a.partition_point(|range| range.end <= y.start)..];
+        } else if y.end <= x.start {
+            b = &b[b.partition_point(|range| range.end <= x.start)..];
+        } else {
+            return Some(x.start.max(y.start)..x.end.min(y.end));
+        }
+    }
+}
+
+fn rows(side: Footprint) -> impl Iterator<Item = Range<u64>> {
+    let starts = (0..side.extent.slices)
+        .flat_map(move |z| (0..side.extent.rows).map(move |y| z * side.slice_pitch + y * side.row_pitch));
+    starts.map(move |offset| side.start + offset as u64).map(move |start| start..start + side.extent.bytes as u64)
+}
+
+/// The rows in order, with those that touch joined. None unless they are in an allocation.
+fn ranges(side: Footprint) -> Vec<Range<u64>> {
+    let mut ranges: Vec<Range<u64>> = Vec::new();
+    for row in rows(side).take_while(|_| side.is_allocated) {
+        match ranges.last_mut() {
+            Some(last) if row.start <= last.end => last.end = last.end.max(row.end),
+            _ => ranges.push(row),
+        }
+    }
+    ranges
+}
+
+/// A pool's or a graph's bytes are still there after their free, so work on them does not fail by itself.
+fn check_not_freed(actor: &Actor, side: Footprint) {
+    let Some(checker) = checker().filter(|_| side.is_allocated) else { return };
+    let (Some(freed_by), Some(allocation)) = (checker.freed_by(side.start), checker.allocation_at(side.start)) else {
+        return;
+    };
+    checker.report_as((Kind::UseAfterFree, actor.to_string(), allocation.start), || {
+        let finding = Finding::new(Kind::UseAfterFree, format!("{actor} uses {:#x}, which has been freed", side.start));
+        order::running_origin()
+            .into_iter()
+            .fold(finding, |finding, origin| finding.with_note(format!("it came from {origin}")))
+            .with_note(format!("the allocation was {allocation}"))
+            .with_note(format!("it was freed by {freed_by}"))
+            .with_hint("order the free after the last use")
+    });
+}
+
+pub(crate) fn kernel_ran(name: &str, touched: Touched) {
+    if checker().is_some() {
+        Access { actor: Actor::Kernel(name.to_owned()), touched }.check();
+    }
+}
+
+pub(crate) fn copied(transfer: &Transfer) {
+    let (Some(checker), Some([source, target])) = (checker(), transfer.footprints()) else { return };
+    let mut access = Access::writing(Actor::Copy(source.is_allocated.then_some(source)), ranges(target));
+    access.touched.reads = ranges(source);
+    [source, target].into_iter().for_each(|side| check_not_freed(&access.actor, side));
+    if let Some(bytes) = overlap(&access.touched.reads, &access.touched.writes).filter(|_| source != target) {
+        let breach = format_args!("a copy reads and writes the bytes at {:#x}", bytes.start);
+        tolerated("the source and the destination of a copy may not overlap", breach);
+    }
+    match (&access.touched.reads[..], &access.touched.writes[..]) {
+        (_, []) => {}
+        ([], writes) => writes.iter().for_each(|range| checker.written(range.start, range.end - range.start)),
+        ([from], [to]) => checker.copied(to.start, from.start, to.end - to.start),
+        _ => rows(source)
+            .zip(rows(target))
+            .for_each(|(from, to)| checker.copied(to.start, from.start, to.end - to.start)),
+    }
+    access.check();
+}
+
+pub(crate) fn filled(fill: &Fill) {
+    let (Some(checker), Some(target)) = (checker(), fill.footprint()) else { return };
+    let access = Access::writing(Actor::Fill(fill.pattern()), ranges(target));
+    check_not_freed(&access.actor, target);
+    access.touched.writes.iter().for_each(|range| checker.written(range.start, range.end - range.start));
+    access.check();
+}
+
+fn bytes_of(word: Word) -> Range<u64> {
+    word.address.0..word.address.0 + word.size() as u64
+}
+
+/// To be called before the value is written, so that whoever sees it also finds this access.
+pub(crate) fn value_written(word: Word) {
+    let Some(checker) = checker() else { return };
+    checker.written(word.address.0, word.size() as u64);
+    let mut access = Access::writing(Actor::Value, Vec::new());
+    access.touched.atomics.push(bytes_of(word));
+    access.check();
+}
+
+/// A wait that has ended follows whatever wrote its word.
+pub(crate) fn value_awaited(word: Word) {
+    if checker().is_some() {
+        order::acquire(|access| access.changes(&bytes_of(word)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn interleaved_ranges_overlap_only_where_they_share_a_byte() {
+        let (even, odd) = ([0..4, 8..12, 16..20], [4..8, 12..16, 20..24]);
+        assert_eq!(overlap(&even, &odd), None);
+        assert_eq!(overlap(&even, &[4..8, 19..30]), Some(19..20));
+    }
+}

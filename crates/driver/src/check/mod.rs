@@ -1,0 +1,65 @@
+//! The driver's side of the checker: it tells `exec` about memory, finds races between streams, and warns.
+//!
+//! Every function here does nothing unless the checker is on. The checker's own locks are leaves.
+
+mod access;
+mod clock;
+mod memory;
+mod order;
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+
+use cardless_exec::check::{Checker, Finding, Kind, Origin};
+
+pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
+pub(crate) use memory::{allocation, exported, mapped, release, report_leaks, unmapped, variable};
+pub(crate) use order::{Position, Ticket, host_knows, reached};
+
+use crate::{Driver, Error};
+
+thread_local! {
+    /// The API function that this thread is in.
+    static CALL: Cell<&'static str> = const { Cell::new("the driver") };
+    /// Where the program made that call. Finding it is slow, and a graph's launch needs it for every node.
+    static CALLER: RefCell<Option<Origin>> = const { RefCell::new(None) };
+}
+
+pub(crate) fn checker() -> Option<&'static Checker> {
+    Driver::if_running()?.executor.checker()
+}
+
+/// Notes that the program is calling `function` on this thread.
+pub fn enter(function: &'static str) {
+    if checker().is_some() {
+        CALL.set(function);
+        let _ = CALLER.try_with(RefCell::take);
+    }
+}
+
+/// Warns of a call that failed.
+pub fn failed(function: &str, error: &Error) {
+    if let Some(checker) = checker() {
+        let status = error.status();
+        checker.report_as((Kind::FailedCall, function, status.0), || {
+            let message = format!("{function} failed with {status:?}: {error}");
+            let finding = Finding::new(Kind::FailedCall, message).with_note(format!("it was {}", origin()));
+            error.help().into_iter().fold(finding, Finding::with_hint)
+        });
+    }
+}
+
+/// Warns of something that NVIDIA's manual forbids and its driver lets pass. `rule` is what the manual asks for.
+pub fn tolerated(rule: &'static str, breach: impl Display) {
+    if let Some(checker) = checker() {
+        checker.report_as((Kind::Undocumented, rule), || {
+            Finding::new(Kind::Undocumented, breach.to_string()).with_note(format!("in {}", origin())).with_hint(rule)
+        });
+    }
+}
+
+/// The call that this thread is in.
+fn origin() -> Origin {
+    let here = || Origin::here(CALL.get());
+    CALLER.try_with(|caller| caller.borrow_mut().get_or_insert_with(here).clone()).unwrap_or_else(|_| here())
+}

@@ -1,0 +1,226 @@
+//! Which work is sure to come before which, whatever the schedule.
+//!
+//! A piece of work follows its queue's earlier work, the points that it waits for, and all that the host had waited
+//! for when it was submitted. The host's threads count as one, since their own locks cannot be seen. Work that nothing
+//! pending or future can race with is forgotten, which keeps clocks and histories short.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, LazyLock};
+
+use cardless_exec::check::Origin;
+use parking_lot::Mutex;
+
+use super::access::Access;
+use super::clock::Clock;
+pub(crate) use super::clock::Position;
+use super::{checker, origin};
+
+/// How many accesses of a queue are kept while the host does not wait for it.
+const HISTORY: usize = 4096;
+/// How far back a new access looks for an equal one to replace, as a loop of launches leaves.
+const LOOK_BACK: usize = 16;
+
+static ORDER: LazyLock<Mutex<Order>> = LazyLock::new(Mutex::default);
+
+thread_local! {
+    /// The work that this thread is running. A conditional node runs more work inside its own.
+    static RUNNING: RefCell<Vec<Running>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Default)]
+struct Order {
+    host: Arc<Clock>,
+    timelines: BTreeMap<u64, Timeline>,
+    /// What was known when each unfinished piece of work was submitted, oldest first.
+    pending: BTreeMap<u64, Arc<Clock>>,
+    tickets: u64,
+    /// Frees that have run, and that `exec` hears of only when something is sure to follow them. Work that races with
+    /// a free so gets the same finding whichever runs first.
+    frees: Vec<Free>,
+}
+
+#[derive(Default)]
+struct Timeline {
+    /// Work up to this number has been forgotten.
+    forgotten: u64,
+    submitted: u64,
+    /// The queue's clock from each number on.
+    clocks: VecDeque<(u64, Clock)>,
+    accesses: VecDeque<Arc<Record>>,
+}
+
+pub(super) struct Record {
+    pub position: Position,
+    pub origin: Origin,
+    pub access: Access,
+}
+
+struct Free {
+    position: Position,
+    start: u64,
+    origin: Origin,
+}
+
+struct Running {
+    position: Position,
+    clock: Clock,
+    origin: Origin,
+}
+
+/// Goes with a piece of work from its submission to its run.
+pub(crate) struct Ticket {
+    serial: u64,
+    position: Position,
+    after: Vec<Position>,
+    known: Arc<Clock>,
+    origin: Origin,
+}
+
+impl Ticket {
+    /// The call that is submitting work. Slow, so to be found before any lock is taken.
+    pub(crate) fn origin() -> Option<Origin> {
+        checker().map(|_| with_running(|outer| outer.origin.clone()).unwrap_or_else(origin))
+    }
+
+    pub(crate) fn new(position: Position, after: impl Iterator<Item = Position>, origin: Origin) -> Box<Self> {
+        let mut order = ORDER.lock();
+        let known = with_running(|outer| Arc::new(outer.clock.clone())).unwrap_or_else(|| order.host.clone());
+        let fresh = || Timeline { forgotten: position.number - 1, ..Timeline::default() };
+        order.timelines.entry(position.queue).or_insert_with(fresh).submitted = position.number;
+        order.tickets += 1;
+        let serial = order.tickets;
+        order.pending.insert(serial, known.clone());
+        Box::new(Self { serial, position, after: after.collect(), known, origin })
+    }
+
+    pub(crate) fn run(self, work: impl FnOnce()) {
+        let Self { serial, position, after, known, origin } = self;
+        let mut clock = Arc::unwrap_or_clone(known);
+        {
+            let mut order = ORDER.lock();
+            let previous = Position { number: position.number - 1, ..position };
+            after.into_iter().chain([previous]).for_each(|earlier| order.learn(&mut clock, earlier));
+            clock.retain(|queue| order.timelines.contains_key(&queue));
+            order.announce_frees(|free| clock.covers(free.position));
+        }
+        let is_tracked =
+            RUNNING.try_with(|running| running.borrow_mut().push(Running { position, clock, origin })).is_ok();
+        work();
+        let finished = is_tracked.then(|| RUNNING.with_borrow_mut(Vec::pop)).flatten();
+        let mut order = ORDER.lock();
+        order.pending.remove(&serial);
+        if let (Some(finished), Some(timeline)) = (finished, order.timelines.get_mut(&position.queue)) {
+            timeline.clocks.push_back((position.number, finished.clock));
+        }
+    }
+}
+
+/// Notes that the host, or the work that this thread runs, has seen `position` done.
+pub(crate) fn reached(position: Position) {
+    if checker().is_none() {
+        return;
+    }
+    let mut order = ORDER.lock();
+    if with_running(|running| order.learn(&mut running.clock, position)).is_none() {
+        let mut host = Clock::clone(&order.host);
+        order.learn(&mut host, position);
+        order.announce_frees(|free| host.covers(free.position));
+        order.forget_covered(&host);
+        host.retain(|queue| order.timelines.contains_key(&queue));
+        order.host = Arc::new(host);
+    }
+}
+
+/// Whether later work follows `position`, which is done, without being told to. It always does without the checker.
+pub(crate) fn host_knows(position: Position) -> bool {
+    checker().is_none() || {
+        let order = ORDER.lock();
+        let is_forgotten =
+            order.timelines.get(&position.queue).is_none_or(|timeline| position.number <= timeline.forgotten);
+        is_forgotten || order.host.covers(position)
+    }
+}
+
+/// Adds an access by the running work. Gives its record, and those of other work that it conflicts with.
+pub(super) fn record(access: Access) -> Option<(Arc<Record>, Vec<Arc<Record>>)> {
+    with_running(|Running { position, clock, origin }| {
+        let mut order = ORDER.lock();
+        let others = order.timelines.iter().filter(|(queue, _)| **queue != position.queue);
+        let unordered = others.flat_map(|(&queue, timeline)| {
+            let known = clock.of(queue);
+            timeline.accesses.range(timeline.accesses.partition_point(|other| other.position.number <= known)..)
+        });
+        let rivals = unordered.filter(|other| access.conflict(&other.access).is_some()).cloned().collect();
+        let record = Arc::new(Record { position: *position, origin: origin.clone(), access });
+        let accesses = &mut order.timelines.entry(position.queue).or_default().accesses;
+        if let Some(age) = accesses.iter().rev().take(LOOK_BACK).position(|older| older.access == record.access) {
+            accesses.remove(accesses.len() - 1 - age);
+        } else if accesses.len() == HISTORY {
+            accesses.pop_front();
+        }
+        accesses.push_back(record.clone());
+        (record, rivals)
+    })
+}
+
+/// Makes the running work follow the host, and all work with an access that `signals` picks.
+pub(super) fn acquire(signals: impl Fn(&Access) -> bool) {
+    with_running(|running| {
+        let order = ORDER.lock();
+        running.clock.join(&order.host);
+        for timeline in order.timelines.values() {
+            if let Some(signal) = timeline.accesses.iter().rfind(|record| signals(&record.access)) {
+                order.learn(&mut running.clock, signal.position);
+            }
+        }
+    });
+}
+
+/// Notes that the running work frees the allocation at `start`.
+pub(super) fn defer_free(start: u64) {
+    let free = with_running(|running| Free { position: running.position, start, origin: running.origin.clone() });
+    ORDER.lock().frees.extend(free);
+}
+
+/// Tells `exec` now of the frees of these addresses, which are being allocated again.
+pub(super) fn flush_frees(addresses: std::ops::Range<u64>) {
+    ORDER.lock().announce_frees(|free| addresses.contains(&free.start));
+}
+
+/// The call that submitted the running work.
+pub(super) fn running_origin() -> Option<Origin> {
+    with_running(|running| running.origin.clone())
+}
+
+fn with_running<T>(action: impl FnOnce(&mut Running) -> T) -> Option<T> {
+    RUNNING.try_with(|running| running.borrow_mut().last_mut().map(action)).ok().flatten()
+}
+
+impl Order {
+    /// Adds to `clock` work that is done, and all that it followed.
+    fn learn(&self, clock: &mut Clock, position: Position) {
+        let Some(timeline) = self.timelines.get(&position.queue) else { return };
+        clock.advance(position);
+        if let Some(index) = timeline.clocks.partition_point(|(number, _)| *number <= position.number).checked_sub(1) {
+            clock.join(&timeline.clocks[index].1);
+        }
+    }
+
+    fn announce_frees(&mut self, is_due: impl Fn(&Free) -> bool) {
+        let Some(checker) = checker() else { return };
+        self.frees.extract_if(.., |free| is_due(free)).for_each(|free| checker.freed(free.start, free.origin));
+    }
+
+    /// Forgets the work that everything pending follows. Everything to come will follow `host`.
+    fn forget_covered(&mut self, host: &Clock) {
+        let horizon = self.pending.values().next().map_or(host, |oldest| oldest);
+        self.timelines.retain(|&queue, timeline| {
+            timeline.forgotten = timeline.forgotten.max(horizon.of(queue));
+            let Timeline { forgotten, submitted, clocks, accesses } = timeline;
+            clocks.drain(..clocks.partition_point(|(number, _)| number <= forgotten));
+            accesses.drain(..accesses.partition_point(|record| record.position.number <= *forgotten));
+            forgotten < submitted
+        });
+    }
+}
