@@ -93,3 +93,45 @@ pub(super) fn on_upper_word<'a>(x: Float<'a>, function: impl Fn(Float<'a>) -> Fl
     let upper = result.bits().unary(UnaryOp::High).replaced_if(result.is_nan(), Format::F32.nan());
     upper.constant(0).binary(BinaryOp::Join, upper).float()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::formula::{Float, formula};
+    use crate::ir::{Builder, Function, Operand};
+
+    type Approximation = for<'a> fn(Float<'a>) -> Float<'a>;
+
+    /// A formula of a constant folds to its value.
+    fn value(function: Approximation, x: f32) -> f64 {
+        let mut code = Function::default();
+        let block = code.new_block();
+        let result = formula(&mut Builder::new(&mut code, block), [Operand::f32(x)], |[x]| function(x.float()).bits());
+        f32::from_bits(result.as_constant().expect("it folds") as u32).into()
+    }
+
+    fn largest_error(function: Approximation, exact: fn(f64) -> f64, [low, high]: [f32; 2], floor: f64) -> f64 {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let error = |x: f32| (value(function, x) - exact(x.into())).abs() / exact(x.into()).abs().max(floor);
+        (0..5000).map(|_| error(low + (high - low) * rng.f32())).fold(0.0, f64::max)
+    }
+
+    #[test]
+    fn errors_are_within_the_documented_bounds() {
+        let turn = [-std::f32::consts::PI, std::f32::consts::PI];
+        assert!(largest_error(|x| super::exp2(x, false), f64::exp2, [-20.0, 20.0], 0.0) < 2f64.powi(-23));
+        assert!(largest_error(|x| super::log2(x, false), f64::log2, [0.01, 4.0], 1.0) < 2f64.powi(-22));
+        assert!(largest_error(super::sine, f64::sin, turn, 1.0) < 2f64.powi(-21));
+        assert!(largest_error(super::cosine, f64::cos, turn, 1.0) < 2f64.powi(-21));
+        assert!(largest_error(super::tanh, f64::tanh, [-10.0, 10.0], 0.0) < 2f64.powi(-19));
+    }
+
+    #[test]
+    fn easy_points_are_exact() {
+        for exponent in -149..128 {
+            let power = 2f64.powi(exponent);
+            assert_eq!(value(|x| super::exp2(x, false), exponent as f32), power);
+            assert_eq!(value(|x| super::log2(x, false), power as f32), f64::from(exponent));
+        }
+        assert_eq!([value(super::sine, 0.0), value(super::cosine, 0.0), value(super::tanh, 20.0)], [0.0, 1.0, 1.0]);
+    }
+}

@@ -42,7 +42,16 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
         (Some(to), Some(from)) if !to.packed && !from.packed => between_floats(cx, to.format, from),
         _ => Err(cx.error(format!("there is no conversion from {source} to {target}"))),
     }?;
-    cx.write_wide(0, target, result)
+    if exact_registers(cx) { cx.write(0, target, result) } else { cx.write_wide(0, target, result) }
+}
+
+/// Registers may be wider than their types only if all of the types are the fundamental ones.
+fn exact_registers(cx: &Context<'_, '_>) -> bool {
+    cx.instruction.modifiers.iter().filter_map(|modifier| Type::named(modifier)).any(|ty| !ty.is_fundamental())
+}
+
+fn read(cx: &mut Context<'_, '_>, ty: Type) -> Result<Operand> {
+    if exact_registers(cx) { cx.source(1, ty) } else { cx.source_wide(1, ty) }
 }
 
 fn take_saturation(cx: &mut Context<'_, '_>, formats: &[Format]) -> Clamp {
@@ -91,7 +100,7 @@ fn saturate(mut value: Bits<'_>, range: (i128, i128), target: Type) -> Bits<'_> 
 fn between_integers(cx: &mut Context<'_, '_>, target: Type, source: Type) -> Result<Operand> {
     let (range, limits) = (integer_range(source), integer_range(target));
     let saturates = (range.0 < limits.0 || range.1 > limits.1) && cx.take("sat");
-    let mut value = cx.source_wide(1, source)?;
+    let mut value = read(cx, source)?;
     if saturates || target.bits() > source.bits() {
         value = cx.extend(value, source);
     }
@@ -111,7 +120,7 @@ fn between_integers(cx: &mut Context<'_, '_>, target: Type, source: Type) -> Res
 fn to_integer(cx: &mut Context<'_, '_>, target: Type, from: FloatType) -> Result<Operand> {
     let (rounding, flush) = (cx.require_one(WHOLE_ROUNDINGS)?, from.format == Format::F32 && cx.take("ftz"));
     take_saturation(cx, &[from.format]);
-    let source = cx.source_wide(1, from.ty)?;
+    let source = read(cx, from.ty)?;
     Ok(formula(cx, [source], |[bits]| {
         let is_double = from.format == Format::F64;
         let value = load(from.format, bits, flush && matches!(rounding, Rounding::Down | Rounding::Up));
@@ -130,7 +139,7 @@ fn from_integer(cx: &mut Context<'_, '_>, to: Format, source: Type) -> Result<Op
     if to == Format::F32 {
         cx.take("ftz");
     }
-    let value = cx.source_wide(1, source)?;
+    let value = read(cx, source)?;
     let value = cx.extend(value, source);
     Ok(formula(cx, [value], |[value]| {
         let nearest = |number| value.convert(integer_number(source), number);
@@ -153,7 +162,7 @@ fn from_integer(cx: &mut Context<'_, '_>, to: Format, source: Type) -> Result<Op
 /// Rounds to a whole number, flushes or saturates.
 fn within_format(cx: &mut Context<'_, '_>, FloatType { ty, format, .. }: FloatType) -> Result<Operand> {
     let (rounding, flush) = (cx.take_one(WHOLE_ROUNDINGS), format == Format::F32 && cx.take("ftz"));
-    let (limits, source) = (take_saturation(cx, &[format]), cx.source_wide(1, ty)?);
+    let (limits, source) = (take_saturation(cx, &[format]), read(cx, ty)?);
     Ok(match rounding {
         Some(rounding) => {
             formula(cx, [source], |[bits]| store(format, clamp(load(format, bits, flush).round(rounding), limits)))
@@ -178,7 +187,7 @@ fn between_floats(
         may_round.then(|| cx.take_one(ROUNDINGS)).flatten().unwrap_or(Rounding::Nearest)
     };
     let flush = [from, to].contains(&Format::F32) && cx.take("ftz");
-    let (limits, source) = (take_saturation(cx, &[from, to]), cx.source_wide(1, ty)?);
+    let (limits, source) = (take_saturation(cx, &[from, to]), read(cx, ty)?);
     Ok(formula(cx, [source], |[bits]| {
         let single = || match from {
             Format::F16 => load(from, bits, false),
@@ -209,7 +218,7 @@ fn convert_singles(
     convert: impl for<'a> Fn(Bits<'a>) -> Bits<'a>,
 ) -> Result<Operand> {
     let Some(format) = pair_of else {
-        let source = cx.source_wide(1, Type::F32)?;
+        let source = read(cx, Type::F32)?;
         return Ok(formula(cx, [source], |[single]| convert(single)));
     };
     let sources = cx.sources(Type::F32)?;

@@ -32,6 +32,7 @@ pub(super) fn expand<'a>(op: Arithmetic, operands: [Bits<'a>; 3], promises: [Pro
         let flushed = match op.operation {
             _ if !op.flush => result,
             Add | Sub | Mul | Fma if op.format == Format::F16 => zero_if(result, result.abs().less(LEAST_KEPT_HALF)),
+            _ if cannot_underflow(op, values) => result,
             Add | Sub => result.flush_if(true),
             Mul | Div | Fma => {
                 // What counts is the result rounded with all of its precision, which twice the result has.
@@ -43,6 +44,23 @@ pub(super) fn expand<'a>(op: Arithmetic, operands: [Bits<'a>; 3], promises: [Pro
         };
         store(op.format, clamp(flushed, op.clamp))
     })
+}
+
+fn constant(single: Float<'_>) -> Option<f64> {
+    single.bits().as_constant().map(|bits| Format::F32.decode(bits))
+}
+
+/// Whether a constant keeps the result from being subnormal, as in the polynomials of code built for fast maths.
+fn cannot_underflow(op: Arithmetic, [a, b, c]: [Float<'_>; 3]) -> bool {
+    /// What cancels against a term this large has no bits as low as a subnormal's.
+    const LARGE_TERM: f64 = 1e-20;
+    let at_least = |value, bound| constant(value).is_some_and(|constant| constant.abs() >= bound);
+    match op.operation {
+        Operation::Add | Operation::Sub => at_least(a, LARGE_TERM) || at_least(b, LARGE_TERM),
+        Operation::Mul => at_least(a, 1.0) || at_least(b, 1.0),
+        Operation::Fma => at_least(c, LARGE_TERM),
+        _ => false,
+    }
 }
 
 /// The least value that rounds to a normal half at a normal half's precision.
@@ -104,7 +122,6 @@ fn fma_to_odd<'a>(a: Float<'a>, b: Float<'a>, c: Float<'a>) -> Float<'a> {
 fn offset_unit_interval<'a>(op: Arithmetic, [a, b, c]: [Float<'a>; 3], promise: Promise) -> Option<Float<'a>> {
     let plain =
         Arithmetic { rounding: Rounding::Down, flush: op.flush, ..Arithmetic::new(Operation::Fma, Format::F32) };
-    let constant = |value: Float<'_>| value.bits().as_constant().map(|bits| Format::F32.decode(bits));
     let (factor, addend) = (constant(b)?, constant(c)?);
     let applies = op == plain && promise.saturated && factor.fract() == 0.0 && factor.abs() < addend / 2.0;
     (applies && (1.0..=f64::from(u32::MAX)).contains(&addend)).then(|| {

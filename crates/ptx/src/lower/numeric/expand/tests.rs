@@ -74,6 +74,23 @@ fn singles_and_doubles_round_in_every_direction() {
 }
 
 #[test]
+fn flushing_with_a_constant_operand() {
+    let mut rng = fastrand::Rng::with_seed(2);
+    for operation in [Operation::Add, Operation::Mul, Operation::Fma] {
+        let op = Arithmetic { flush: true, ..Arithmetic::new(operation, Format::F32) };
+        let count = operation.operand_count();
+        for _ in 0..2000 {
+            let inputs: Vec<_> = (0..count).map(|_| sample(&mut rng, op.format)).collect();
+            let function = expanded(op, count, |_, mut operands| {
+                operands[count - 1] = Operand::b32(inputs[count - 1] as u32);
+                operands
+            });
+            assert_eq!(run(&function, &inputs), RareOp::Arithmetic(op).evaluate(&inputs), "{op:?} of {inputs:x?}");
+        }
+    }
+}
+
+#[test]
 fn sixteen_bit_floats_are_rounded_once() {
     use Operation::{Abs, Add, Fma, Max, Min, Mul, Negate, Sub};
     for operation in [Add, Sub, Mul, Fma, Min, Max, Abs, Negate] {

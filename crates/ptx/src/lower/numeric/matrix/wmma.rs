@@ -57,6 +57,9 @@ fn multiply(cx: &mut Context<'_, '_>, shape: Shape) -> Result<()> {
     let d = take_element(cx)?;
     let [a, b] = if cx.types().len() == 1 { [HALF; 2] } else { [take_element(cx)?, take_element(cx)?] };
     let c = take_element(cx)?;
+    if a != b {
+        return Err(cx.error("A and B must have one type"));
+    }
     let method = take_method(cx, [d, a, b, c], if a == Element::Tf32 { 128 } else { 256 })?;
     let op = MatrixOp { shape, a, b, c, d, method, sparsity: None };
     for (role, by_rows) in [Role::A, Role::B, Role::C, Role::D].into_iter().zip(layouts) {

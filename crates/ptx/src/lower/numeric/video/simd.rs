@@ -14,7 +14,10 @@ fn take_parts(cx: &mut Context<'_, '_>, operand: usize, default: std::ops::Range
     let digits =
         selector.strip_prefix(if count == 2 { 'h' } else { 'b' }).filter(|digits| lengths.contains(&digits.len()));
     let parts = digits.and_then(|digits| digits.chars().rev().map(|digit| digit.to_digit(available as u32)).collect());
-    parts.ok_or_else(|| cx.error(format!("`.{selector}` is not one of its selectors")))
+    let is_mask = |parts: &Vec<u32>| parts.is_sorted_by(|lower, higher| lower < higher);
+    parts
+        .filter(|parts| operand > 0 || is_mask(parts))
+        .ok_or_else(|| cx.error(format!("`.{selector}` is not one of its selectors")))
 }
 
 pub(super) fn lower(cx: &mut Context<'_, '_>, name: &str, count: u32) -> Result<()> {
