@@ -3,6 +3,7 @@
 use std::ops::Neg;
 
 use super::address::{fixed, flush};
+use super::gradient::cut;
 
 /// A face, in the order +x, -x, +y, -y, +z, -z.
 pub(super) type Face = u32;
@@ -57,16 +58,20 @@ pub(super) fn across_edge(face: Face, index: [i32; 2], size: u32) -> (Face, [u32
     (face, place.map(|half_texels| ((half_texels + size - 1) / 2) as u32))
 }
 
-/// The step from `point` to `neighbour`, both on the unit cube, in normalized coordinates of the first one's face.
-pub(super) fn step(point: [f32; 3], neighbour: [f32; 3]) -> [f32; 3] {
-    let ((face, from), (next_face, _)) = (project(point), project(neighbour));
+/// The step from `point` to `neighbour`, both on the unit cube, in normalized coordinates of the first one's face,
+/// and whether it leaves that face. To the opposite face it is endless.
+pub(super) fn step(point: [f32; 3], neighbour: [f32; 3]) -> ([f32; 3], bool) {
+    let (face, next_face) = (project(point).0, project(neighbour).0);
     let (axis, next_axis) = (face as usize / 2, next_face as usize / 2);
-    let mut unfolded = neighbour.map(flush);
-    if axis != next_axis {
-        unfolded[next_axis] *= 2.0 - unfolded[axis] * point[axis].signum();
+    let mut step: [f32; 3] = std::array::from_fn(|axis| (flush(neighbour[axis]) - flush(point[axis])) / 2.0);
+    if next_face == face ^ 1 {
+        step = [f32::INFINITY; 3];
+    } else if next_face != face {
+        // Up to the edge, and on from it.
+        step[next_axis] = [next_axis, axis].map(|axis| cut(step[axis].abs().into())).iter().sum::<f64>() as f32;
     }
-    let (_, to) = on_face(unfolded, axis, face % 2 == 1);
-    [(to[0] - from[0]) / 2.0, (to[1] - from[1]) / 2.0, 0.0]
+    let (_, [s, t]) = on_face(step, axis, face % 2 == 1);
+    ([s, t, 0.0], next_face != face)
 }
 
 #[cfg(test)]

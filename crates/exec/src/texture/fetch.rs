@@ -163,27 +163,29 @@ impl<'a> Fetcher<'a> {
         let (lod, line) = match self.fetch.level {
             LevelOperand::Base => return (self.rules.range[0], Line::POINT),
             LevelOperand::Explicit => (mipmap::quantize(f32::from_bits(operands.level)), Line::POINT),
-            LevelOperand::Gradient => {
-                let spare = if self.fetch.geometry == Geometry::D3 { 0 } else { Anisotropy::of(self.sampler).levels };
-                self.gradient(operands).resolve(spare)
-            }
+            LevelOperand::Gradient => self.follow_gradient(operands),
         };
         (self.rules.adjust(lod), line)
     }
 
-    fn gradient(&self, operands: &Operands<u32>) -> Gradient {
+    fn follow_gradient(&self, operands: &Operands<u32>) -> (Lod, Line) {
         let image = self.footprint.texels.image;
         let here = operands.coordinates.map(f32::from_bits);
         // With three coordinates, compiled code fetches at neighbouring points and lets the card subtract.
-        let [dx, dy] = operands.derivatives.map(|derivative| {
+        let [(dx, dx_turns), (dy, dy_turns)] = operands.derivatives.map(|derivative| {
             let derivative = derivative.map(f32::from_bits);
             let there: [f32; 3] = std::array::from_fn(|axis| here[axis] + derivative[axis]);
             match image.shape {
-                Shape::Volume => std::array::from_fn(|axis| there[axis] - here[axis]),
+                Shape::Volume => (std::array::from_fn(|axis| there[axis] - here[axis]), false),
                 Shape::Cube | Shape::LayeredCube => cube::step(cube::onto_cube(here), cube::onto_cube(there)),
-                _ => derivative,
+                _ => (derivative, false),
             }
         });
-        Gradient::new(dx, dy, if self.footprint.normalized { image.levels[0].extent } else { [1; 3] })
+        let gradient = Gradient::new(dx, dy, if self.footprint.normalized { image.levels[0].extent } else { [1; 3] });
+        match image.shape {
+            _ if dx_turns || dy_turns => (gradient.by_lengths(), Line::POINT),
+            Shape::Volume | Shape::LayeredLine => gradient.resolve(0),
+            _ => gradient.resolve(Anisotropy::of(self.sampler).levels),
+        }
     }
 }

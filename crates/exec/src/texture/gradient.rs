@@ -41,6 +41,11 @@ impl Gradient {
         Self { dx: in_texels(dx), dy: in_texels(dy) }
     }
 
+    /// The level of detail where the derivatives lie in different planes, so that only their lengths mean anything.
+    pub(super) fn by_lengths(&self) -> Lod {
+        logarithm(length(self.dx).max(length(self.dy)))
+    }
+
     /// The level of detail, and the line of samples if the footprint may be `spare` levels longer than that.
     pub(super) fn resolve(&self, spare: Lod) -> (Lod, Line) {
         let (dx_length, dy_length) = (length(self.dx), length(self.dy));
@@ -85,7 +90,7 @@ fn descending(vector: Vector) -> Vector {
 }
 
 /// To nine fraction bits, toward zero.
-fn cut(value: f64) -> f64 {
+pub(super) fn cut(value: f64) -> f64 {
     f64::from_bits(value.to_bits() & !((1 << 43) - 1))
 }
 
