@@ -3,7 +3,6 @@
 # [tool.cardless]
 # conda = ["python=3.11", "pycuda=2025.1.1", "numpy=2.3", "cuda-nvcc-impl=12.9"]
 # options = ["--driver-version", "11.8"]
-# environment = { PYCUDA_CACHE_DIR = "{prefix}" }
 # ///
 """PyCUDA: kernels that it has nvcc compile, arrays, and a texture reference."""
 

@@ -64,6 +64,7 @@ impl Display for Report {
         }
         self.problems.iter().try_for_each(|problem| writeln!(f, "problem: {problem}"))?;
         match self.kernels.len() {
+            0 if !self.problems.is_empty() => Ok(()),
             0 => writeln!(f, "no kernels found"),
             all => writeln!(f, "kernels that can run: {} of {all}", self.runnable()),
         }

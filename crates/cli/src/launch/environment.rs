@@ -13,9 +13,11 @@ use crate::libraries;
 const PRELOADED: [&str; 3] = ["libcardless_runtime.so", "libnvJitLink.so.13", "libnvJitLink.so.12"];
 
 /// What clients need in order to work here. The user's own value always wins.
-const CLIENT_DEFAULTS: [(&str, &str); 3] = [
+const CLIENT_DEFAULTS: [(&str, &str); 4] = [
     ("CUPY_COMPILE_WITH_PTX", "1"),
     ("PYCUDA_DEFAULT_NVCC_FLAGS", "--ptx -o kernel.cubin"),
+    // For its cache's key, PyCUDA preprocesses with the flags above, which then print nothing.
+    ("PYCUDA_DISABLE_CACHE", "1"),
     // AddressSanitizer otherwise refuses to start after any preloaded library.
     ("ASAN_OPTIONS", "verify_asan_link_order=0"),
 ];
