@@ -17,8 +17,8 @@ pub(super) enum Encoding {
 pub(super) enum Request {
     /// Do the instruction.
     Perform,
-    /// Do the access, and point this window at what it touched. A group's run of accesses spans `span` bytes.
-    PerformAndAim { window: usize, span: u64 },
+    /// Do the access, and point a window at what it touched.
+    PerformAndAim(Aim),
     /// Only fault if the access would.
     Validate,
     /// A loop has run for a while: see whether the launch must stop.
@@ -34,4 +34,12 @@ pub(super) struct Site {
     /// How many elements an access moves in each lane.
     pub(super) elements: u32,
     pub(super) location: Location,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Aim {
+    pub(super) window: usize,
+    /// The bytes that compiled code touches for a whole group's run of accesses, and for one lane's.
+    pub(super) span: u64,
+    pub(super) reach: u64,
 }

@@ -1,10 +1,30 @@
-//! How many lanes to run together. More lanes share the scalar work and hide latency; fewer stay in registers, and
-//! waste less where they diverge.
+//! How many lanes to run together. More lanes share the scalar work and hide latency; fewer stay in registers, compile
+//! faster, and waste less where they diverge.
 
-use cardless_ptx::passes::Routine;
+use cardless_ptx::ir::{Op, Space, WARP_SIZE};
+use cardless_ptx::passes::{Routine, Shape};
 
 use super::llvm::Target;
 
-pub(super) fn preferred(_routine: &Routine, target: Target) -> u32 {
-    std::env::var("CARDLESS_WIDTH").ok().and_then(|width| width.parse().ok()).unwrap_or(target.vector_registers())
+/// With more instructions, four registers for each value take too long to compile, and mostly spill.
+const MOST_FOR_FOUR_REGISTERS: usize = 220;
+/// Lanes a multiple of this apart all use one set of the first-level cache, which holds eight lines or a few more.
+const CACHE_WAY_BYTES: i64 = 2048;
+const LANES_IN_ONE_CACHE_SET: u32 = 8;
+
+pub(super) fn preferred(Routine { function, structure, divergence, .. }: &Routine, target: Target) -> u32 {
+    let in_loops = || function.block_ids().filter(|&block| structure.loops_around(block).next().is_some());
+    let walks_one_cache_set = in_loops().flat_map(|block| &function[block].instructions).any(|instruction| {
+        matches!(instruction.op, Op::Load(access) if access.space == Space::Global)
+            && matches!(divergence.facts(instruction.operands[0]).shape, Shape::Affine { stride } if stride % CACHE_WAY_BYTES == 0)
+    });
+    if walks_one_cache_set {
+        return LANES_IN_ONE_CACHE_SET;
+    }
+    // A loop that lanes leave one by one also carries their masks and last values.
+    let is_crowded = |block| divergence.arrival(block).loop_diverges && function[block].phis.len() > 3;
+    let is_light = function.instructions().count() <= MOST_FOR_FOUR_REGISTERS
+        && !in_loops().any(is_crowded)
+        && !function.instructions().any(|each| matches!(each.op, Op::Texture(_) | Op::LoadTexel { .. } | Op::Call(_)));
+    (target.vector_bits() / 32 * if is_light { 4 } else { 2 }).min(WARP_SIZE as u32)
 }

@@ -90,11 +90,14 @@ pub struct Access {
     pub scope: Scope,
     /// Added to the address, wrapping in the address's type.
     pub offset: i32,
+    /// Zero for one vector. Otherwise the elements are separate accesses, this many bytes apart, that a pass has bundled.
+    /// Only the JIT meets those.
+    pub spacing: u8,
 }
 
 impl Access {
     pub const fn weak(space: Space, bytes: u8, offset: i32) -> Self {
-        Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset }
+        Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset, spacing: 0 }
     }
 
     pub const fn element_type(self) -> Type {

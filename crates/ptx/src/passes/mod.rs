@@ -5,6 +5,7 @@
 //! end is to choose instructions.
 
 mod algebra;
+mod bundle;
 mod carry;
 mod divergence;
 mod facts;
@@ -96,6 +97,14 @@ impl Routine {
         Self::analyse(function, &Sources { layout, slots: &[], parameters })
     }
 
+    fn with_bundles(mut self, sources: &Sources<'_>) -> Self {
+        if bundle::bundle_accesses(&mut self.function, &self.divergence) {
+            self.divergence = Divergence::analyse(&self.function, &self.structure, sources);
+            self.nans = Nans::analyse(&self.function);
+        }
+        self
+    }
+
     fn analyse(mut function: Function, sources: &Sources<'_>) -> Result<Self, Refusal> {
         tidy(&mut function)?;
         let structure = ssa::rebuild(&mut function)?;
@@ -162,7 +171,7 @@ impl Plan {
         let phases = phases
             .into_iter()
             .map(|(wait, location, function)| {
-                Ok(Phase { wait, location, routine: Routine::analyse(function, &sources)? })
+                Ok(Phase { wait, location, routine: Routine::analyse(function, &sources)?.with_bundles(&sources) })
             })
             .collect::<Result<_, Refusal>>()?;
         let groups_are_full = layout.is_full() && suspensions.groups_stay_whole;

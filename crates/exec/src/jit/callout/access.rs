@@ -7,14 +7,13 @@ use cardless_ptx::ir::{Access, AtomicOp, Op, Space, WARP_SIZE};
 
 use super::{Context, LaneFault};
 use crate::jit::arena::{Header, Window};
-use crate::jit::site::{Request, Site};
+use crate::jit::site::{Aim, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
 use crate::memory::atomic;
 use crate::{BadAccess, FaultKind, Operation};
 
 /// A window's offsets fit in a signed word.
 const LARGEST_WINDOW: u64 = 1 << 31;
-const LARGEST_ALIGNMENT: u64 = 32;
 
 /// Addresses that follow each other on the host too.
 #[derive(Clone, Copy)]
@@ -121,11 +120,33 @@ impl Context<'_> {
         Ok(unsafe { self.read(place, 0, 1) } as u8)
     }
 
-    /// Every lane's address is checked before any lane's memory is touched.
     pub(super) fn access(
         &self,
         site: &Site,
         access: Access,
+        lanes: LaneMask,
+        operands: &[Lanes],
+        results: &mut [Lanes],
+    ) -> Result<(), LaneFault> {
+        if access.spacing == 0 {
+            return self.access_vector(site, access, site.elements, lanes, operands, results);
+        }
+        for element in 0..site.elements as usize {
+            let further = |address: u64| {
+                address.wrapping_add(element as u64 * u64::from(access.spacing)) & access.space.address_type().mask()
+            };
+            let parts = [operands[0].map(further), *operands.get(1 + element).unwrap_or(&operands[0])];
+            self.access_vector(site, access, 1, lanes, &parts, results.get_mut(element..=element).unwrap_or_default())?;
+        }
+        Ok(())
+    }
+
+    /// Every lane's address is checked before any lane's memory is touched.
+    fn access_vector(
+        &self,
+        site: &Site,
+        access: Access,
+        elements: u32,
         lanes: LaneMask,
         operands: &[Lanes],
         results: &mut [Lanes],
@@ -135,8 +156,7 @@ impl Context<'_> {
             Op::Store(_) => Operation::Write,
             _ => Operation::Atomic,
         };
-        let (bytes, mut places) =
-            (site.elements * u32::from(access.bytes), [Place::Flat(std::ptr::null_mut()); WARP_SIZE]);
+        let (bytes, mut places) = (elements * u32::from(access.bytes), [Place::Flat(std::ptr::null_mut()); WARP_SIZE]);
         let mut last: Option<(Stretch, u64)> = None;
         for lane in lanes {
             let address = operands[0][lane];
@@ -155,12 +175,10 @@ impl Context<'_> {
         }
         match (site.request, last) {
             (Request::Validate, _) => return Ok(()),
-            (Request::PerformAndAim { window, span }, Some((stretch, address))) => {
-                // A gather reads a whole word for a narrow element.
-                let spare = if operation == Operation::Read { 4u64.saturating_sub(access.bytes.into()) } else { 0 };
+            (Request::PerformAndAim(aim), Some((stretch, address))) => {
                 self.arena.write(
-                    self.description.map.window_field(window, 0),
-                    stretch.window_around(address, bytes.into(), span, spare),
+                    self.description.map.window_field(aim.window, 0),
+                    stretch.window_around(address, bytes.into(), aim),
                 );
             }
             _ => {}
@@ -207,17 +225,16 @@ impl Context<'_> {
 }
 
 impl Stretch {
-    /// For accesses of `bytes` a lane and `span` a run. One lane's may read `spare` bytes more.
-    fn window_around(self, address: u64, bytes: u64, span: u64, spare: u64) -> Window {
+    fn window_around(self, address: u64, alignment: u64, aim: Aim) -> Window {
         let end = self.start + self.bytes;
         let centred = address.saturating_sub(LARGEST_WINDOW / 2).min(end.saturating_sub(LARGEST_WINDOW));
-        let start = self.start.max(centred).next_multiple_of(bytes.min(LARGEST_ALIGNMENT));
+        let start = self.start.max(centred).next_multiple_of(alignment);
         let size = end.saturating_sub(start).min(LARGEST_WINDOW - 1);
         Window {
             start,
             host: self.host.wrapping_add((start - self.start) as usize) as u64,
-            runs: size.checked_sub(span).map_or(0, |room| room / bytes + 1),
-            reach: (size + 1).saturating_sub(bytes + spare),
+            runs: size.checked_sub(aim.span).map_or(0, |room| room / alignment + 1),
+            reach: (size + 1).saturating_sub(aim.reach),
         }
     }
 }

@@ -22,7 +22,7 @@ impl Emitter<'_, '_> {
         let Pattern::Spread { indices, scale } = pattern else {
             return self.atomic_at_one_place(place, op, operands, result);
         };
-        self.for_each_lane(&[&[indices], operands].concat(), result, |this, inputs| {
+        self.for_each_lane(&[&[indices], operands].concat(), result, |this, _, inputs| {
             let place = Place { is_volatile: false, ..this.further(place, inputs[0], scale) };
             match locked_name(op) {
                 Some(name) if !is_private => Some(this.locked(name, place, inputs[1])),
@@ -53,7 +53,7 @@ impl Emitter<'_, '_> {
         self.update(place, element, |this, old| {
             let running = this.out.variable(element);
             this.out.set(running, old);
-            olds = this.for_each_lane(operands, result, |this, inputs| {
+            olds = this.for_each_lane(operands, result, |this, _, inputs| {
                 let old = this.out.get(running);
                 let new = this.combine(op, old, inputs);
                 this.out.set(running, new);

@@ -2,32 +2,35 @@
 //! the window at the region that it found.
 
 use std::mem::offset_of;
+use std::ops::RangeInclusive;
 
-use cardless_ptx::ir::{Access, Instruction, Op};
+use cardless_ptx::ir::{Access, Instruction, Op, Operand};
 use cardless_ptx::passes::Shape;
 
 use super::Emitter;
-use super::transfer::{self, Pattern};
+use super::gather;
+use super::transfer::{self, Extent, Pattern};
 use super::values::{Form, Indexed};
 use crate::jit::arena::Window;
 use crate::jit::llvm::text::{Label, Memory, Ty, Value};
-use crate::jit::site::Request;
+use crate::jit::site::{Aim, Request};
 
 /// With a larger scale, an index's distance from a window could overflow.
 const LARGEST_SCALE: i64 = 1 << 30;
+const CACHE_LINE: u64 = 64;
+const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
 
 #[derive(Clone, Copy)]
 struct Check {
     window: usize,
-    /// One lane's size and alignment.
-    bytes: u32,
+    alignment: u32,
     miss: Label,
 }
 
 impl Emitter<'_, '_> {
     pub(super) fn global_access(&mut self, instruction: &Instruction, access: Access) {
-        let (address, bytes) = (instruction.operands[0], transfer::bytes(instruction, access));
-        let check = Check { window: self.module.windows, bytes, miss: self.out.label() };
+        let (address, Extent { bytes, alignment }) = (instruction.operands[0], Extent::of(instruction, access));
+        let check = Check { window: self.module.windows, alignment, miss: self.out.label() };
         self.module.windows += 1;
         let mut paths = self.paths();
         let mut go = |this: &mut Self, (pointer, pattern): (Value, Pattern)| {
@@ -36,7 +39,12 @@ impl Emitter<'_, '_> {
         };
         let facts = self.facts(address);
         let run = facts.shape.stride().and_then(|stride| transfer::as_run(instruction, access, stride));
-        let may_be_run = facts.shape == Shape::Varying && !facts.is_data && !matches!(instruction.op, Op::Atomic(..));
+        let may_be_run = transfer::may_be_run(instruction, access, facts);
+        if let (Op::Load(_), Shape::Affine { stride }) = (instruction.op, facts.shape)
+            && SHORT_ROWS.contains(&stride)
+        {
+            self.prefetch_next_rows(check, address, stride as u64);
+        }
         let mut span = u64::from(bytes) * u64::from(self.width);
         match self.form(address) {
             Form::Scalar(address) => {
@@ -80,9 +88,37 @@ impl Emitter<'_, '_> {
             }
         }
         self.out.enter(check.miss);
-        let results = self.request(Request::PerformAndAim { window: check.window, span }, instruction);
+        let reach = if matches!(instruction.op, Op::Load(_)) { gather::bytes_read(bytes) } else { bytes };
+        let results =
+            self.request(Request::PerformAndAim(Aim { window: check.window, span, reach: reach.into() }), instruction);
         self.arrive(&mut paths, instruction, results);
         self.merge(paths, instruction);
+    }
+
+    /// Each lane works through a short row of its own, in an order that the processor cannot foresee. Once for each
+    /// group, this asks for all of the next group's rows.
+    fn prefetch_next_rows(&mut self, check: Check, address: Operand, stride: u64) {
+        let (latest, line) = (self.out.variable(Ty::I32), self.out.variable(Ty::I64));
+        self.out.set_at_entry(latest, Ty::I32.constant(u64::MAX));
+        let (before, again, done) = (self.out.get(latest), self.out.label(), self.out.label());
+        let is_news = self.out.compare("icmp ne", before, self.group);
+        self.out.only_if(is_news, done);
+        self.out.set(latest, self.group);
+        let (first, start) = (self.first_lane(address), self.window_field(check, Ty::I64, offset_of!(Window, start)));
+        let (offset, host) =
+            (self.out.binary("sub", first, start), self.window_field(check, Ty::POINTER, offset_of!(Window, host)));
+        let (rows, span) = (self.out.offset(host, offset, 1), stride * u64::from(self.width));
+        self.out.set(line, Ty::I64.constant(span));
+        self.out.go_on_in(again);
+        let distance = self.out.get(line);
+        let pointer = self.out.offset(rows, distance, 1);
+        let [read, into_second_level, data] = [0, 2, 1].map(|choice| Ty::I32.constant(choice));
+        self.out.call_for_effect("llvm.prefetch.p0", &[pointer, read, into_second_level, data]);
+        let further = self.out.binary_with("add", distance, CACHE_LINE);
+        self.out.set(line, further);
+        let is_done = self.out.compare_with("icmp uge", further, 2 * span);
+        self.out.only_if(is_done, again);
+        self.out.go_on_in(done);
     }
 
     fn window_field(&mut self, check: Check, ty: Ty, field: usize) -> Value {
@@ -99,7 +135,7 @@ impl Emitter<'_, '_> {
     fn locate_offset(&mut self, check: Check, offset: Value) -> Value {
         // Rotating turns any misaligned offset into a huge one, so one comparison checks both.
         let place =
-            self.out.intrinsic("fshr", Ty::I64, &[offset, offset, Ty::I64.constant(check.bytes.ilog2().into())]);
+            self.out.intrinsic("fshr", Ty::I64, &[offset, offset, Ty::I64.constant(check.alignment.ilog2().into())]);
         let runs = self.window_field(check, Ty::I64, offset_of!(Window, runs));
         let fits = self.out.compare("icmp ult", place, runs);
         self.out.expect(fits, check.miss);
@@ -147,15 +183,15 @@ impl Emitter<'_, '_> {
         let indices = self.out.binary("sub", indices, first);
         let mut is_bad = self.out.compare("icmp uge", indices, count);
         let origin_word = self.out.resize(origin, 32);
-        if scale.is_multiple_of(check.bytes.into()) {
-            let is_aligned = self.misaligned(origin_word, check.bytes);
+        if scale.is_multiple_of(check.alignment.into()) {
+            let is_aligned = self.misaligned(origin_word, check.alignment);
             let is_aligned = self.out.not(is_aligned);
             self.out.expect(is_aligned, check.miss);
         } else {
             let (scaled, origins) =
                 (self.out.binary_with("mul", indices, scale), self.out.splat(origin_word, self.width));
             let offsets = self.out.binary("add", scaled, origins);
-            let is_misaligned = self.misaligned(offsets, check.bytes);
+            let is_misaligned = self.misaligned(offsets, check.alignment);
             is_bad = self.out.binary("or", is_bad, is_misaligned);
         }
         let is_fine = self.never(is_bad);
@@ -189,7 +225,7 @@ impl Emitter<'_, '_> {
         let distances = self.out.binary("sub", addresses, starts);
         let (offsets, upper) = (self.out.resize(distances, 32), self.out.binary_with("lshr", distances, 32));
         let (upper, stray) =
-            (self.out.resize(upper, 32), self.out.binary_with("and", offsets, (check.bytes - 1).into()));
+            (self.out.resize(upper, 32), self.out.binary_with("and", offsets, (check.alignment - 1).into()));
         let stray = self.out.binary("or", upper, stray);
         let reach = self.window_field(check, Ty::I32, offset_of!(Window, reach));
         let reach = self.out.splat(reach, self.width);

@@ -4,7 +4,7 @@ use cardless_ptx::ir::{Access, BinaryOp, Instruction, Op, UnaryOp};
 
 use super::Emitter;
 use super::on_chip::Limit;
-use super::transfer::{self, Pattern};
+use super::transfer::{self, Extent, Pattern};
 use crate::jit::llvm::text::{Memory, Place, Ty, Value};
 
 /// One word of each lane's memory.
@@ -14,7 +14,7 @@ struct Words(Place, Pattern);
 impl Emitter<'_, '_> {
     pub(super) fn local_access(&mut self, instruction: &Instruction, access: Access) {
         let (map, element_bytes) = (self.module.map, u32::from(access.bytes));
-        self.check_bounds(instruction, transfer::bytes(instruction, access), None, Limit::fixed(map.local_limit));
+        self.check_bounds(instruction, Extent::of(instruction, access), None, Limit::fixed(map.local_limit));
         let (start, address) = (self.in_arena(map.local), self.compact(instruction.operands[0]));
         let frame = self.out.offset(start, self.group, map.local_bytes_per_group as u32);
         for number in 0..transfer::elements(instruction) {
@@ -45,7 +45,7 @@ impl Emitter<'_, '_> {
     }
 
     fn load_words(&mut self, Words(place, pattern): Words) -> Value {
-        self.load(place, pattern, Ty::I32, 1)[0]
+        self.load(place, pattern, Ty::I32, 1, 4)[0]
     }
 
     /// How far up in its word a narrow element is, in bits.

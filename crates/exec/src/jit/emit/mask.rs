@@ -116,13 +116,13 @@ impl Emitter<'_, '_> {
         self.out.select(condition, new, old)
     }
 
-    /// Runs `body` for each active lane, lowest first, with that lane of each of `inputs`, which may be scalars.
+    /// Runs `body` for each active lane, lowest first, with its number and that lane of each of `inputs`, which may be scalars.
     /// What it returns is collected into a vector of type `result`.
     pub(super) fn for_each_lane(
         &mut self,
         inputs: &[Value],
         result: Option<Ty>,
-        body: impl FnOnce(&mut Self, &[Value]) -> Option<Value>,
+        body: impl FnOnce(&mut Self, Value, &[Value]) -> Option<Value>,
     ) -> Option<Value> {
         let spilled: Vec<Value> = inputs.iter().map(|&input| self.spill(input)).collect();
         let collected = result.map(|ty| self.out.variable(ty));
@@ -139,7 +139,7 @@ impl Emitter<'_, '_> {
             false => *input,
         });
         let elements: Vec<Value> = elements.collect();
-        if let (Some(value), Some(collected)) = (body(self, &elements), collected) {
+        if let (Some(value), Some(collected)) = (body(self, lane, &elements), collected) {
             let pointer = self.out.offset(collected.pointer, lane, value.ty.bits() / 8);
             self.out.store(value, Memory::Stack.at(pointer));
         }

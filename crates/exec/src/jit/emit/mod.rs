@@ -10,6 +10,7 @@ mod callout;
 mod control;
 mod convert;
 mod float;
+mod gather;
 mod global;
 mod local;
 mod mask;

@@ -2,11 +2,10 @@
 
 use std::mem::offset_of;
 
-use cardless_ptx::ir::{Access, Instruction, Op, Space};
-use cardless_ptx::passes::Shape;
+use cardless_ptx::ir::{Access, Instruction, Space};
 
 use super::Emitter;
-use super::transfer::{self, Pattern};
+use super::transfer::{self, Extent, Pattern};
 use crate::jit::arena::Header;
 use crate::jit::llvm::text::{Ty, Value};
 use crate::jit::site::Request;
@@ -34,12 +33,12 @@ impl Emitter<'_, '_> {
         } else {
             (map.parameters, Limit::fixed(map.parameter_bytes))
         };
-        let (address, bytes) = (instruction.operands[0], transfer::bytes(instruction, access));
+        let (address, extent) = (instruction.operands[0], Extent::of(instruction, access));
         let facts = self.facts(address);
         let is_shared = access.space == Space::Shared;
         let run =
             facts.shape.stride().and_then(|stride| transfer::as_run(instruction, access, stride)).filter(|_| is_shared);
-        self.check_bounds(instruction, bytes, run, limit);
+        self.check_bounds(instruction, extent, run, limit);
 
         let (base, mut paths) = (self.in_arena(start), self.paths());
         let mut go = |this: &mut Self, pointer: Value, pattern: Pattern| {
@@ -52,8 +51,8 @@ impl Emitter<'_, '_> {
             go(self, pointer, run.map_or(Pattern::Single, |stride| Pattern::Run { stride }));
         } else {
             let offsets = self.exact(address, true);
-            if is_shared && facts.shape == Shape::Varying && !facts.is_data && !matches!(instruction.op, Op::Atomic(..))
-            {
+            let bytes = extent.bytes;
+            if is_shared && transfer::may_be_run(instruction, access, facts) {
                 let (is_run, spread) = (self.counts_up(offsets, bytes.into()), self.out.label());
                 self.out.only_if(is_run, spread);
                 let first = self.out.lane(offsets, Ty::I32.constant(0));
@@ -68,10 +67,16 @@ impl Emitter<'_, '_> {
 
     /// Faults unless every active lane's access is aligned and within the limit. `run` is the stride, if the lanes'
     /// addresses are few enough bytes apart to be checked as one.
-    pub(super) fn check_bounds(&mut self, instruction: &Instruction, bytes: u32, run: Option<u32>, limit: Limit) {
+    pub(super) fn check_bounds(
+        &mut self,
+        instruction: &Instruction,
+        Extent { bytes, alignment }: Extent,
+        run: Option<u32>,
+        limit: Limit,
+    ) {
         let address = instruction.operands[0];
         let facts = self.facts(address);
-        if facts.zeros() >= bytes.ilog2() && facts.most + u64::from(bytes) <= u64::from(limit.at_least) {
+        if facts.zeros() >= alignment.ilog2() && facts.most + u64::from(bytes) <= u64::from(limit.at_least) {
             return;
         }
         let is_scalar = facts.is_uniform() || run.is_some();
@@ -80,8 +85,8 @@ impl Emitter<'_, '_> {
         let room = self.out.intrinsic("usub.sat", Ty::I32, &[limit.actual, Ty::I32.constant((span - 1).into())]);
         let room = self.out.splat(room, offsets.ty.lanes);
         let mut is_doubtful = self.out.compare("icmp uge", offsets, room);
-        if facts.zeros() < bytes.ilog2() {
-            let is_misaligned = self.misaligned(offsets, bytes);
+        if facts.zeros() < alignment.ilog2() {
+            let is_misaligned = self.misaligned(offsets, alignment);
             is_doubtful = self.out.binary("or", is_doubtful, is_misaligned);
         }
         let is_fine = if is_scalar { self.out.not(is_doubtful) } else { self.never(is_doubtful) };

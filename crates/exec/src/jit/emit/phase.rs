@@ -6,6 +6,7 @@ use cardless_ptx::ir::{FunctionId, Instruction, Op, PhaseOp, Special};
 use cardless_ptx::passes::{Routine, Shape};
 
 use super::callout::TICKS;
+use super::gather::Lanes;
 use super::mask::Mask;
 use super::transfer::Pattern;
 use super::{Emitter, FAULTED, Module, phase_symbol};
@@ -34,7 +35,7 @@ pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usiz
     let (group, taken) = (e.out.variable(Ty::I32), e.out.variable(Ty::I64));
     e.exits = Some(Exits { arrived, taken, successors: Vec::new() });
     for (variable, initial) in [(group, 0), (taken, 0), (e.ticks, TICKS)] {
-        e.out.set(variable, variable.ty.constant(initial));
+        e.out.set_at_entry(variable, variable.ty.constant(initial));
     }
     let (next_group, skip, done) = (e.out.label(), e.out.label(), e.out.label());
     e.out.go_on_in(next_group);
@@ -145,14 +146,14 @@ impl Emitter<'_, '_> {
 
     /// The last texel may end its allocation, so a narrow one is taken out of the word that ends with it.
     fn gather_texels(&mut self, texels: Value, offsets: Value, element: Ty) -> Value {
+        let at = |indices| Lanes { base: Memory::Global.at(texels), indices, scale: 1 };
         if element.bits() >= 32 {
-            return self.gather(texels, offsets, 1, element, Mask::All);
+            return self.gather(at(offsets), element, Mask::All);
         }
         let before =
             self.out.intrinsic("umin", offsets.ty, &[offsets, offsets.ty.constant((4 - element.bits() / 8).into())]);
         let starts = self.out.binary("sub", offsets, before);
-        let (words, shift) =
-            (self.gather(texels, starts, 1, Ty::I32, Mask::All), self.out.binary_with("shl", before, 3));
+        let (words, shift) = (self.gather(at(starts), Ty::I32, Mask::All), self.out.binary_with("shl", before, 3));
         let shifted = self.out.binary("lshr", words, shift);
         self.out.resize(shifted, element.bits())
     }

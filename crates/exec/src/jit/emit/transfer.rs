@@ -2,7 +2,10 @@
 
 use cardless_ptx::ir::{Access, AtomicOp, Instruction, Op, Space};
 
+use cardless_ptx::passes::{Facts, Shape};
+
 use super::Emitter;
+use super::gather::Lanes;
 use super::mask::Mask;
 use crate::jit::llvm::text::{Label, Memory, Place, Ty, Value};
 
@@ -37,9 +40,23 @@ pub(super) fn elements(instruction: &Instruction) -> u32 {
     count as u32
 }
 
-/// The bytes that one lane touches, which is also the alignment that they need.
-pub(super) fn bytes(instruction: &Instruction, access: Access) -> u32 {
-    elements(instruction) * u32::from(access.bytes)
+/// The bytes from one element to the next.
+fn spacing(access: Access) -> u32 {
+    access.spacing.max(access.bytes).into()
+}
+
+/// What one lane's access covers.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub(super) bytes: u32,
+    pub(super) alignment: u32,
+}
+
+impl Extent {
+    pub(super) fn of(instruction: &Instruction, access: Access) -> Self {
+        let bytes = (elements(instruction) - 1) * spacing(access) + u32::from(access.bytes);
+        Self { bytes, alignment: if access.spacing == 0 { bytes } else { access.bytes.into() } }
+    }
 }
 
 /// Whether compiled code does the access itself.
@@ -59,13 +76,21 @@ pub(super) fn is_native(instruction: &Instruction) -> bool {
 
 /// Whether accesses `stride` bytes apart are best done as one wide access.
 pub(super) fn as_run(instruction: &Instruction, access: Access, stride: i64) -> Option<u32> {
-    let (stride, bytes) = (u32::try_from(stride).ok()?, bytes(instruction, access));
+    let (stride, Extent { bytes, alignment }) = (u32::try_from(stride).ok()?, Extent::of(instruction, access));
     let widest = match instruction.op {
         Op::Load(_) => bytes.max(WIDEST_RUN * u32::from(access.bytes)),
-        Op::Store(_) => bytes,
+        Op::Store(_) if bytes.is_power_of_two() => bytes,
         _ => return None,
     };
-    (stride != 0 && stride.is_multiple_of(bytes) && stride <= widest).then_some(stride)
+    (stride.is_multiple_of(alignment) && (bytes..=widest).contains(&stride)).then_some(stride)
+}
+
+/// Whether an address without a known pattern is worth testing for one, group by group.
+pub(super) fn may_be_run(instruction: &Instruction, access: Access, address: Facts) -> bool {
+    address.shape == Shape::Varying
+        && !address.is_data
+        && access.spacing == 0
+        && !matches!(instruction.op, Op::Atomic(..))
 }
 
 impl Emitter<'_, '_> {
@@ -131,7 +156,7 @@ impl Emitter<'_, '_> {
         };
         fence(self);
         let results = match instruction.op {
-            Op::Load(_) => self.load(place, pattern, element, elements(instruction)),
+            Op::Load(_) => self.load(place, pattern, element, elements(instruction), spacing(access)),
             Op::Atomic(_, op) => {
                 self.atomic(place, pattern, op, &operands, !instruction.results.is_empty()).into_iter().collect()
             }
@@ -148,63 +173,42 @@ impl Emitter<'_, '_> {
         Place { pointer: self.out.offset(place.pointer, index, scale), ..place }
     }
 
-    fn nth(&mut self, place: Place, element: Ty, number: u32) -> Place {
+    pub(super) fn nth(&mut self, place: Place, element: Ty, number: u32) -> Place {
         self.further(place, Ty::I64.constant(number.into()), element.bits() / 8)
     }
 
-    pub(super) fn load(&mut self, place: Place, pattern: Pattern, element: Ty, count: u32) -> Vec<Value> {
-        let width = self.width;
-        if let Pattern::Run { stride } = pattern {
-            let step = stride / (element.bits() / 8);
-            let run = self.out.load(element.times(width * step), place);
-            let pick = |first| {
-                if step == 1 { run } else { self.out.shuffle(run, run, (0..width).map(|lane| lane * step + first)) }
-            };
-            return (0..count).map(pick).collect();
-        }
-        let load = |number| {
-            let place = self.nth(place, element, number);
-            match pattern {
-                Pattern::Spread { indices, scale } => self.gather(place.pointer, indices, scale, element, self.mask),
-                _ => self.out.load(element, place),
+    /// `count` elements in each lane, `spacing` bytes apart.
+    pub(super) fn load(&mut self, place: Place, pattern: Pattern, element: Ty, count: u32, spacing: u32) -> Vec<Value> {
+        let (width, bytes) = (self.width, element.bits() / 8);
+        let positions = (0..count).map(|number| number * spacing / bytes);
+        match pattern {
+            Pattern::Single => {
+                let places: Vec<Place> = positions.map(|position| self.nth(place, element, position)).collect();
+                places.into_iter().map(|place| self.out.load(element, place)).collect()
             }
-        };
-        (0..count).map(load).collect()
-    }
-
-    /// A narrow element is read as a whole word, so three more bytes must be readable after it.
-    pub(super) fn gather(&mut self, base: Value, indices: Value, scale: u32, element: Ty, lanes: Mask) -> Value {
-        let wide = Ty::int(element.bits().max(32)).times(self.width);
-        let (indices, scale) = match scale {
-            1 | 2 | 4 | 8 => (indices, scale),
-            _ => (self.out.binary_with("mul", indices, scale.into()), 1),
-        };
-        let (pointers, condition) = (self.out.offset(base, indices, scale), self.as_condition(self.mask_vector(lanes)));
-        let name = format!("llvm.masked.gather.{}.{}", wide.suffix(), pointers.ty.suffix());
-        let words = self.out.call_declared(&name, wide, &[pointers, Ty::I32.constant(1), condition, wide.constant(0)]);
-        self.out.resize(words, element.bits())
+            Pattern::Run { stride } if stride == bytes => vec![self.out.load(element.times(width), place)],
+            Pattern::Run { stride } => {
+                let run = self.out.load(element.times(width * stride / bytes), place);
+                positions
+                    .map(|first| self.out.shuffle(run, run, (0..width).map(|lane| lane * stride / bytes + first)))
+                    .collect()
+            }
+            Pattern::Spread { indices, scale } => {
+                self.gather_elements(Lanes { base: place, indices, scale }, element, count, spacing)
+            }
+        }
     }
 
     pub(super) fn store(&mut self, place: Place, pattern: Pattern, values: &[Value]) {
-        let store_all = |this: &mut Self, place: Place, values: &[Value]| {
-            for (number, &value) in values.iter().enumerate() {
-                let place = this.nth(place, value.ty, number as u32);
-                this.out.store(value, place);
-            }
-        };
         match pattern {
             Pattern::Single => {
-                let last: Vec<Value> = values.iter().map(|&value| self.last_active(value)).collect();
-                store_all(self, place, &last);
+                for (number, &value) in values.iter().enumerate() {
+                    let (value, place) = (self.last_active(value), self.nth(place, value.ty, number as u32));
+                    self.out.store(value, place);
+                }
             }
             Pattern::Run { stride } => self.store_run(place, stride, values),
-            Pattern::Spread { indices, scale } => {
-                self.for_each_lane(&[&[indices], values].concat(), None, |this, inputs| {
-                    let place = this.further(place, inputs[0], scale);
-                    store_all(this, place, &inputs[1..]);
-                    None
-                });
-            }
+            Pattern::Spread { indices, scale } => self.scatter(Lanes { base: place, indices, scale }, values),
         }
     }
 
@@ -220,10 +224,7 @@ impl Emitter<'_, '_> {
 
     fn store_run(&mut self, place: Place, stride: u32, values: &[Value]) {
         let (width, count) = (self.width, values.len() as u32);
-        let vectors: Vec<Value> = values.iter().map(|&value| self.out.splat(value, width)).collect();
-        let joined = self.out.concatenate(&vectors);
-        let interleaving = (0..width * count).map(|at| at % count * width + at / count);
-        let run = if count == 1 { joined } else { self.out.shuffle(joined, joined, interleaving) };
+        let run = self.interleave(values);
         let Mask::Some { vector, .. } = self.mask else { return self.out.store(run, place) };
         let lanes =
             if count == 1 { vector } else { self.out.shuffle(vector, vector, (0..width * count).map(|at| at / count)) };

@@ -4,8 +4,9 @@ use cardless_ptx::ir::{self, BinaryOp, Instruction, Op, Operand, WARP_SIZE, Warp
 use cardless_ptx::passes::Shape;
 
 use super::Emitter;
+use super::gather::Lanes;
 use super::mask::Mask;
-use crate::jit::llvm::text::{Ty, Value};
+use crate::jit::llvm::text::{Memory, Ty, Value};
 
 /// How many operations deep to look for a source lane that depends on the lane alone.
 const DEEPEST_PATTERN: u32 = 8;
@@ -64,8 +65,8 @@ impl Emitter<'_, '_> {
         } else if let Some(pattern) = self.lane_pattern(source, DEEPEST_PATTERN) {
             self.out.shuffle(values, values, pattern.map(|lane| (lane % WARP_SIZE as u64) as u32))
         } else {
-            let spilled = self.spill(values);
-            self.gather(spilled, sources, 4, Ty::I32, Mask::All)
+            let base = Memory::Stack.at(self.spill(values));
+            self.gather(Lanes { base, indices: sources, scale: 4 }, Ty::I32, Mask::All)
         }
     }
 

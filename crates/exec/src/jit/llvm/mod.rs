@@ -30,10 +30,6 @@ impl Target {
         if self.is_avx512 { 512 } else { 256 }
     }
 
-    pub(super) fn vector_registers(self) -> u32 {
-        if self.is_avx512 { 32 } else { 16 }
-    }
-
     pub(super) fn function_attributes(self) -> String {
         self.attributes("")
     }

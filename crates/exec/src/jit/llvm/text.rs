@@ -313,6 +313,10 @@ impl Writer {
         Variable { pointer, ty }
     }
 
+    pub(crate) fn set_at_entry(&mut self, variable: Variable, constant: Value) {
+        _ = writeln!(self.header, "  store {constant}, {}", variable.pointer);
+    }
+
     pub(crate) fn get(&mut self, variable: Variable) -> Value {
         self.load(variable.ty, Memory::Stack.at(variable.pointer))
     }

@@ -22,7 +22,7 @@ pub(super) const SCOPES: &[(&str, Scope)] =
 
 impl Address {
     pub(super) fn access(self, bytes: u32, order: Order, scope: Scope) -> Access {
-        Access { space: self.space, bytes: bytes as u8, order, scope, offset: self.offset }
+        Access { space: self.space, bytes: bytes as u8, order, scope, offset: self.offset, spacing: 0 }
     }
 }
 

@@ -19,13 +19,14 @@ use arithmetic::Promise;
 /// The last step of lowering a function. The card's compiler does not `fuse` when it builds for a debugger.
 pub(crate) fn finish(function: &mut Function, fuse: bool) {
     let live = fusion::live_between_blocks(function);
+    let constants = constant_registers(function);
     for block in function.block_ids() {
         if function[block].instructions.iter().any(|instruction| as_arithmetic(instruction).is_some()) {
             let mut builder = Builder::new(function, block);
             if fuse {
                 fusion::fuse(&mut builder, &live);
             }
-            expand_block(&mut builder);
+            expand_block(&mut builder, &constants);
         }
     }
 }
@@ -37,7 +38,26 @@ fn as_arithmetic(instruction: &Instruction) -> Option<Arithmetic> {
     }
 }
 
-fn expand_block(builder: &mut Builder<'_>) {
+/// For each register, the constant that is all that it is ever given. Compilers put most constants in registers first.
+fn constant_registers(function: &Function) -> Vec<Option<Operand>> {
+    let mut constants = vec![None; function.registers.len()];
+    let mut is_assigned = vec![false; function.registers.len()];
+    function.parameters.iter().for_each(|parameter| is_assigned[parameter.index()] = true);
+    for instruction in function.instructions() {
+        for result in &instruction.results {
+            let is_first = !std::mem::replace(&mut is_assigned[result.index()], true);
+            constants[result.index()] = match (instruction.op, &instruction.operands[..]) {
+                (Op::Move, &[constant @ Operand::Constant(..)]) if is_first => Some(constant),
+                _ => None,
+            };
+        }
+    }
+    constants
+}
+
+fn expand_block(builder: &mut Builder<'_>, constants: &[Option<Operand>]) {
+    let folded =
+        |operand: Operand| operand.as_register().and_then(|each| *constants.get(each.index())?).unwrap_or(operand);
     let mut promises = FxHashMap::<Register, Promise>::default();
     for instruction in std::mem::take(&mut builder.function[builder.block].instructions) {
         let promise_of = |operand: Operand| operand.as_register().and_then(|register| promises.get(&register).copied());
@@ -51,8 +71,9 @@ fn expand_block(builder: &mut Builder<'_>) {
         };
         let results = instruction.results.clone();
         if let Some(op) = op {
-            let operands =
-                std::array::from_fn(|index| *instruction.operands.get(index).unwrap_or(&instruction.operands[0]));
+            let operands = std::array::from_fn(|index| {
+                folded(*instruction.operands.get(index).unwrap_or(&instruction.operands[0]))
+            });
             let known =
                 operands.map(|operand| promise_of(operand).filter(|_| op.format == Format::F32).unwrap_or_default());
             builder.location = instruction.location;
