@@ -13,18 +13,18 @@ pub(crate) fn perform(op: WarpOp, lanes: LaneMask, operands: &[Lanes], results: 
         (WarpOp::Shuffle, [result]) => {
             for (result, &source) in result.iter_mut().zip(&operands[2]) {
                 let source = source as usize % WARP_SIZE;
-                *result = if lanes.contains(source) { operands[1][source] } else { 0 };
+                *result = lanes.choose(source, operands[1][source], 0);
             }
         }
         (WarpOp::Ballot, [result]) => {
-            let votes = lanes.filter(|lane| operands[1][lane] != 0);
+            let votes = lanes & LaneMask::where_true(|lane| operands[1][lane] != 0);
             (0..WARP_SIZE).for_each(|lane| result[lane] = (votes & group(lane)).0.into());
         }
         (WarpOp::Match, [result]) => {
             let (values, mut unmatched) = (&operands[1], lanes);
             while !unmatched.is_empty() {
                 let value = values[unmatched.first()];
-                let same = unmatched.filter(|lane| values[lane] == value);
+                let same = unmatched & LaneMask::where_true(|lane| values[lane] == value);
                 same.into_iter().for_each(|lane| result[lane] = (same & group(lane)).0.into());
                 unmatched -= same;
             }

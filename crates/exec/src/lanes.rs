@@ -30,6 +30,12 @@ impl LaneMask {
         self.0 & (1 << lane) != 0
     }
 
+    /// `inside` for a lane of the mask, else `outside`, in a form that vectorises.
+    #[inline(always)]
+    pub(crate) fn choose(self, lane: usize, inside: u64, outside: u64) -> u64 {
+        outside ^ ((inside ^ outside) & u64::from(self.0 >> lane & 1).wrapping_neg())
+    }
+
     #[inline(always)]
     pub(crate) fn is_empty(self) -> bool {
         self.0 == 0
@@ -39,6 +45,16 @@ impl LaneMask {
     #[inline(always)]
     pub(crate) fn first(self) -> usize {
         self.0.trailing_zeros() as usize % WARP_SIZE
+    }
+
+    /// The lanes, of all 32, that pass a test. Unlike `filter`, it vectorises.
+    #[inline(always)]
+    pub(crate) fn where_true(test: impl Fn(usize) -> bool) -> Self {
+        let mut bits = 0;
+        for lane in 0..WARP_SIZE {
+            bits |= u32::from(test(lane)) << lane;
+        }
+        Self(bits)
     }
 
     #[inline(always)]

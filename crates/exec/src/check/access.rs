@@ -36,16 +36,14 @@ impl Group {
         let page = addresses[lanes.first()] / PAGE_BYTES * PAGE_BYTES;
         let start = area.start.max(page);
         let last_offset = (area.end.min(page + PAGE_BYTES) - start).checked_sub(bytes)?;
-        let (mut inside, mut lowest, mut highest) = (0, u32::MAX, 0);
-        for (lane, address) in addresses.iter().enumerate() {
-            let offset = address.wrapping_sub(start);
-            let belongs = (offset <= last_offset) & lanes.contains(lane);
-            inside |= u32::from(belongs) << lane;
-            lowest = lowest.min(if belongs { offset as u32 } else { u32::MAX });
-            highest = highest.max(if belongs { offset as u32 } else { 0 });
+        let inside = lanes & LaneMask::where_true(|lane| addresses[lane].wrapping_sub(start) <= last_offset);
+        let (first, mut lowest, mut highest) = (addresses[lanes.first()], u32::MAX, 0);
+        for (lane, &address) in addresses.iter().enumerate() {
+            let offset = inside.choose(lane, address, first).wrapping_sub(start) as u32;
+            (lowest, highest) = (lowest.min(offset), highest.max(offset));
         }
         let span = start + u64::from(lowest)..start + u64::from(highest) + bytes;
-        LaneMask(inside).contains(lanes.first()).then_some(Self { lanes: LaneMask(inside), span })
+        inside.contains(lanes.first()).then_some(Self { lanes: inside, span })
     }
 
     /// Marks what the access writes, and gives the lanes that read what nothing wrote. `origin` is the address of the

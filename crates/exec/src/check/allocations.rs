@@ -36,6 +36,7 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    #[inline]
     pub(super) fn range(&self) -> Range<u64> {
         self.start..self.start + self.size
     }
@@ -62,10 +63,12 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    #[inline]
     pub(super) fn range(&self) -> Range<u64> {
         self.history.allocation.range()
     }
 
+    #[inline]
     pub(super) fn is_freed(&self) -> bool {
         self.history.freed_by.get().is_some()
     }

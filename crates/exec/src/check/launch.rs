@@ -32,6 +32,7 @@ pub(crate) struct Site {
 }
 
 impl Site {
+    #[inline]
     pub(super) fn is_strong(&self) -> bool {
         self.operation == Operation::Atomic || self.order.is_strong()
     }
@@ -58,6 +59,7 @@ pub(super) struct Watched {
 }
 
 impl Watched {
+    #[inline]
     pub(super) fn page(&self, address: u64) -> &Mutex<Page> {
         self.pages.get_or_make(address / PAGE_BYTES - self.entry.range().start / PAGE_BYTES)
     }

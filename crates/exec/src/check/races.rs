@@ -4,7 +4,7 @@ use cardless_ptx::ir::{Order, Scope, Space, WARP_SIZE};
 
 use super::launch::{LaunchMonitor, Site};
 use super::order::{BlockOrder, Moment};
-use super::shadow::{Accessor, PAGE_BYTES, Page, Stamp};
+use super::shadow::{Accessor, PAGE_BYTES, Page, Run, Stamp};
 use super::watch::Ring;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
@@ -24,6 +24,14 @@ pub(super) fn flags_of(site: &Site, space: Space) -> u64 {
     flag(Stamp::WRITES, site.operation != Operation::Read)
         | flag(Stamp::STRONG, site.is_strong())
         | flag(Stamp::UNIVERSAL, site.is_strong() && universal)
+}
+
+/// A bit for each of `lanes` whose upper neighbour is one of them too, with an address `step` further on.
+#[inline(always)]
+fn steps_of(step: u64, lanes: LaneMask, addresses: &Lanes) -> u32 {
+    let mut next = [0; WARP_SIZE];
+    next[..WARP_SIZE - 1].copy_from_slice(&addresses[1..]);
+    LaneMask::where_true(|lane| addresses[lane].wrapping_add(step) == next[lane]).0 & lanes.0 & lanes.0 >> 1
 }
 
 /// One warp's access to one page.
@@ -49,13 +57,38 @@ impl RaceCheck<'_, '_> {
     ) {
         let cell_shift = page.fit(self.site.bytes);
         let cells_each = (self.site.bytes >> cell_shift) as usize;
-        for lane in lanes {
-            let (address, first) = (addresses[lane], ((addresses[lane] % PAGE_BYTES) >> cell_shift) as usize);
-            let silent = self.site.operation == Operation::Write && !perform(lane);
-            for cell in first..first + cells_each {
-                match self.site.operation {
-                    Operation::Read => self.read(page, cell, lane, address),
-                    Operation::Write | Operation::Atomic => self.write(page, cell, lane, address, silent),
+        let first_cell = |lane: usize| ((addresses[lane] % PAGE_BYTES) >> cell_shift) as usize;
+        let reads = self.site.operation == Operation::Read;
+        let mut rest = lanes;
+        if !reads {
+            page.note_write(&self.accessor);
+        } else if page.is_settled(&self.accessor) {
+            // Of neighbours that read the same address, the first and the last make the two sharers.
+            let repeats = steps_of(0, lanes, addresses);
+            rest -= LaneMask(repeats & repeats << 1);
+        }
+        let in_runs = cells_each == 1 && !self.site.is_strong();
+        let steps = if in_runs { steps_of(self.site.bytes.into(), lanes, addresses) } else { 0 };
+        while !rest.is_empty() {
+            let lane = rest.first();
+            let run = Run { lane, cell: first_cell(lane), length: 1 + (steps >> lane).trailing_ones() as usize };
+            let run_lanes = LaneMask(LaneMask::first_few(run.length as u32).0 << lane);
+            rest -= run_lanes;
+            if run.length > 1 && reads && page.try_read_run(&self.accessor, run) {
+                continue;
+            }
+            if run.length > 1 && !reads && page.try_write_run(&self.accessor, run) {
+                (lane..lane + run.length).for_each(|lane| _ = perform(lane));
+                continue;
+            }
+            for lane in run_lanes {
+                let silent = self.site.operation == Operation::Write && !perform(lane);
+                for cell in first_cell(lane)..first_cell(lane) + cells_each {
+                    if reads {
+                        self.read(page, cell, lane, addresses[lane]);
+                    } else {
+                        self.write(page, cell, lane, addresses[lane], silent);
+                    }
                 }
             }
         }

@@ -4,6 +4,7 @@
 //! Of many sharers it keeps two that are far apart in the grid, so that whichever thread writes next, and whatever
 //! barrier it has passed, one of the two shows a race if there is one.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::order::Moment;
@@ -22,6 +23,8 @@ impl Stamp {
     /// Strong, and no other access with this flag can race with it.
     pub(super) const UNIVERSAL: u64 = 8;
     const FLAG_BITS: u32 = 4;
+    /// Of no block, since a stamp's top bit is spare.
+    const OF_SEVERAL_BLOCKS: Self = Self(u64::MAX);
 
     #[inline(always)]
     pub(super) fn is(self, flag: u64) -> bool {
@@ -64,6 +67,7 @@ impl StampLayout {
         Accessor {
             first_lane: block_start | time | thread | u64::from(site) << Stamp::FLAG_BITS | flags | Stamp::PRESENT,
             thread_shift: self.thread_shift,
+            block_shift: self.block_shift,
             identity: u64::MAX << self.block_shift | ((1 << self.time_shift) - (1 << self.thread_shift)),
             block_start,
             ordered_span: u64::from(floor).min(self.max_time() + 1) << self.time_shift,
@@ -88,6 +92,7 @@ impl StampLayout {
 pub(super) struct Accessor {
     first_lane: u64,
     thread_shift: u32,
+    block_shift: u32,
     /// The bits of the block and the thread.
     identity: u64,
     /// Stamps in this span are of this block, and older than its last barrier.
@@ -101,12 +106,43 @@ impl Accessor {
         Stamp(self.first_lane + ((lane as u64) << self.thread_shift))
     }
 
+    #[inline(always)]
+    fn is_before_barrier(&self, earlier: Stamp) -> bool {
+        !earlier.exists() | (earlier.0.wrapping_sub(self.block_start) < self.ordered_span)
+    }
+
     /// The quick cases: no access, the same thread's, or one before the block's last barrier.
     #[inline(always)]
     pub(super) fn plainly_follows(&self, own: Stamp, earlier: Stamp) -> bool {
-        !earlier.exists()
-            | ((own.0 ^ earlier.0) & self.identity == 0)
-            | (earlier.0.wrapping_sub(self.block_start) < self.ordered_span)
+        self.is_before_barrier(earlier) | ((own.0 ^ earlier.0) & self.identity == 0)
+    }
+
+    /// Whether consecutive lanes plainly follow the stamps of consecutive cells. An empty row has none.
+    #[inline(always)]
+    fn follows_all(&self, row: &[Stamp], run: Run) -> bool {
+        let mut exceptions = 0;
+        for (offset, &earlier) in row.get(run.cells()).unwrap_or_default().iter().enumerate() {
+            exceptions |= u64::from(!self.plainly_follows(self.stamp(run.lane + offset), earlier));
+        }
+        exceptions == 0
+    }
+
+    #[inline(always)]
+    fn stamp_all(&self, row: &mut [Stamp], run: Run) {
+        for (offset, cell) in row[run.cells()].iter_mut().enumerate() {
+            *cell = self.stamp(run.lane + offset);
+        }
+    }
+
+    /// A strong access races with less than a plain one does, so it cannot stand for one.
+    #[inline(always)]
+    fn replaces_first(&self, own: Stamp, first: Stamp) -> bool {
+        self.plainly_follows(own, first) & !(own.is(Stamp::STRONG) & first.exists() & !first.is(Stamp::STRONG))
+    }
+
+    #[inline(always)]
+    fn replaces_second(&self, own: Stamp, first: Stamp, second: Stamp) -> bool {
+        self.plainly_follows(own, second) | (self.distance(first, own) >= self.distance(first, second))
     }
 
     #[inline(always)]
@@ -120,6 +156,21 @@ impl Accessor {
     }
 }
 
+/// Consecutive lanes that each touch one of consecutive cells: the common case, which is checked as vectors.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub(super) lane: usize,
+    pub(super) cell: usize,
+    pub(super) length: usize,
+}
+
+impl Run {
+    #[inline(always)]
+    fn cells(self) -> Range<usize> {
+        self.cell..self.cell + self.length
+    }
+}
+
 /// The cells of [`PAGE_BYTES`] of memory. A cell is as wide as the page's narrowest access so far, and each of the
 /// three rows is made when it is first needed.
 #[derive(Default)]
@@ -127,6 +178,8 @@ pub(super) struct Page {
     cell_count: u16,
     /// Whether any sharer writes.
     pub(super) has_atomics: bool,
+    /// The latest access that wrote, if all were by one block.
+    newest_write: Stamp,
     writes: Box<[Stamp]>,
     sharers: [Box<[Stamp]>; 2],
 }
@@ -152,7 +205,62 @@ impl Page {
 
     pub(super) fn clear(&mut self) {
         self.sharers.iter_mut().chain([&mut self.writes]).for_each(|row| row.fill(Stamp::default()));
-        self.has_atomics = false;
+        (self.has_atomics, self.newest_write) = (false, Stamp::default());
+    }
+
+    /// Whether no read by this warp can race.
+    #[inline(always)]
+    pub(super) fn is_settled(&self, accessor: &Accessor) -> bool {
+        accessor.is_before_barrier(self.newest_write)
+    }
+
+    #[inline(always)]
+    pub(super) fn note_write(&mut self, accessor: &Accessor) {
+        let alone =
+            !self.newest_write.exists() || (self.newest_write.0 ^ accessor.block_start) >> accessor.block_shift == 0;
+        self.newest_write = if alone { accessor.stamp(0) } else { Stamp::OF_SEVERAL_BLOCKS };
+    }
+
+    /// Records plain reads, unless one of them needs a closer look.
+    #[inline(always)]
+    pub(super) fn try_read_run(&mut self, accessor: &Accessor, run: Run) -> bool {
+        if !self.is_settled(accessor) && (self.has_atomics || !accessor.follows_all(&self.writes, run)) {
+            return false;
+        }
+        let [first, second] = &mut self.sharers;
+        if accessor.follows_all(first, run) {
+            accessor.stamp_all(made(first, self.cell_count), run);
+            return true;
+        }
+        let pairs = first[run.cells()].iter_mut().zip(&mut made(second, self.cell_count)[run.cells()]);
+        for (offset, (first, second)) in pairs.enumerate() {
+            let (own, old_first, old_second) = (accessor.stamp(run.lane + offset), *first, *second);
+            let takes_first = accessor.plainly_follows(own, old_first);
+            *first = select_unpredictable(takes_first, own, old_first);
+            *second = select_unpredictable(
+                !takes_first & accessor.replaces_second(own, old_first, old_second),
+                own,
+                old_second,
+            );
+        }
+        true
+    }
+
+    /// Records plain writes, unless one of them needs a closer look.
+    #[inline(always)]
+    pub(super) fn try_write_run(&mut self, accessor: &Accessor, run: Run) -> bool {
+        let [first, second] = &mut self.sharers;
+        if !(accessor.follows_all(&self.writes, run)
+            && accessor.follows_all(first, run)
+            && accessor.follows_all(second, run))
+        {
+            return false;
+        }
+        accessor.stamp_all(made(&mut self.writes, self.cell_count), run);
+        for row in [first, second] {
+            row.get_mut(run.cells()).unwrap_or_default().fill(Stamp::default());
+        }
+        true
     }
 
     #[inline(always)]
@@ -182,15 +290,12 @@ impl Page {
     #[inline(always)]
     pub(super) fn add_sharer(&mut self, cell: usize, accessor: &Accessor, stamp: Stamp) {
         let first = &mut made(&mut self.sharers[0], self.cell_count)[cell];
-        let weakens = stamp.is(Stamp::STRONG) & first.exists() & !first.is(Stamp::STRONG);
-        if accessor.plainly_follows(stamp, *first) & !weakens {
+        if accessor.replaces_first(stamp, *first) {
             *first = stamp;
             return;
         }
         let (first, second) = (*first, &mut made(&mut self.sharers[1], self.cell_count)[cell]);
-        if accessor.plainly_follows(stamp, *second)
-            | (accessor.distance(first, stamp) >= accessor.distance(first, *second))
-        {
+        if accessor.replaces_second(stamp, first, *second) {
             *second = stamp;
         }
     }

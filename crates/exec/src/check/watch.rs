@@ -48,6 +48,7 @@ pub(super) struct Ring {
 impl Ring {
     const LENGTH: usize = 8;
 
+    #[inline]
     pub(super) fn push(&mut self, lanes: LaneMask, addresses: &Lanes) {
         if self.accesses.len() < Self::LENGTH {
             self.accesses.push((lanes, *addresses));
@@ -118,6 +119,7 @@ pub(crate) struct Watch<'w, 'a> {
 }
 
 impl Watch<'_, '_> {
+    #[inline]
     pub(super) fn moment(&self, lane: usize) -> Moment {
         Moment { block: self.block.index, thread: (self.warp * WARP_SIZE + lane) as u32, time: self.block.order.time }
     }
@@ -141,7 +143,7 @@ impl Watch<'_, '_> {
     /// `__syncwarp` does, since on the card they bring the lanes together just the same.
     pub(crate) fn warp_operation(&mut self, lanes: LaneMask, live: LaneMask, members: &Lanes) {
         let members = |lane: usize| LaneMask(members[lane] as u32);
-        for lane in lanes.filter(|lane| !members(lane).contains(lane)) {
+        for lane in lanes - LaneMask::where_true(|lane| members(lane).contains(lane)) {
             self.report(lane, Problem::LaneOutsideMask { mask: members(lane).0 });
         }
         let mut unsynchronised = lanes;

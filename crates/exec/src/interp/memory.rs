@@ -253,7 +253,7 @@ impl Machine<'_, '_> {
         if lanes != LaneMask::ALL {
             let first = addresses[lanes.first()];
             for (lane, address) in addresses.iter_mut().enumerate() {
-                *address = if lanes.contains(lane) { *address } else { first };
+                *address = lanes.choose(lane, *address, first);
             }
         }
         addresses

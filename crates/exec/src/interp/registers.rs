@@ -160,11 +160,9 @@ impl Registers {
         if lanes == LaneMask::ALL {
             *row = values;
         } else {
-            let mut blended = *row;
             for lane in 0..WARP_SIZE {
-                blended[lane] = if lanes.contains(lane) { values[lane] } else { blended[lane] };
+                row[lane] = T::truncate(lanes.choose(lane, values[lane].into(), row[lane].into()));
             }
-            *row = blended;
         }
     }
 
@@ -211,11 +209,8 @@ impl Registers {
     /// The lanes in which a predicate is true.
     #[inline(always)]
     pub(super) fn true_lanes(&self, predicate: Slot) -> LaneMask {
-        let (row, mut bits) = (self.get::<u32>(predicate), 0);
-        for (lane, value) in row.iter().enumerate() {
-            // An inactive lane may hold any other register.
-            bits |= (value & 1) << lane;
-        }
-        LaneMask(bits)
+        // An inactive lane may hold any other register.
+        let row = self.get::<u32>(predicate);
+        LaneMask::where_true(|lane| row[lane] & 1 != 0)
     }
 }

@@ -32,6 +32,7 @@ impl Space {
     }
 
     /// The space that a generic address lies in, and the address there.
+    #[inline]
     pub const fn of_generic(address: u64) -> (Self, u64) {
         let offset = address & Type::B32.mask();
         match address - offset {
@@ -43,6 +44,7 @@ impl Space {
     }
 
     /// The upper word of this space's generic addresses, for [`BinaryOp::Join`].
+    #[inline]
     pub const fn window(self) -> Option<Operand> {
         let start = match self {
             Self::Shared => window::SHARED,
@@ -69,6 +71,7 @@ pub enum Order {
 
 impl Order {
     /// Whether other threads may rightly touch the same memory at the same time.
+    #[inline]
     pub const fn is_strong(self) -> bool {
         !matches!(self, Self::Weak | Self::ReadOnly)
     }
@@ -100,6 +103,7 @@ impl Access {
         Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset, spacing: 0 }
     }
 
+    #[inline]
     pub const fn element_type(self) -> Type {
         if self.bytes >= 8 { Type::B64 } else { Type::B32 }
     }

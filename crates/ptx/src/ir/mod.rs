@@ -39,6 +39,7 @@ pub enum Type {
 }
 
 impl Type {
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         match self {
             Self::Pred => 1,
@@ -48,11 +49,13 @@ impl Type {
     }
 
     /// Every bit of the type set.
+    #[inline(always)]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 
     /// The value of `bits` read as a two's complement number of this width.
+    #[inline(always)]
     pub const fn signed(self, bits: u64) -> i64 {
         let spare = 64 - self.bits();
         ((bits << spare) as i64) >> spare
