@@ -3,11 +3,14 @@
 //! The products are exact, and are not normalised. They and the addend are aligned to the largest exponent among them,
 //! cut off 25 bits below it, and added as integers. The sum is cut to single precision, or rounded to a half.
 
+use half::f16;
+
 use super::Element;
-use crate::ir::Rounding;
 use crate::ir::rare::Format;
 
 const KEPT_BITS: i32 = 25;
+/// Every block's size is a multiple of this.
+const SIDE_BY_SIDE: usize = 4;
 const TF32_BITS: u64 = 0xffff_e000;
 /// Exponents that keep a product with zero below, and one with an infinity or a NaN above, every other.
 const ZERO_EXPONENT: i16 = -2000;
@@ -52,16 +55,17 @@ pub(super) fn widen(format: Format, bits: u64) -> f32 {
     match format {
         Format::F32 => f32::from_bits(bits as u32),
         Format::BF16 => f32::from_bits((bits as u32) << 16),
+        Format::F16 => f16::from_bits(bits as u16).to_f32_const(),
         _ => format.decode(bits) as f32,
     }
 }
 
 #[inline]
 pub(super) fn narrow(format: Format, value: f32) -> u64 {
-    if format == Format::F32 && !value.is_nan() {
-        value.to_bits().into()
-    } else {
-        format.encode(value.into(), Rounding::Nearest)
+    match format {
+        _ if value.is_nan() => format.nan(),
+        Format::F16 => f16::from_f32_const(value).to_bits().into(),
+        _ => value.to_bits().into(),
     }
 }
 
@@ -89,13 +93,30 @@ fn add_block(a: &[Term], b: &[Term], addend: f32, format: Format) -> f32 {
     }
     let power_of_two = |exponent: i32| f64::from_bits(((exponent + 1023) as u64) << 52);
     let to_units = power_of_two(KEPT_BITS - i32::from(largest));
-    let units = |term: f64| i64::from((term * to_units) as i32);
-    let total = products().map(units).sum::<i64>() + units(addend.into());
-    let sum = total as f64 * power_of_two(i32::from(largest) - KEPT_BITS);
-    if format != Format::F32 {
-        return widen(format, format.encode(sum, Rounding::Nearest));
+    // Sums of whole numbers are exact, so several can be kept side by side in a vector.
+    let mut totals = [0.0; SIDE_BY_SIDE];
+    for (a, b) in a.as_chunks::<SIDE_BY_SIDE>().0.iter().zip(b.as_chunks::<SIDE_BY_SIDE>().0) {
+        for ((total, a), b) in totals.iter_mut().zip(a).zip(b) {
+            *total += truncate(f64::from(a.value) * f64::from(b.value) * to_units);
+        }
     }
+    let total = totals.iter().sum::<f64>() + truncate(f64::from(addend) * to_units);
+    let sum = total * power_of_two(i32::from(largest) - KEPT_BITS);
+
     let nearest = sum as f32;
     let overflows = sum.abs() >= power_of_two(f32::MAX_EXP);
-    f32::from_bits(nearest.to_bits() - u32::from(f64::from(nearest).abs() > sum.abs() && !overflows))
+    let cut = nearest.to_bits() - u32::from(f64::from(nearest).abs() > sum.abs() && !overflows);
+    if format == Format::F32 {
+        return f32::from_bits(cut);
+    }
+    // The lowest bit stands for what was cut off, so that the half is rounded only once.
+    widen(format, narrow(format, f32::from_bits(cut | u32::from(f64::from(nearest) != sum))))
+}
+
+/// `f64::trunc` for small numbers, in instructions that every x86-64 processor has for vectors.
+#[inline(always)]
+fn truncate(value: f64) -> f64 {
+    const NO_FRACTION: f64 = (1u64 << 52) as f64;
+    let nearest = value.abs() + NO_FRACTION - NO_FRACTION;
+    (nearest - if nearest > value.abs() { 1.0 } else { 0.0 }).copysign(value)
 }

@@ -7,6 +7,7 @@ use crate::ir::matrix::{Element, Fragment, Role, Shape};
 use crate::ir::rare::Format;
 use crate::ir::{self, Access, MatrixOp, Operand};
 use crate::lower::Context;
+use crate::lower::address::Address;
 use crate::lower::numeric::formula::formula;
 use crate::syntax::{Space, Type};
 
@@ -68,6 +69,37 @@ fn multiply(cx: &mut Context<'_, '_>, shape: Shape) -> Result<()> {
     append_product(cx, op, (a == HALF).then_some(HALF_FACTOR_REGISTERS), None)
 }
 
+/// Where memory runs `along_lines` of the fragment, a piece is a whole register, and otherwise one element.
+fn locate_pieces(
+    cx: &mut Context<'_, '_>,
+    fragment: Fragment,
+    along_lines: bool,
+    address: Address,
+    stride: Operand,
+) -> Vec<(Access, Operand)> {
+    let (bits, run, lane) = (fragment.element.bits(), fragment.run_length(), lane(cx));
+    let piece_bits = if along_lines { fragment.register_bits() } else { bits };
+    let pitch = formula(cx, [stride], |[stride]| (stride * bits as u64) >> 3);
+    let own = formula(cx, [lane, pitch], |[lane, pitch]| {
+        let (line, place) = (lane >> 2, (lane & 3) * run as u64);
+        let (major, minor) = if along_lines { (line, place) } else { (place, line) };
+        major * pitch + ((minor * bits as u64) >> 3)
+    });
+    let mut pieces = Vec::new();
+    for (line, first) in fragment.tiles() {
+        for place in (first..first + run).step_by(piece_bits / bits) {
+            let (major, minor) = if along_lines { (line, place) } else { (place, line) };
+            let start = formula(cx, [address.base, own, pitch], |[base, own, pitch]| {
+                let distance = own + pitch * major as u64;
+                base + if base.ty() == ir::Type::B64 { distance.extend(false) } else { distance }
+            });
+            let offset = address.offset + (minor * bits / 8) as i32;
+            pieces.push((Access::weak(address.space, (piece_bits / 8) as u8, offset), start));
+        }
+    }
+    pieces
+}
+
 /// Where one lane's share of a fragment is in memory.
 struct Transfer {
     element: Element,
@@ -87,32 +119,7 @@ impl Transfer {
         let (along_lines, (lines, length)) = (by_rows != fragment.lines_are_columns(), fragment.extent());
         let dense = Operand::b32(if along_lines { length } else { lines } as u32);
         let stride = if cx.operand_count() > 2 { cx.source(2, Type::U32)? } else { dense };
-
-        let (bits, run) = (element.bits(), fragment.run_length());
-        let piece_bits = if along_lines { fragment.register_bits() } else { bits };
-        let lane = lane(cx);
-        let pitch =
-            formula(
-                cx,
-                [stride],
-                |[stride]| if bits < 8 { stride >> (8 / bits).ilog2() } else { stride << (bits / 8).ilog2() },
-            );
-        let own = formula(cx, [lane, pitch], |[lane, pitch]| match along_lines {
-            true => (lane >> 2) * pitch + (lane & 3) * (run * bits / 8) as u64,
-            false => (lane & 3) * run as u64 * pitch + (lane >> 2) * (bits / 8) as u64,
-        });
-        let places = fragment
-            .tiles()
-            .flat_map(|(line, place)| (place..place + run).step_by(piece_bits / bits).map(move |place| (line, place)));
-        let pieces = places.map(|(line, place)| {
-            let (major, minor) = if along_lines { (line, place) } else { (place, line) };
-            let start = formula(cx, [address.base, own, pitch], |[base, own, pitch]| {
-                let distance = own + pitch * major as u64;
-                base + if base.ty() == ir::Type::B64 { distance.extend(false) } else { distance }
-            });
-            (Access::weak(address.space, (piece_bits / 8) as u8, address.offset + (minor * bits / 8) as i32), start)
-        });
-        let pieces = pieces.collect();
+        let pieces = locate_pieces(cx, fragment, along_lines, address, stride);
         Ok(Self { element, has_spare_registers: element == HALF && matches!(role, Role::A | Role::B), pieces })
     }
 
