@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::ptr::NonNull;
 
 use cardless_ptx::ir::{Op, Space, Type, VariableId};
-use cardless_ptx::passes::{Plan, Shape};
+use cardless_ptx::passes::{Plan, Routine, Shape};
 
 use crate::texture::inline::FIELDS;
 
@@ -80,8 +80,14 @@ pub(super) struct ArenaMap {
 }
 
 impl ArenaMap {
-    pub(super) fn new(plan: &Plan, parameter_bytes: u32, texture_count: usize) -> Self {
-        let instructions = || plan.phases.iter().flat_map(|phase| phase.routine.function.instructions());
+    pub(super) fn new(plan: &Plan, subroutines: &[Routine], parameter_bytes: u32, texture_count: usize) -> Self {
+        let instructions = || {
+            plan.phases
+                .iter()
+                .map(|phase| &phase.routine)
+                .chain(subroutines)
+                .flat_map(|routine| routine.function.instructions())
+        };
         let window_count = instructions().filter(|each| uses_window(each.op)).count();
         let row_count = instructions().map(|each| (2 * each.operands.len()).max(each.results.len())).max().unwrap_or(0);
         let mut variable_ids: Vec<VariableId> =

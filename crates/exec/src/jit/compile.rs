@@ -93,7 +93,7 @@ impl Draft {
             Routine::with_parameters(function, &plan.layout, &shapes)
         });
         let subroutines: Vec<Routine> = subroutines.collect::<Result<_, _>>()?;
-        let map = ArenaMap::new(&plan, kernel.ir().parameter_bytes, on.textures.len());
+        let map = ArenaMap::new(&plan, &subroutines, kernel.ir().parameter_bytes, on.textures.len());
         let emitted = emit::emit(&plan, &subroutines, &map, kernel.shared_limit(0), &on.target);
         if emitted.successors.iter().any(|successors| successors.len() > MOST_SUCCESSORS) {
             return Err(Reason::TooManyStops);

@@ -6,7 +6,7 @@
 use cardless_ptx::ir::texture::Fetch;
 use cardless_ptx::ir::{
     self, BinaryOp, BlockId, Builder, Comparison, Function, FunctionId, Instruction, Op, Operand, Register, Relation,
-    Space, Terminator, TextureOp, Type, UnaryOp, VariableId,
+    Space, Terminator, TextureOp, Type, VariableId,
 };
 use cardless_ptx::passes::{self, Definitions};
 use rustc_hash::FxHashMap;
@@ -122,27 +122,23 @@ impl Handles {
         let mut subroutines: Vec<(Variant, Function)> = Vec::new();
         passes::rewrite(function, |builder, instruction| {
             let Some((texture, kind, fetch)) = known(&instruction) else { return Some(instruction) };
-            let used = std::array::from_fn(|channel| {
-                instruction.results.get(channel).is_some_and(|result| used[result.index()])
-            });
+            let results = &instruction.results;
+            let used = std::array::from_fn(|channel| results.get(channel).is_some_and(|result| used[result.index()]));
             let (variant, coordinates) = (Variant { texture, kind, fetch, used }, &instruction.operands[1..]);
-            let Fetched { channels, unsure } = if outlines {
-                variant.call(builder, coordinates, &mut subroutines)
+            if outlines {
+                let number = subroutines.iter().position(|(known, _)| *known == variant).unwrap_or_else(|| {
+                    subroutines.push((variant, variant.subroutine(coordinates.len())));
+                    subroutines.len() - 1
+                });
+                builder.push(Op::Call(FunctionId(number as u32)), &variant.only_used(results), coordinates);
             } else {
-                variant.emit(builder, coordinates)
-            };
-            let results = instruction.results.iter().zip(used).filter(|&(_, is_used)| is_used);
-            results.zip(channels).for_each(|((&result, _), value)| builder.assign(result, value));
-            let has_changed = self.sources[texture]
-                .may_change()
-                .then(|| differs_from_bound(builder, texture, instruction.operands[0]));
-            if let Some(condition) =
-                unsure.into_iter().chain(has_changed).reduce(|a, b| builder.binary(BinaryOp::Or, a, b))
-            {
-                let (then, otherwise) = (builder.function.new_block(), builder.function.new_block());
-                builder.finish_block(Terminator::Branch { condition, then, otherwise }, then);
-                builder.push(instruction.op, &instruction.results, &instruction.operands);
-                builder.finish_block(Terminator::Jump(otherwise), otherwise);
+                variant.emit(builder, results, coordinates);
+            }
+            if self.sources[texture].may_change() {
+                let bound = bound_handle(builder, texture);
+                let has_changed =
+                    builder.compare(Comparison::Unsigned(Relation::NotEqual), bound, instruction.operands[0]);
+                only_if(builder, has_changed, |builder| builder.push(instruction.op, results, &instruction.operands));
             }
             None
         });
@@ -150,13 +146,18 @@ impl Handles {
     }
 }
 
-fn differs_from_bound(builder: &mut Builder<'_>, texture: usize, handle: Operand) -> Operand {
-    let halves = [(0, UnaryOp::Low), (1, UnaryOp::High)].map(|(word, half)| {
-        let bound = builder.value(Op::TextureField(FIELDS as u8 + word), Type::B32, &[Operand::b64(texture as u64)]);
-        let found = builder.unary(half, handle);
-        builder.compare(Comparison::Unsigned(Relation::NotEqual), bound, found)
-    });
-    builder.binary(BinaryOp::Or, halves[0], halves[1])
+/// The handle that the launch found.
+fn bound_handle(builder: &mut Builder<'_>, texture: usize) -> Operand {
+    let [low, high] = [0, 1]
+        .map(|word| builder.value(Op::TextureField(FIELDS as u8 + word), Type::B32, &[Operand::b64(texture as u64)]));
+    builder.binary(BinaryOp::Join, low, high)
+}
+
+fn only_if(builder: &mut Builder<'_>, condition: Operand, body: impl FnOnce(&mut Builder<'_>)) {
+    let (then, otherwise) = (builder.function.new_block(), builder.function.new_block());
+    builder.finish_block(Terminator::Branch { condition, then, otherwise }, then);
+    body(builder);
+    builder.finish_block(Terminator::Jump(otherwise), otherwise);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -167,52 +168,37 @@ struct Variant {
     used: [bool; 4],
 }
 
-struct Fetched {
-    /// Only those that are used.
-    channels: Vec<Operand>,
-    unsure: Option<Operand>,
-}
-
 impl Variant {
-    fn emit(self, builder: &mut Builder<'_>, coordinates: &[Operand]) -> Fetched {
-        let operands = [&[Operand::b64(self.texture as u64)], coordinates].concat();
-        let inlined =
-            inline::emit(builder, self.kind, self.fetch, &operands, self.used).expect("the fetch can be inlined");
-        let channels =
-            inlined.channels.into_iter().zip(self.used).filter_map(|(value, is_used)| is_used.then_some(value));
-        Fetched { channels: channels.collect(), unsure: inlined.unsure }
+    fn only_used<T: Copy>(self, channels: &[T]) -> Vec<T> {
+        channels.iter().zip(self.used).filter_map(|(&channel, is_used)| is_used.then_some(channel)).collect()
     }
 
-    /// Returns the used channels, and then a word that is negative where they are unsure.
+    fn emit(self, builder: &mut Builder<'_>, results: &[Register], coordinates: &[Operand]) {
+        let mut operands = [&[Operand::b64(self.texture as u64)], coordinates].concat();
+        let inlined =
+            inline::emit(builder, self.kind, self.fetch, &operands, self.used).expect("the fetch can be inlined");
+        self.only_used(results)
+            .into_iter()
+            .zip(self.only_used(&inlined.channels))
+            .for_each(|(result, value)| builder.assign(result, value));
+        if let Some(unsure) = inlined.unsure {
+            only_if(builder, unsure, |builder| {
+                operands[0] = bound_handle(builder, self.texture);
+                builder.push(Op::Texture(TextureOp::Fetch(self.fetch)), results, &operands);
+            });
+        }
+    }
+
+    /// It returns the channels that are used.
     fn subroutine(self, coordinates: usize) -> Function {
         let mut function = Function::default();
         function.new_block();
         function.parameters = (0..coordinates).map(|_| function.new_register(Type::B32)).collect();
         let coordinates: Vec<Operand> = function.parameters.iter().map(|&parameter| parameter.into()).collect();
+        let results = [(); 4].map(|()| function.new_register(Type::B32));
         let mut builder = Builder::new(&mut function, BlockId::ENTRY);
-        let Fetched { mut channels, unsure } = self.emit(&mut builder, &coordinates);
-        channels.extend(unsure.map(|unsure| builder.select(unsure, Operand::b32(u32::MAX), Operand::b32(0))));
-        builder.finish_block(Terminator::Return(channels), BlockId::ENTRY);
+        self.emit(&mut builder, &results, &coordinates);
+        builder.finish_block(Terminator::Return(self.only_used(&results.map(Operand::from))), BlockId::ENTRY);
         function
-    }
-
-    fn call(
-        self,
-        builder: &mut Builder<'_>,
-        coordinates: &[Operand],
-        subroutines: &mut Vec<(Self, Function)>,
-    ) -> Fetched {
-        let number = subroutines.iter().position(|(variant, _)| *variant == self).unwrap_or_else(|| {
-            subroutines.push((self, self.subroutine(coordinates.len())));
-            subroutines.len() - 1
-        });
-        let count = subroutines[number].1[BlockId::ENTRY].terminator.operands().len();
-        let results: Vec<Register> = (0..count).map(|_| builder.function.new_register(Type::B32)).collect();
-        builder.push(Op::Call(FunctionId(number as u32)), &results, coordinates);
-        let mut channels: Vec<Operand> = results.into_iter().map(Operand::from).collect();
-        let flag = channels.split_off(self.used.iter().filter(|&&is_used| is_used).count());
-        let unsure =
-            flag.first().map(|&flag| builder.compare(Comparison::Signed(Relation::Less), flag, Operand::b32(0)));
-        Fetched { channels, unsure }
     }
 }

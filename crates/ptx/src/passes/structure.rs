@@ -148,7 +148,7 @@ impl Loops {
     }
 }
 
-/// For register form, with no `Switch` and no `Return`.
+/// For register form, with no `Switch`. A `Return`, if there is one, must be the only end.
 pub(super) fn structure(function: &mut Function) -> Result<Structure, Refusal> {
     straighten(function);
     reducible::make_reducible(function)?;

@@ -150,7 +150,8 @@ impl Emitter<'_, '_> {
                     self.out.go_on_in(done);
                 }
             },
-            _ => {}
+            Terminator::Return(ref results) => self.give_back(results),
+            Terminator::Switch { .. } | Terminator::Exit => {}
         }
     }
 

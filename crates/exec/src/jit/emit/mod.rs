@@ -44,7 +44,7 @@ pub(super) fn phase_symbol(number: usize) -> String {
     format!("phase{number}")
 }
 
-/// `subroutines` are the straight-line functions that the plan calls. `static_shared` bytes of shared memory exist in
+/// `subroutines` are the functions that the plan calls. `static_shared` bytes of shared memory exist in
 /// every launch.
 pub(super) fn emit(
     plan: &Plan,
@@ -91,6 +91,8 @@ struct Emitter<'a, 'm> {
     /// Rounds of loops until the next heartbeat.
     ticks: Variable,
     exits: Option<phase::Exits>,
+    /// Where a subroutine puts its results.
+    returned: Option<Variable>,
 }
 
 impl<'a, 'm> Emitter<'a, 'm> {
@@ -108,6 +110,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             fault: out.label(),
             ticks: out.variable(Ty::I32),
             exits: None,
+            returned: None,
             out,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cardless_ptx::ir::{FunctionId, Instruction, Op, PhaseOp, Special};
+use cardless_ptx::ir::{FunctionId, Instruction, Op, Operand, PhaseOp, Special};
 use cardless_ptx::passes::{Routine, Shape};
 
 use super::callout::TICKS;
@@ -68,20 +68,21 @@ pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usiz
     e.exits.map(|exits| exits.successors).unwrap_or_default()
 }
 
-/// A subroutine is one block of vector arithmetic that cannot fault. Its results come back as one long vector.
+/// A subroutine runs for every lane, has no effect and cannot fault. Its results come back as one long vector.
 pub(super) fn emit_subroutine<'a>(module: &mut Module<'a>, out: &mut Writer, number: usize, routine: &'a Routine) {
     let (function, words) = (&routine.function, Ty::I32.times(module.plan.layout.width));
-    let results = function.blocks[0].terminator.operands();
+    let results = function.blocks.last().map_or(0, |last| last.terminator.operands().len());
     let parameters: Vec<(Ty, &str)> =
         std::iter::once(Ty::POINTER).chain(function.parameters.iter().map(|_| words)).map(|ty| (ty, "")).collect();
-    let signature = format!("internal fastcc {} @subroutine{number}", joined_ty(words, results.len()));
+    let signature = format!("internal fastcc {} @subroutine{number}", joined_ty(words, results));
     let arguments = out.begin(&signature, &parameters, &format!("noinline {}", module.target.function_attributes()));
     let mut e = Emitter::new(module, out, routine, arguments[0]);
     function.parameters.iter().zip(&arguments[1..]).for_each(|(&register, &value)| e.define(register, value));
+    let returned = e.out.variable(joined_ty(words, results));
+    e.returned = Some(returned);
     e.control_flow();
-    let mut values: Vec<Value> = results.iter().map(|&result| e.exact(result, true)).collect();
-    values.resize(results.len().next_power_of_two(), words.constant(0));
-    let joined = e.out.concatenate(&values);
+    e.out.go_on_in(e.fault);
+    let joined = e.out.get(returned);
     e.out.statement(format_args!("ret {joined}"));
     e.out.end();
 }
@@ -91,6 +92,13 @@ fn joined_ty(words: Ty, results: usize) -> Ty {
 }
 
 impl Emitter<'_, '_> {
+    pub(super) fn give_back(&mut self, results: &[Operand]) {
+        let mut values: Vec<Value> = results.iter().map(|&result| self.exact(result, true)).collect();
+        values.resize(results.len().next_power_of_two(), Ty::I32.times(self.width).constant(0));
+        let joined = self.out.concatenate(&values);
+        self.out.set(self.returned.expect("only a subroutine returns"), joined);
+    }
+
     pub(super) fn call_subroutine(&mut self, instruction: &Instruction, callee: FunctionId) {
         let mut arguments = self.arena.to_string();
         instruction.operands.iter().for_each(|&operand| arguments += &format!(", {}", self.exact(operand, true)));
