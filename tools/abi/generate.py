@@ -25,8 +25,8 @@ TOPICS = {
     "copy": "memcpy|memset|offset3d|extent3d|decompress",
     "array": "array|tensormap",
     "pool": "pool|mem(alloc|free)async",
-    "launch": "launch|func|occupancy|cuparam|cluster|hostfn|accessp|shared(config|carve)|synchronizationpolicy",
-    "stream": "stream|event",
+    "launch": "launch|^cufunc|occupancy|cuparam|cluster|hostfn|accessp(ol|ro)|shared(config|carve)|synchronizationpol",
+    "stream": "^cu(stream|event|ipc.*event)|^clevent",
     "module": "module|librar|link(?!util)|jit|kernel|compute.*target",
     "context": "ctx|context|limit|affinity|cig|devresource|devsm",
     "memory": "^cu(da)?(mem|ipc|pointer|multicast)",
@@ -101,7 +101,7 @@ class Writer:
     def define(self, name: str, value: str) -> str | None:
         if cast := re.fullmatch(r"\(\((\w+\*?)\)(\S+)\)", value):
             kind, number = cast.groups()
-            number = self.api.defines.get(number, number)
+            number = self.api.defines.get(number) or number
             if kind == "void*":
                 return f"{name}: *mut c_void = std::ptr::without_provenance_mut({number})"
             return f"{name}: {kind} = " + (f"{kind}({number})" if kind in self.api.handles else number)

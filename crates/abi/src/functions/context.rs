@@ -26,10 +26,12 @@ macro_rules! __context_functions {
         cuCtxGetId(ctx: CUcontext, ctxId: *mut u64) = cuCtxGetId in context since 12000;
         cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit) = cuCtxGetLimit in context since 3010;
         cuCtxGetSharedMemConfig(pConfig: *mut CUsharedconfig) = cuCtxGetSharedMemConfig in context since 4020;
+        cuCtxGetStreamPriorityRange(leastPriority: *mut i32, greatestPriority: *mut i32) = cuCtxGetStreamPriorityRange in context since 5050;
         cuCtxPopCurrent(pctx: *mut CUcontext) = cuCtxPopCurrent in context since 2000;
         cuCtxPopCurrent_v2(pctx: *mut CUcontext) = cuCtxPopCurrent in context since 4000;
         cuCtxPushCurrent(ctx: CUcontext) = cuCtxPushCurrent in context since 2000;
         cuCtxPushCurrent_v2(ctx: CUcontext) = cuCtxPushCurrent in context since 4000;
+        cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) = cuCtxRecordEvent in context since 12050;
         cuCtxResetPersistingL2Cache() = cuCtxResetPersistingL2Cache in context since 11000;
         cuCtxSetCacheConfig(config: CUfunc_cache) = cuCtxSetCacheConfig in context since 3020;
         cuCtxSetCurrent(ctx: CUcontext) = cuCtxSetCurrent in context since 4000;
@@ -38,6 +40,7 @@ macro_rules! __context_functions {
         cuCtxSetSharedMemConfig(config: CUsharedconfig) = cuCtxSetSharedMemConfig in context since 4020;
         cuCtxSynchronize() = cuCtxSynchronize in context since 2000;
         cuCtxSynchronize_v2(ctx: CUcontext) = cuCtxSynchronize in context since 13000;
+        cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) = cuCtxWaitEvent in context since 12050;
         cuDevResourceGenerateDesc(phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: u32) = cuDevResourceGenerateDesc in context since 12040;
         cuDevSmResourceSplitByCount(result: *mut CUdevResource, nbGroups: *mut u32, input: *const CUdevResource, remaining: *mut CUdevResource, useFlags: u32, minCount: u32) = cuDevSmResourceSplitByCount in context since 12040;
         cuDeviceGetDevResource(device: CUdevice, resource: *mut CUdevResource, r#type: CUdevResourceType) = cuDeviceGetDevResource in context since 12040;
@@ -54,5 +57,8 @@ macro_rules! __context_functions {
         cuGreenCtxDestroy(hCtx: CUgreenCtx) = cuGreenCtxDestroy in context since 12040;
         cuGreenCtxGetDevResource(hCtx: CUgreenCtx, resource: *mut CUdevResource, r#type: CUdevResourceType) = cuGreenCtxGetDevResource in context since 12040;
         cuGreenCtxGetId(greenCtx: CUgreenCtx, greenCtxId: *mut u64) = cuGreenCtxGetId in context since 12090;
+        cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) = cuGreenCtxRecordEvent in context since 12040;
+        cuGreenCtxStreamCreate(phStream: *mut CUstream, greenCtx: CUgreenCtx, flags: u32, priority: i32) = cuGreenCtxStreamCreate in context since 12050;
+        cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) = cuGreenCtxWaitEvent in context since 12040;
     } };
 }

@@ -4,6 +4,7 @@
 #[macro_export]
 macro_rules! __device_functions {
     ($($rows:tt)*) => { $crate::__graph_functions! { $($rows)*
+        cuDeviceCanAccessPeer(canAccessPeer: *mut i32, dev: CUdevice, peerDev: CUdevice) = cuDeviceCanAccessPeer in device since 4000;
         cuDeviceComputeCapability(major: *mut i32, minor: *mut i32, dev: CUdevice) = cuDeviceComputeCapability in device since 2000;
         cuDeviceGet(device: *mut CUdevice, ordinal: i32) = cuDeviceGet in device since 2000;
         cuDeviceGetAttribute(pi: *mut i32, attrib: CUdevice_attribute, dev: CUdevice) = cuDeviceGetAttribute in device since 2000;

@@ -4,7 +4,6 @@
 #[macro_export]
 macro_rules! __launch_functions {
     ($($rows:tt)*) => { $crate::__memory_functions! { $($rows)*
-        cuDeviceCanAccessPeer(canAccessPeer: *mut i32, dev: CUdevice, peerDev: CUdevice) = cuDeviceCanAccessPeer in launch since 4000;
         cuFuncGetAttribute(pi: *mut i32, attrib: CUfunction_attribute, hfunc: CUfunction) = cuFuncGetAttribute in launch since 2020;
         cuFuncGetModule(hmod: *mut CUmodule, hfunc: CUfunction) = cuFuncGetModule in launch since 11000;
         cuFuncGetName(name: *mut *const c_char, hfunc: CUfunction) = cuFuncGetName in launch since 12030;
@@ -16,7 +15,6 @@ macro_rules! __launch_functions {
         cuFuncSetCacheConfig(hfunc: CUfunction, config: CUfunc_cache) = cuFuncSetCacheConfig in launch since 3000;
         cuFuncSetSharedMemConfig(hfunc: CUfunction, config: CUsharedconfig) = cuFuncSetSharedMemConfig in launch since 4020;
         cuFuncSetSharedSize(hfunc: CUfunction, bytes: u32) = cuFuncSetSharedSize in launch since 2000;
-        cuKernelGetFunction(pFunc: *mut CUfunction, kernel: CUkernel) = cuKernelGetFunction in launch since 12000;
         cuLaunch(f: CUfunction) = cuLaunch in launch since 2000;
         cuLaunchCooperativeKernel(f: CUfunction, gridDimX: u32, gridDimY: u32, gridDimZ: u32, blockDimX: u32, blockDimY: u32, blockDimZ: u32, sharedMemBytes: u32, hStream: CUstream, kernelParams: *mut *mut c_void) = cuLaunchCooperativeKernel in launch since 9000;
         cuLaunchCooperativeKernelMultiDevice(launchParamsList: *mut CUDA_LAUNCH_PARAMS<'_>, numDevices: u32, flags: u32) = cuLaunchCooperativeKernelMultiDevice in launch since 9000;
@@ -29,10 +27,6 @@ macro_rules! __launch_functions {
         cuLaunchKernelEx(config: *const CUlaunchConfig<'_>, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void) = cuLaunchKernelEx in launch since 11060;
         cuLaunchKernelEx_ptsz(config: *const CUlaunchConfig<'_>, f: CUfunction, kernelParams: *mut *mut c_void, extra: *mut *mut c_void) = cuLaunchKernelEx in launch since 11060 per_thread_of cuLaunchKernelEx;
         cuLaunchKernel_ptsz(f: CUfunction, gridDimX: u32, gridDimY: u32, gridDimZ: u32, blockDimX: u32, blockDimY: u32, blockDimZ: u32, sharedMemBytes: u32, hStream: CUstream, kernelParams: *mut *mut c_void, extra: *mut *mut c_void) = cuLaunchKernel in launch since 7000 per_thread_of cuLaunchKernel;
-        cuLibraryGetUnifiedFunction(fptr: *mut *mut c_void, library: CUlibrary, symbol: *const c_char) = cuLibraryGetUnifiedFunction in launch since 12000;
-        cuModuleEnumerateFunctions(functions: *mut CUfunction, numFunctions: u32, r#mod: CUmodule) = cuModuleEnumerateFunctions in launch since 12040;
-        cuModuleGetFunction(hfunc: *mut CUfunction, hmod: CUmodule, name: *const c_char) = cuModuleGetFunction in launch since 2000;
-        cuModuleGetFunctionCount(count: *mut u32, r#mod: CUmodule) = cuModuleGetFunctionCount in launch since 12040;
         cuOccupancyAvailableDynamicSMemPerBlock(dynamicSmemSize: *mut usize, func: CUfunction, numBlocks: i32, blockSize: i32) = cuOccupancyAvailableDynamicSMemPerBlock in launch since 10020;
         cuOccupancyMaxActiveBlocksPerMultiprocessor(numBlocks: *mut i32, func: CUfunction, blockSize: i32, dynamicSMemSize: usize) = cuOccupancyMaxActiveBlocksPerMultiprocessor in launch since 6050;
         cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(numBlocks: *mut i32, func: CUfunction, blockSize: i32, dynamicSMemSize: usize, flags: u32) = cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags in launch since 7000;

@@ -4,9 +4,6 @@
 #[macro_export]
 macro_rules! __stream_functions {
     ($($rows:tt)*) => { $crate::__system_functions! { $($rows)*
-        cuCtxGetStreamPriorityRange(leastPriority: *mut i32, greatestPriority: *mut i32) = cuCtxGetStreamPriorityRange in stream since 5050;
-        cuCtxRecordEvent(hCtx: CUcontext, hEvent: CUevent) = cuCtxRecordEvent in stream since 12050;
-        cuCtxWaitEvent(hCtx: CUcontext, hEvent: CUevent) = cuCtxWaitEvent in stream since 12050;
         cuEventCreate(phEvent: *mut CUevent, Flags: u32) = cuEventCreate in stream since 2000;
         cuEventDestroy(hEvent: CUevent) = cuEventDestroy in stream since 2000;
         cuEventDestroy_v2(hEvent: CUevent) = cuEventDestroy in stream since 4000;
@@ -18,9 +15,6 @@ macro_rules! __stream_functions {
         cuEventRecordWithFlags_ptsz(hEvent: CUevent, hStream: CUstream, flags: u32) = cuEventRecordWithFlags in stream since 11010 per_thread_of cuEventRecordWithFlags;
         cuEventRecord_ptsz(hEvent: CUevent, hStream: CUstream) = cuEventRecord in stream since 7000 per_thread_of cuEventRecord;
         cuEventSynchronize(hEvent: CUevent) = cuEventSynchronize in stream since 2000;
-        cuGreenCtxRecordEvent(hCtx: CUgreenCtx, hEvent: CUevent) = cuGreenCtxRecordEvent in stream since 12040;
-        cuGreenCtxStreamCreate(phStream: *mut CUstream, greenCtx: CUgreenCtx, flags: u32, priority: i32) = cuGreenCtxStreamCreate in stream since 12050;
-        cuGreenCtxWaitEvent(hCtx: CUgreenCtx, hEvent: CUevent) = cuGreenCtxWaitEvent in stream since 12040;
         cuIpcGetEventHandle(pHandle: *mut CUipcEventHandle, event: CUevent) = cuIpcGetEventHandle in stream since 4010;
         cuIpcOpenEventHandle(phEvent: *mut CUevent, handle: CUipcEventHandle) = cuIpcOpenEventHandle in stream since 4010;
         cuStreamAddCallback(hStream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: u32) = cuStreamAddCallback in stream since 5000;

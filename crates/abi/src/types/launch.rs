@@ -195,13 +195,6 @@ c_record! { struct CUlaunchConfig<'a>:
 }
 borrowing_setter! { CUlaunchConfig, attrs: &'a mut [CUlaunchAttribute] => from_mut, numAttrs }
 
-c_record! { struct CUlibraryHostUniversalFunctionAndDataTable:
-    functionTable: *mut c_void = set,
-    functionWindowSize: usize = set,
-    dataTable: *mut c_void = set,
-    dataWindowSize: usize = set,
-}
-
 c_record! { struct CUDA_LAUNCH_PARAMS_v1<'a>:
     function: CUfunction = set,
     gridDimX: u32 = set,

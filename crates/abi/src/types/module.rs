@@ -1,5 +1,7 @@
 // Written by tools/abi/generate.py. Do not edit.
 
+use crate::*;
+
 c_handle! { CUmodule }
 c_handle! { CUlibrary }
 c_handle! { CUkernel }
@@ -113,4 +115,11 @@ c_enum! { CUlibraryOption(u32):
 c_enum! { CUmoduleLoadingMode(u32):
     CU_MODULE_EAGER_LOADING = 1,
     CU_MODULE_LAZY_LOADING = 2,
+}
+
+c_record! { struct CUlibraryHostUniversalFunctionAndDataTable:
+    functionTable: *mut c_void = set,
+    functionWindowSize: usize = set,
+    dataTable: *mut c_void = set,
+    dataWindowSize: usize = set,
 }

@@ -1,6 +1,7 @@
 //! Modules, their kernels, and launches.
 
 mod argument;
+mod image;
 mod launch;
 mod module;
 

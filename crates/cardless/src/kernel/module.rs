@@ -39,15 +39,25 @@ impl Module {
             return ErrorKind::Invalid("the PTX has a NUL byte inside it").fail("load");
         };
         // SAFETY: the driver reads text up to its NUL.
-        unsafe { Self::load_binary(context, text.as_bytes_with_nul()) }
+        unsafe { Self::load_image(context, text.as_bytes_with_nul()) }
     }
 
     /// Loads a cubin or a fat binary. cardless needs PTX inside it.
-    ///
+    pub fn load_binary(context: &Context, image: &[u8]) -> Result<Self> {
+        if let Some(flaw) = super::image::flaw(image) {
+            return ErrorKind::Invalid(flaw).fail("load_binary");
+        }
+        let mut words = vec![0u64; image.len() / 8 + 1];
+        let aligned: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
+        aligned[..image.len()].copy_from_slice(image);
+        // SAFETY: every part of the image lies inside it.
+        unsafe { Self::load_image(context, aligned) }
+    }
+
     /// # Safety
     ///
-    /// The driver takes no length and trusts the sizes inside the image, so `image` must be whole and well formed.
-    pub unsafe fn load_binary(context: &Context, image: &[u8]) -> Result<Self> {
+    /// `image` must be text that ends in NUL, or a whole binary.
+    unsafe fn load_image(context: &Context, image: &[u8]) -> Result<Self> {
         let driver = context.enter()?;
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];

@@ -42,10 +42,13 @@ impl<'a> Fill<'a> {
                 memsets.push(memset(slice, &value[..unit]).pitch(memory.pitch).width(width).height(rows));
                 continue;
             }
-            // Each part of the value is a column, in a grid that has one element to a row.
-            for row in (0..rows).map(|y| slice + y * memory.pitch) {
-                let columns = value.chunks(unit).enumerate().map(|(index, part)| memset(row + index * unit, part));
-                memsets.extend(columns.map(|column| column.pitch(value.len()).width(1).height(extent.width)));
+            // Each part of the value is set by a memset one unit wide, which strides along the longer axis.
+            let (along_x, along_y) = ((extent.width, value.len()), (rows, memory.pitch));
+            let ((lines, gap), (count, stride)) =
+                if rows < extent.width { (along_y, along_x) } else { (along_x, along_y) };
+            for line in (0..lines).map(|line| slice + line * gap) {
+                let parts = value.chunks(unit).enumerate().map(|(index, part)| memset(line + index * unit, part));
+                memsets.extend(parts.map(|part| part.pitch(stride).width(1).height(count)));
             }
         }
         Ok(Self { owner, memsets })

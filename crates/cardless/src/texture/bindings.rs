@@ -28,8 +28,16 @@ pub(crate) struct Slot {
 pub(super) struct TextureState {
     pub(super) sampler: Sampler,
     pub(super) format: Format,
-    /// Whether the binding decides the format, as all but that of a buffer do.
-    pub(super) is_format_fixed: bool,
+    pub(super) binding: Binding,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Binding {
+    Nothing,
+    Buffer,
+    Rows,
+    Array,
+    MipmappedArray,
 }
 
 /// Keeps every reference of a module bound as it is.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::bindings::{Slot, TextureState};
+use super::bindings::{Binding, Slot, TextureState};
 use super::linear::Limits;
 use crate::kernel::Loaded;
 use crate::resource::Resource;
@@ -50,7 +50,8 @@ impl Module {
         let raw = query!(driver, cuModuleGetTexRef(_, self.as_raw(), symbol.as_ptr()), "texture `{name}`")?;
         let limits = Limits::of(self.context().device())?;
         let mut reference = TextureReference { module: self.0.clone(), raw, slot: 0, limits };
-        let state = TextureState { sampler: reference.sampler()?, format: reference.format()?, is_format_fixed: false };
+        let state =
+            TextureState { sampler: reference.sampler()?, format: reference.format()?, binding: Binding::Nothing };
         reference.slot = self.0.references.register(raw.0, Some(state));
         Ok(reference)
     }
@@ -66,7 +67,7 @@ impl TextureReference {
             return ErrorKind::Misaligned { what: "address", value: line.address, multiple: size_of::<T>() }.fail(CALL);
         }
         let (address, bytes) = (line.address, line.width * size_of::<T>());
-        self.bind(line.owner, T::FORMAT, false, CALL, |driver, old_format| {
+        self.bind(line.owner, T::FORMAT, Binding::Buffer, CALL, |driver, old_format| {
             if old_format != T::FORMAT {
                 self.send_format(driver, T::FORMAT)?;
             }
@@ -84,21 +85,21 @@ impl TextureReference {
             .Height(rows.height)
             .Format(T::FORMAT.channel)
             .NumChannels(T::FORMAT.channels);
-        self.bind(rows.owner, T::FORMAT, true, "bind_rows", |driver, _| {
+        self.bind(rows.owner, T::FORMAT, Binding::Rows, "bind_rows", |driver, _| {
             call!(driver, cuTexRefSetAddress2D_v3(self.raw, &descriptor, rows.address, rows.pitch))
         })
     }
 
     /// Binds an array.
     pub fn bind_array<T: Texel>(&self, array: &Array<T>) -> Result<()> {
-        self.bind(&array.resource, T::FORMAT, true, "bind_array", |driver, _| {
+        self.bind(&array.resource, T::FORMAT, Binding::Array, "bind_array", |driver, _| {
             call!(driver, cuTexRefSetArray(self.raw, array.as_raw(), CU_TRSA_OVERRIDE_FORMAT))
         })
     }
 
     /// Binds a mipmapped array. Only level 0 is read until [`Self::set_mipmap_level_clamp`] allows more.
     pub fn bind_mipmapped_array<T: Texel>(&self, array: &MipmappedArray<T>) -> Result<()> {
-        self.bind(&array.resource, T::FORMAT, true, "bind_mipmapped_array", |driver, _| {
+        self.bind(&array.resource, T::FORMAT, Binding::MipmappedArray, "bind_mipmapped_array", |driver, _| {
             call!(driver, cuTexRefSetMipmappedArray(self.raw, array.as_raw(), CU_TRSA_OVERRIDE_FORMAT))
         })
     }
@@ -107,7 +108,7 @@ impl TextureReference {
     pub fn unbind(&self) -> Result<()> {
         let _released = self.change(|driver, state, bound| {
             query!(driver, cuTexRefSetAddress_v2(_, self.raw, 0, 0))?;
-            state.is_format_fixed = false;
+            state.binding = Binding::Nothing;
             Ok(bound.take())
         })?;
         Ok(())
@@ -115,23 +116,23 @@ impl TextureReference {
 
     /// The aligned start of the bound buffer or rows, if that is what is bound.
     pub fn address(&self) -> Result<Option<CUdeviceptr>> {
-        Ok(if_bound(query!(self.enter()?, cuTexRefGetAddress_v2(_, self.raw)))?.filter(|&address| address != 0))
+        self.if_bound(&[Binding::Buffer, Binding::Rows], |driver| query!(driver, cuTexRefGetAddress_v2(_, self.raw)))
     }
 
     /// The handle of the bound array, if that is what is bound.
     pub fn array(&self) -> Result<Option<CUarray>> {
-        if_bound(query!(self.enter()?, cuTexRefGetArray(_, self.raw)))
+        self.if_bound(&[Binding::Array], |driver| query!(driver, cuTexRefGetArray(_, self.raw)))
     }
 
     /// The handle of the bound mipmapped array, if that is what is bound.
     pub fn mipmapped_array(&self) -> Result<Option<CUmipmappedArray>> {
-        if_bound(query!(self.enter()?, cuTexRefGetMipmappedArray(_, self.raw)))
+        self.if_bound(&[Binding::MipmappedArray], |driver| query!(driver, cuTexRefGetMipmappedArray(_, self.raw)))
     }
 
     /// Reads a bound buffer as texels of another type. Every bind sets the format too, and only a buffer's can change.
     pub fn set_format<T: Texel>(&self) -> Result<()> {
         self.change(|driver, state, _| {
-            if state.is_format_fixed && state.format != T::FORMAT {
+            if !matches!(state.binding, Binding::Nothing | Binding::Buffer) && state.format != T::FORMAT {
                 return ErrorKind::Invalid("bound rows and arrays keep their own format").fail("set_format");
             }
             state.sampler.check(T::FORMAT, "set_format")?;
@@ -177,7 +178,7 @@ impl TextureReference {
         &self,
         memory: &Arc<Resource>,
         format: Format,
-        is_format_fixed: bool,
+        binding: Binding,
         call: &'static str,
         bind: impl FnOnce(Driver, Format) -> Result<R>,
     ) -> Result<R> {
@@ -186,17 +187,14 @@ impl TextureReference {
         let (result, _released) = self.change(|driver, state, bound| {
             state.sampler.check(format, call)?;
             let result = bind(driver, state.format)?;
-            (state.format, state.is_format_fixed) = (format, is_format_fixed);
+            (state.format, state.binding) = (format, binding);
             Ok((result, bound.replace(memory.clone())))
         })?;
         Ok(result)
     }
-}
 
-fn if_bound<T>(answer: Result<T>) -> Result<Option<T>> {
-    match answer {
-        Err(error) if error.status() == Some(CUDA_ERROR_INVALID_VALUE) => Ok(None),
-        other => other.map(Some),
+    fn if_bound<T>(&self, kinds: &[Binding], ask: impl FnOnce(Driver) -> Result<T>) -> Result<Option<T>> {
+        self.change(|driver, state, _| kinds.contains(&state.binding).then(|| ask(driver)).transpose())
     }
 }
 

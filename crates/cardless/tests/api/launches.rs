@@ -80,3 +80,14 @@ fn bad_ptx_comes_back_with_the_log() -> Result<()> {
     assert!(rig.module.kernel("absent").unwrap_err().to_string().ends_with("(CUDA_ERROR_NOT_FOUND): kernel `absent`"));
     Ok(())
 }
+
+#[test]
+fn a_binary_is_loaded_only_if_it_is_whole() -> Result<()> {
+    let (context, image) = (Rig::new()?.context, cardless_ptx::fatbin::pack(&[KERNELS]));
+    assert_eq!(Module::load_binary(&context, &image)?.kernel("count")?.name(), "count");
+    let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
+    for broken in [&image[..image.len() - 1], &image[..10], &program[..4096], KERNELS.as_bytes(), &[]] {
+        assert!(matches!(refusal(Module::load_binary(&context, broken)), ErrorKind::Invalid(_)));
+    }
+    Ok(())
+}

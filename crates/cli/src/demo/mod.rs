@@ -15,7 +15,7 @@ use std::time::Instant;
 use cardless::{Context, Driver, DriverChoice, Extent, Module, Stream, Vendor};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use scene::Scene;
 use slab::Slabs;
 
@@ -95,10 +95,13 @@ impl Worker {
 }
 
 /// Under `cardless run` the system's driver is cardless too. The built-in one can also say which engine it used.
-fn open(choice: DriverChoice) -> cardless::Result<Driver> {
+fn open(choice: DriverChoice) -> Result<Driver> {
     match choice {
-        DriverChoice::Auto => Driver::nvidia().or_else(|_| Driver::cardless()),
-        _ => Driver::open(choice),
+        DriverChoice::Auto => Ok(Driver::nvidia().or_else(|_| Driver::cardless())?),
+        DriverChoice::Nvidia => Driver::nvidia().map_err(|error| {
+            Error::new(format!("cannot use NVIDIA's driver: {error}")).help("`--driver cardless` runs on the CPU")
+        }),
+        _ => Ok(Driver::open(choice)?),
     }
 }
 
@@ -113,8 +116,8 @@ fn describe_devices(first: &Worker, second: &Worker) -> Result<String> {
     let [first, second] = [first, second].map(|worker| worker.stream.context().device());
     let (name, other_name) = (first.name()?, second.name()?);
     Ok(match (first == second, name == other_name) {
-        (true, _) => format!("two contexts on {name}"),
-        (false, true) => format!("two of {name}"),
+        (true, _) => format!("two contexts on one device ({name})"),
+        (false, true) => format!("two devices ({name})"),
         (false, false) => format!("{name} and {other_name}"),
     })
 }
