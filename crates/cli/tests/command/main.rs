@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod demo;
 mod doctor;
 mod inspect;
 mod launch;
