@@ -16,8 +16,10 @@ pub(crate) unsafe fn cuLinkCreate_v2(
 ) -> Result<()> {
     Context::current()?;
     // SAFETY: both lists have `count` elements.
-    let options = unsafe { JitOptions::new(count, options, values) }?;
-    out.give(Linker::create(Box::new(options))?.handle())
+    unsafe {
+        let options = JitOptions::new(count, options, values)?;
+        options.report(|| out.give(Linker::create(Box::new(options))?.handle()))
+    }
 }
 
 pub(crate) unsafe fn cuLinkAddData_v2(

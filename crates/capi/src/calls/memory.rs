@@ -15,7 +15,7 @@ pub(crate) fn cuMemGetInfo_v2(free: Option<Out<usize>>, total: Option<Out<usize>
 
 pub(crate) fn cuMemAlloc_v2(out: Out<CUdeviceptr>, size: usize) -> Result<()> {
     capture::check_unsafe_call()?;
-    out.give(Context::current()?.allocate(size)?.address())
+    out.give(super::narrow::wide_context()?.allocate(size)?.address())
 }
 
 pub(crate) fn cuMemAllocPitch_v2(

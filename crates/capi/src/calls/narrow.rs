@@ -21,6 +21,16 @@ fn narrow_context() -> Result<Arc<Context>> {
     Ok(context)
 }
 
+/// The current context, unless it is one for the narrow forms.
+pub(super) fn wide_context() -> Result<Arc<Context>> {
+    let context = Context::current()?;
+    if context.preferences().api_version == API_VERSION {
+        return Err(Error::new(CUDA_ERROR_INVALID_CONTEXT, "the context has 32-bit addresses, from CUDA 3.1")
+            .with_help("create it with cuCtxCreate_v2"));
+    }
+    Ok(context)
+}
+
 fn narrow(value: impl TryInto<u32> + Copy + std::fmt::LowerHex) -> Result<u32> {
     value.try_into().map_err(|_| Error::invalid_value(format!("{value:#x} does not fit in the 32 bits of this form")))
 }

@@ -10,7 +10,8 @@ use std::ops::{Add, Range, Sub};
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 
-use super::{MemoryError, backing};
+use super::MemoryError;
+use super::pages::Pages;
 use crate::Driver;
 
 /// An address as kernels see it. For pinned and managed memory it is also the host's.
@@ -116,6 +117,7 @@ fn arena() -> &'static Arena {
 pub(super) struct Arena {
     bounds: Range<u64>,
     used: Mutex<UsedRanges>,
+    _reserved: Option<Pages>,
 }
 
 impl Arena {
@@ -126,10 +128,14 @@ impl Arena {
         let size = device_memory.saturating_mul(2).max(16 << 40);
         // A reservation costs nothing, except under a cap on address space, which is better left to real memory.
         let is_capped = getrlimit(Resource::As).current.is_some();
-        let reserved = if is_capped { None } else { backing::reserve_untouchable(size) };
-        let start = reserved.unwrap_or(Self::UNRESERVED_START);
+        let reserved = if is_capped { None } else { Pages::untouchable(size) };
+        let start = reserved.as_ref().map_or(Self::UNRESERVED_START, |pages| pages.start().addr() as u64);
         let first = (start + 1).next_multiple_of(1 << 30);
-        Self { bounds: start..start + size as u64, used: Mutex::new(UsedRanges::starting_at(first)) }
+        Self {
+            bounds: start..start + size as u64,
+            used: Mutex::new(UsedRanges::starting_at(first)),
+            _reserved: reserved,
+        }
     }
 
     pub(super) fn contains(&self, address: DeviceAddress) -> bool {

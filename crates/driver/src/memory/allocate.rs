@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use cardless_abi::*;
 
+use super::pages::PAGE;
 use super::{Access, AddressRange, AddressSpace, Allocation, Backing, DeviceAddress, Mapping, MemoryError};
 use super::{MemoryKind, Storage, is_mapped};
 use crate::context::Context;
@@ -13,7 +14,6 @@ use crate::device::limits::ALIGNMENT;
 use crate::{Driver, Error, Result, graph, pool, require};
 
 const MAX_MARGIN: usize = 64 << 10;
-const PAGE: usize = 4096;
 
 impl Storage {
     /// Zeroed bytes for an allocation of `size`, with margins. Programs that overrun a buffer slightly, or read the

@@ -4,21 +4,20 @@
 //! to them is ever made.
 
 use std::alloc::{self, Layout};
-use std::ffi::c_void;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use rustix::fs::{self, MemfdFlags};
-use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::mm::{self, Advice};
 
 use super::MemoryError;
+use super::pages::{PAGE, Pages};
 
-const PAGE: usize = 4096;
-const HUGE_PAGE: usize = 2 << 20;
 /// From this size on, memory is mapped from the system, and so committed only when touched.
 const MAP_FROM: usize = 128 << 10;
-const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
+const STAGGER: usize = PAGE + 256;
+const STAGGERS: usize = 16;
 
 /// Zeroed host memory, freed on drop.
 #[derive(Debug)]
@@ -31,8 +30,8 @@ pub struct Backing {
 #[derive(Debug)]
 enum Source {
     Heap { block: *mut u8, layout: Layout },
-    Anonymous(#[expect(dead_code, reason = "held to be unmapped")] Mapping),
-    File(#[expect(dead_code, reason = "held to be unmapped")] Mapping, OwnedFd),
+    Anonymous(Pages),
+    File(#[expect(dead_code, reason = "held to be unmapped")] Pages, OwnedFd),
     Program,
 }
 
@@ -61,10 +60,8 @@ impl Backing {
     /// Maps the whole of a file that [`Self::shareable`] made, here or in another process.
     pub fn of_file(file: OwnedFd) -> Result<Self, MemoryError> {
         let size = fs::fstat(&file).map_err(MemoryError::Sharing)?.st_size as usize;
-        // SAFETY: the system picks the address, so nothing is replaced.
-        let base = unsafe { mm::mmap(ptr::null_mut(), size, READ_WRITE, MapFlags::SHARED, &file, 0) };
-        let base = base.map_err(MemoryError::Sharing)?;
-        Ok(Self { start: base.cast(), size, source: Source::File(Mapping { base, size }, file) })
+        let pages = Pages::of_file(file.as_fd(), size).map_err(MemoryError::Sharing)?;
+        Ok(Self { start: pages.start(), size, source: Source::File(pages, file) })
     }
 
     /// Memory that stays the host program's.
@@ -166,18 +163,9 @@ impl Backing {
     }
 
     fn mapped(size: usize, alignment: usize) -> Option<Self> {
-        let stagger = stagger().next_multiple_of(alignment);
-        let page = if size >= HUGE_PAGE { HUGE_PAGE } else { PAGE };
-        let total = size.checked_add(stagger + page)?;
-        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-        // SAFETY: the system picks the address, so nothing is replaced.
-        let base = unsafe { mm::mmap_anonymous(ptr::null_mut(), total, READ_WRITE, flags) }.ok()?;
-        if page == HUGE_PAGE {
-            // SAFETY: the range was just mapped. The advice may be refused, and changes no contents.
-            let _ = unsafe { mm::madvise(base, total, Advice::LinuxHugepage) };
-        }
-        let start = base.cast::<u8>().map_addr(|address| address.next_multiple_of(page) + stagger);
-        Some(Self { start, size, source: Source::Anonymous(Mapping { base, size: total }) })
+        let pages = Pages::zeroed(size.checked_add(STAGGERS * STAGGER + alignment)?)?;
+        let start = pages.start().wrapping_add(stagger().next_multiple_of(alignment));
+        Some(Self { start, size, source: Source::Anonymous(pages) })
     }
 }
 
@@ -196,82 +184,18 @@ pub(crate) fn anonymous_file(name: &str, size: usize) -> Result<OwnedFd, MemoryE
 /// An offset that differs for neighbouring buffers. Without it, `a[i]`, `b[i]` and `c[i]` fall in one cache set.
 fn stagger() -> usize {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
-    COUNT.fetch_add(1, Ordering::Relaxed) % 16 * (PAGE + 256)
+    COUNT.fetch_add(1, Ordering::Relaxed) % STAGGERS * STAGGER
 }
 
 impl Drop for Backing {
     fn drop(&mut self) {
-        if let Source::Heap { block, layout } = self.source {
+        match std::mem::replace(&mut self.source, Source::Program) {
             // SAFETY: allocated in `on_heap` with this layout.
-            unsafe { alloc::dealloc(block, layout) }
+            Source::Heap { block, layout } => unsafe { alloc::dealloc(block, layout) },
+            Source::Anonymous(pages) => pages.recycle(),
+            Source::File(..) | Source::Program => {}
         }
     }
-}
-
-#[derive(Debug)]
-struct Mapping {
-    base: *mut c_void,
-    size: usize,
-}
-
-impl Drop for Mapping {
-    fn drop(&mut self) {
-        // SAFETY: the range is one whole mapping, and its owner is gone.
-        let _ = unsafe { mm::munmap(self.base, self.size) };
-    }
-}
-
-/// Takes `size` bytes of addresses that the host can never touch or be given.
-pub(super) fn reserve_untouchable(size: usize) -> Option<u64> {
-    let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
-    // SAFETY: the system picks the address, so nothing is replaced.
-    let base = unsafe { mm::mmap_anonymous(ptr::null_mut(), size, ProtFlags::empty(), flags) }.ok()?;
-    // SAFETY: the range was just mapped. The advice only keeps it out of core dumps.
-    let _ = unsafe { mm::madvise(base, size, Advice::LinuxDontDump) };
-    Some(base.addr() as u64)
-}
-
-/// Addresses below 2^32 that the host can neither touch nor be given while this lives.
-pub(super) struct LowAddresses(Mapping);
-
-// SAFETY: the mapping is never accessed.
-unsafe impl Send for LowAddresses {}
-// SAFETY: as above.
-unsafe impl Sync for LowAddresses {}
-
-impl LowAddresses {
-    pub(super) fn reserve(size: usize) -> Option<Self> {
-        // The lowest gigabyte is left to a program that is loaded there, and to its heap.
-        const FIRST: usize = 1 << 30;
-        const ROOM: usize = 3 << 30;
-        static NEXT: AtomicUsize = AtomicUsize::new(0);
-        let (flags, step) = (MapFlags::PRIVATE | MapFlags::NORESERVE, size.next_multiple_of(16 * PAGE));
-        (0..ROOM.div_ceil(step)).find_map(|_| {
-            let hint = FIRST + NEXT.fetch_add(step, Ordering::Relaxed) % ROOM;
-            // SAFETY: without `MAP_FIXED` the address is only a hint, so nothing is replaced.
-            let base = unsafe { mm::mmap_anonymous(hint as *mut c_void, size, ProtFlags::empty(), flags) }.ok()?;
-            Some(Self(Mapping { base, size })).filter(|_| base.addr() + size <= 1 << 32)
-        })
-    }
-
-    pub(super) fn start(&self) -> u64 {
-        self.0.base.addr() as u64
-    }
-}
-
-/// Whether the process has memory in this range, as far as its first megabytes and its last page show.
-pub(crate) fn is_mapped(start: u64, size: usize) -> bool {
-    const SAMPLE: usize = 1024;
-    let Some(last_byte) = (start as usize).checked_add(size.saturating_sub(1)) else { return false };
-    let (first, last) = (start as usize / PAGE, last_byte / PAGE);
-    let are_mapped = |page: usize, count: usize| {
-        let mut resident = [0; SAMPLE];
-        // SAFETY: `mincore` only looks pages up, and writes one byte for each of at most `SAMPLE`.
-        let failed = unsafe { libc::mincore((page * PAGE) as *mut c_void, count * PAGE, resident.as_mut_ptr()) } != 0;
-        // Where a sandbox refuses the call, the program is taken at its word.
-        !failed || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
-    };
-    are_mapped(first, (last - first + 1).min(SAMPLE)) && (last - first < SAMPLE || are_mapped(last, 1))
 }
 
 #[cfg(test)]
@@ -280,7 +204,7 @@ mod tests {
 
     #[test]
     fn memory_of_every_size_is_aligned_zeroed_and_writable() {
-        for size in [1, 1000, MAP_FROM, HUGE_PAGE + 1] {
+        for size in [1, 1000, MAP_FROM, (2 << 20) + 1] {
             let backing = Backing::aligned(size, 512).unwrap();
             assert!(backing.as_ptr().addr().is_multiple_of(512));
             let mut last = [1];
@@ -289,6 +213,16 @@ mod tests {
             backing.write(size - 1, &[7]);
             backing.read(size - 1, &mut last);
             assert_eq!(last, [7]);
+        }
+    }
+
+    #[test]
+    fn memory_that_is_used_again_is_zeroed_again() {
+        for size in [300 << 10, 300 << 10, 3 << 20, 3 << 20] {
+            let (backing, mut bytes) = (Backing::new(size).unwrap(), vec![1; size]);
+            backing.read(0, &mut bytes);
+            assert!(bytes == vec![0; size]);
+            backing.write(0, &vec![7; size]);
         }
     }
 

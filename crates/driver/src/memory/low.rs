@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::backing::LowAddresses;
+use super::pages::Pages;
 use super::{Access, Allocation, DeviceAddress, MemoryError, MemoryKind, Storage};
 use crate::context::Context;
 use crate::{Result, require};
@@ -12,8 +12,9 @@ impl Context {
         require!(size > 0, "cannot allocate 0 bytes");
         let charge = self.device().charge(size)?;
         let storage = Storage::with_margins(size)?;
-        let range = LowAddresses::reserve(storage.backing.size()).ok_or(MemoryError::NoAddresses { bytes: size })?;
-        let address = DeviceAddress(range.start()) + storage.offset;
+        let range =
+            Pages::untouchable_and_low(storage.backing.size()).ok_or(MemoryError::NoAddresses { bytes: size })?;
+        let address = DeviceAddress(range.start().addr() as u64) + storage.offset;
         self.adopt(address, size, MemoryKind::Device, Access::Owner, storage, Box::new((range, charge)))
     }
 }

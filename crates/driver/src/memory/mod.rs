@@ -12,6 +12,7 @@ mod backing;
 mod explain;
 mod low;
 pub mod mapped;
+mod pages;
 mod slab;
 mod space;
 
@@ -23,7 +24,8 @@ pub(crate) use allocate::{host_memory, reclaim};
 pub use allocation::{Access, Allocation, Mapping, MemoryKind, Storage};
 pub use array::ArrayStorage;
 pub use backing::Backing;
-pub(crate) use backing::{anonymous_file, is_mapped};
+pub(crate) use backing::anonymous_file;
+pub(crate) use pages::is_mapped;
 pub use slab::Gauge;
 pub(crate) use slab::{CHUNK, QUARANTINE, Slab, padded};
 pub use space::AddressSpace;
