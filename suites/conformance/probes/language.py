@@ -169,3 +169,20 @@ case("copy.ignored_source", start(THREADS) + "mad.wide.u32 p, t, 16, in; setp.lt
 case("copy.bulk", start(1) + "@r mbarrier.arrive.expect_tx.shared.b64 _, [object], 1024;"
      "@r cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [in], 1024, [object];"
      + parity(0) + OWN_ROW)  # fmt: skip
+for kind in ("u64", "s64"):
+    case(
+        f"bits.wide_extraction.{kind}",
+        f"mov.b64 l, {{a, b}}; and.b32 w, a, 0x11f; and.b32 x, b, 0x11f; bfe.{kind} l, l, w, x; mov.b64 {{v, w}}, l;"
+        + fold("w"),
+    )
+case(
+    "bits.wide_insertion",
+    "mov.b64 l, {a, b}; and.b32 w, a, 0x11f; and.b32 x, b, 0x11f; bfi.b64 l, l, 0, w, x; mov.b64 {v, w}, l;" + fold("w"),
+)
+case(
+    "call.aligned_allocation",
+    "call (l), __cuda_syscall_aligned_malloc, (24, 512); st.u32 [l], a; ld.volatile.u32 v, [l]; cvt.u32.u64 w, l;"
+    "and.b32 w, w, 511; call free, (l);" + fold("w"),
+    ".extern .func (.param .b64 d) __cuda_syscall_aligned_malloc(.param .b64 size, .param .b64 alignment);"
+    ".extern .func free(.param .b64 s);",
+)
