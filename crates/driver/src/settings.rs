@@ -98,7 +98,7 @@ impl Settings {
                 .map_or_else(|| (0..count).collect(), |list| visible_devices(&list, count)),
             memory: variables
                 .parse("CARDLESS_MEMORY", "a size from 1M to 1T, such as 8G or 512MiB", size)?
-                .unwrap_or(4 << 30),
+                .unwrap_or_else(default_memory),
             peer_access: variables.parse("CARDLESS_PEER_ACCESS", "0 or 1", switch)?.unwrap_or(true),
             driver_version: variables.driver_version()?,
             compute_capability: variables
@@ -107,6 +107,14 @@ impl Settings {
             execution,
         })
     }
+}
+
+/// In a container too small for that, a smaller device turns being killed into `CUDA_ERROR_OUT_OF_MEMORY`.
+fn default_memory() -> usize {
+    const USUAL: usize = 4 << 30;
+    crate::memory::container_limit()
+        .filter(|&limit| limit < USUAL)
+        .map_or(USUAL, |limit| (limit / 4 * 3).next_multiple_of(1 << 20))
 }
 
 fn from_environment(name: &str) -> Option<String> {

@@ -719,24 +719,24 @@ for name, script in {
     add(f"accounting.{name}", accounting, [list(map(word, step.split())) for step in script.split(";")], context=False)
 
 
-def placement(rng, sizes, chain=True, steps=24):
-    """Random allocations and frees in one graph, and where each allocation lands, counted from the first."""
+def placement(rng, sizes, steps=24):
+    """Random allocations and frees in a chain, and where each allocation lands, counted from the first."""
     start()
     for round in range(8):
         graph, nodes, live, base, log = new_graph(), [], [], None, []
         for _ in range(steps):
-            picks = rng.choice(len(nodes), min(len(nodes), rng.randint(3)), replace=False) if nodes else []
-            before = {len(nodes) - 1} - {-1} if chain else {int(pick) for pick in picks}
+            if nodes:  # The answers were recorded with these numbers drawn.
+                rng.choice(len(nodes), min(len(nodes), rng.randint(3)), replace=False)
+            before = [len(nodes) - 1] if nodes else []
             if live and rng.rand() < 0.45:
                 index, address = live.pop(rng.randint(len(live)))
-                before = before if chain else before | {index}
-                log.append(f"free {index} after {sorted(before)}")
-                nodes.append(add_free(graph, address, *(nodes[at] for at in sorted(before))))
+                log.append(f"free {index} after {before}")
+                nodes.append(add_free(graph, address, *nodes[-1:]))
             else:
                 size = int(rng.choice(sizes))
-                node, address = add_alloc(graph, *(nodes[at] for at in sorted(before)), size=size)
+                node, address = add_alloc(graph, *nodes[-1:], size=size)
                 base = base or address
-                log.append(f"{size} after {sorted(before)} at {address - base}")
+                log.append(f"{size} after {before} at {address - base}")
                 live.append((len(nodes), address))
                 nodes.append(node)
         yield f"graph {round}", "; ".join(log)
@@ -748,7 +748,7 @@ for name, choices in {
     "large": [2 * MIB, 4 * MIB, 6 * MIB, 8 * MIB],
     "mixed": [100, SIZE, MIB, 3 * MIB, 20 * MIB, 32 * MIB, 70 * MIB],
 }.items():
-    add(f"placement.chain.{name}", placement, choices, True, context=False)
+    add(f"placement.chain.{name}", placement, choices, context=False)
 
 
 @probe(context=False)

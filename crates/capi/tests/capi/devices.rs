@@ -1,12 +1,6 @@
 //! What one card could not record: several devices, their memories, and access between them.
 
-use std::ptr::null_mut;
-
 use crate::support::*;
-
-fn free_memory() -> usize {
-    get!(cuMemGetInfo_v2(null_mut()))
-}
 
 #[test]
 fn each_device_runs_out_of_its_own_memory() {

@@ -5,9 +5,16 @@
 #[macro_use]
 mod support;
 
+mod abuse;
 mod copies;
 mod coverage;
 mod devices;
+mod graph_memory;
+mod graphs;
 mod modules;
+mod pools;
+mod random_graphs;
 mod settings;
+mod sharing;
+mod stream_races;
 mod streams;

@@ -75,6 +75,7 @@ impl Drop for Machine {
         for context in self.contexts {
             let _ = unsafe { cuCtxDestroy_v2(context) };
         }
+        (0..DEVICES).for_each(|device| _ = unsafe { cuDeviceGraphMemTrim(device as CUdevice) });
     }
 }
 
@@ -96,6 +97,84 @@ pub fn download(address: CUdeviceptr, size: usize) -> Vec<u8> {
 
 pub fn word(address: CUdeviceptr) -> u32 {
     u32::from_le_bytes(download(address, 4).try_into().unwrap())
+}
+
+pub fn free_memory() -> usize {
+    get!(cuMemGetInfo_v2(null_mut()))
+}
+
+pub fn on_device(device: usize) -> CUmemLocation {
+    CUmemLocation { r#type: CU_MEM_LOCATION_TYPE_DEVICE, id: device as i32 }
+}
+
+pub fn pool_properties(device: usize) -> CUmemPoolProps {
+    CUmemPoolProps::default().allocType(CU_MEM_ALLOCATION_TYPE_PINNED).location(on_device(device))
+}
+
+pub fn read_write(device: usize) -> CUmemAccessDesc {
+    CUmemAccessDesc { location: on_device(device), flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE }
+}
+
+/// A graph and its executable graph, which are destroyed on drop because their memory outlives contexts.
+pub struct Graph(pub CUgraph, pub CUgraphExec);
+
+impl Graph {
+    pub fn new() -> Self {
+        Self(get!(cuGraphCreate(0)), CUgraphExec::NULL)
+    }
+
+    pub fn allocate(&self, after: &[CUgraphNode], size: usize) -> (CUgraphNode, CUdeviceptr) {
+        self.allocate_on(0, &[], after, size)
+    }
+
+    pub fn allocate_on(
+        &self,
+        device: usize,
+        grants: &[CUmemAccessDesc],
+        after: &[CUgraphNode],
+        size: usize,
+    ) -> (CUgraphNode, CUdeviceptr) {
+        let properties = pool_properties(device);
+        let mut parameters =
+            CUDA_MEM_ALLOC_NODE_PARAMS::default().poolProps(properties).accessDescs(grants).bytesize(size);
+        (get!(cuGraphAddMemAllocNode(self.0, after.as_ptr(), after.len(), &mut parameters)), parameters.dptr)
+    }
+
+    pub fn free(&self, after: &[CUgraphNode], address: CUdeviceptr) -> CUgraphNode {
+        get!(cuGraphAddMemFreeNode(self.0, after.as_ptr(), after.len(), address))
+    }
+
+    pub fn fill(&self, after: &[CUgraphNode], address: CUdeviceptr, value: u32) -> CUgraphNode {
+        let fill = CUDA_MEMSET_NODE_PARAMS { dst: address, pitch: 0, value, elementSize: 4, width: 1, height: 1 };
+        get!(cuGraphAddMemsetNode(self.0, after.as_ptr(), after.len(), &fill, CUcontext::NULL))
+    }
+
+    pub fn copy(&self, after: &[CUgraphNode], target: CUdeviceptr, source: CUdeviceptr) -> CUgraphNode {
+        let word = CUDA_MEMCPY3D::default().WidthInBytes(4).Height(1).Depth(1);
+        let copy = word.srcMemoryType(CU_MEMORYTYPE_DEVICE).srcDevice(source);
+        let copy = copy.dstMemoryType(CU_MEMORYTYPE_DEVICE).dstDevice(target);
+        get!(cuGraphAddMemcpyNode(self.0, after.as_ptr(), after.len(), &copy, CUcontext::NULL))
+    }
+
+    /// Instantiates the first time.
+    pub fn launch(&mut self, stream: CUstream) -> CUresult {
+        if self.1.is_null() {
+            self.1 = get!(cuGraphInstantiateWithFlags(self.0, 0));
+        }
+        unsafe { cuGraphLaunch(self.1, stream) }
+    }
+
+    /// Launches, and gives the status of the wait.
+    pub fn run(&mut self) -> CUresult {
+        assert_eq!(self.launch(CUstream::NULL), CUDA_SUCCESS);
+        unsafe { cuCtxSynchronize() }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        let _ = unsafe { (cuGraphExecDestroy(self.1), cuGraphDestroy(self.0)) };
+    }
 }
 
 pub fn ptx(body: &str) -> CString {
@@ -141,6 +220,13 @@ impl Kernel {
 
     pub fn launch(self, stream: CUstream, a: u64, b: u64) {
         assert_eq!(self.try_launch(stream, a, b), CUDA_SUCCESS);
+    }
+
+    pub fn add_to(self, graph: CUgraph, after: &[CUgraphNode], mut a: u64, mut b: u64) -> CUgraphNode {
+        let mut arguments = [(&raw mut a).cast(), (&raw mut b).cast()];
+        let shape = CUDA_KERNEL_NODE_PARAMS::default().gridDimX(1).gridDimY(1).gridDimZ(1);
+        let parameters = shape.blockDimX(1).blockDimY(1).blockDimZ(1).func(self.0).kernelParams(&mut arguments);
+        get!(cuGraphAddKernelNode_v2(graph, after.as_ptr(), after.len(), &parameters))
     }
 
     /// Launches, and gives the status of the wait.

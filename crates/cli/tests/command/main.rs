@@ -5,6 +5,7 @@ mod doctor;
 mod inspect;
 mod launch;
 mod runtime;
+mod survival;
 mod unpacking;
 
 use std::path::{Path, PathBuf};

@@ -35,7 +35,7 @@ struct Order {
     /// What was known when each unfinished piece of work was submitted, oldest first.
     pending: BTreeMap<u64, Arc<Clock>>,
     tickets: u64,
-    /// Frees that have run, and that `exec` hears of only when something is sure to follow them. Work that races with
+    /// Frees that have run, and that `exec` hears of only when an access is sure to follow them. Work that races with
     /// a free so gets the same finding whichever runs first.
     frees: Vec<Free>,
 }
@@ -98,11 +98,10 @@ impl Ticket {
         let Self { serial, position, after, known, origin } = self;
         let mut clock = Arc::unwrap_or_clone(known);
         {
-            let mut order = ORDER.lock();
+            let order = ORDER.lock();
             let previous = Position { number: position.number - 1, ..position };
             after.into_iter().chain([previous]).for_each(|earlier| order.learn(&mut clock, earlier));
             clock.retain(|queue| order.timelines.contains_key(&queue));
-            order.announce_frees(|free| clock.covers(free.position));
         }
         let is_tracked =
             RUNNING.try_with(|running| running.borrow_mut().push(Running { position, clock, origin })).is_ok();
@@ -116,6 +115,13 @@ impl Ticket {
     }
 }
 
+/// Tells `exec` of the frees that the running work follows, because that work is about to touch memory.
+pub(crate) fn before_access() {
+    if checker().is_some() {
+        with_running(|running| ORDER.lock().announce_frees(|free| running.clock.covers(free.position)));
+    }
+}
+
 /// Notes that the host, or the work that this thread runs, has seen `position` done.
 pub(crate) fn reached(position: Position) {
     if checker().is_none() {
@@ -125,7 +131,6 @@ pub(crate) fn reached(position: Position) {
     if with_running(|running| order.learn(&mut running.clock, position)).is_none() {
         let mut host = Clock::clone(&order.host);
         order.learn(&mut host, position);
-        order.announce_frees(|free| host.covers(free.position));
         order.forget_covered(&host);
         host.retain(|queue| order.timelines.contains_key(&queue));
         order.host = Arc::new(host);
@@ -214,7 +219,9 @@ impl Order {
 
     /// Forgets the work that everything pending follows. Everything to come will follow `host`.
     fn forget_covered(&mut self, host: &Clock) {
-        let horizon = self.pending.values().next().map_or(host, |oldest| oldest);
+        let oldest = self.pending.values().next().cloned();
+        let horizon = oldest.as_deref().unwrap_or(host);
+        self.announce_frees(|free| horizon.covers(free.position));
         self.timelines.retain(|&queue, timeline| {
             timeline.forgotten = timeline.forgotten.max(horizon.of(queue));
             let Timeline { forgotten, submitted, clocks, accesses } = timeline;

@@ -7,7 +7,7 @@ use cardless_abi::*;
 
 use super::pages::PAGE;
 use super::{Access, AddressRange, AddressSpace, Allocation, Backing, DeviceAddress, Mapping, MemoryError};
-use super::{MemoryKind, Storage, is_mapped};
+use super::{MemoryKind, Storage, host_memory, is_mapped};
 use crate::context::Context;
 use crate::device::Device;
 use crate::device::limits::ALIGNMENT;
@@ -170,9 +170,4 @@ impl AddressSpace {
 pub(crate) fn reclaim(device: &'static Device) {
     pool::reclaim(device);
     graph::trim_memory(device);
-}
-
-pub(crate) fn host_memory() -> usize {
-    let info = rustix::system::sysinfo();
-    ((info.totalram + info.totalswap) as usize).saturating_mul(info.mem_unit as usize)
 }

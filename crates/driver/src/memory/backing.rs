@@ -13,6 +13,7 @@ use rustix::mm::{self, Advice};
 
 use super::MemoryError;
 use super::pages::{PAGE, Pages};
+use super::host::leaves_headroom;
 
 /// From this size on, memory is mapped from the system, and so committed only when touched.
 const MAP_FROM: usize = 128 << 10;
@@ -49,7 +50,8 @@ impl Backing {
     /// `alignment` is a power of two, at most a page.
     pub fn aligned(size: usize, alignment: usize) -> Result<Self, MemoryError> {
         let backing = if size < MAP_FROM { Self::on_heap(size, alignment) } else { Self::mapped(size, alignment) };
-        backing.ok_or(MemoryError::HostFull { bytes: size })
+        let can_map = |bytes| Self::mapped(bytes, 1).is_some();
+        backing.filter(|_| leaves_headroom(size, can_map)).ok_or(MemoryError::HostFull { bytes: size })
     }
 
     /// Memory that another process can map through [`Self::file`].

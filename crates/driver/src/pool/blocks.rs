@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// The place in a stream at which memory is freed.
-#[derive(Clone)]
 pub(super) struct Release<P> {
     pub stream: u64,
     pub point: P,
@@ -49,11 +48,10 @@ impl<P> Blocks<P> {
         self.insert(range.start, Block { end: range.end, release });
     }
 
-    /// The start of the smallest block of at least `size` bytes that is settled or `usable`, and its release.
-    pub(super) fn find(&self, size: u64, usable: impl Fn(&Release<P>) -> bool) -> Option<(u64, Option<&Release<P>>)> {
-        let mut fitting =
-            self.by_size.range((size, 0)..).map(|(_, start)| (*start, self.by_start[start].release.as_ref()));
-        fitting.find(|(_, release)| release.is_none_or(&usable))
+    /// The start of the smallest block of at least `size` bytes that is settled or `usable`.
+    pub(super) fn find(&self, size: u64, usable: impl Fn(&Release<P>) -> bool) -> Option<u64> {
+        let mut fitting = self.by_size.range((size, 0)..).map(|&(_, start)| start);
+        fitting.find(|start| self.by_start[start].release.as_ref().is_none_or(&usable))
     }
 
     /// Takes `size` bytes off the block that begins at `start`.
@@ -77,10 +75,10 @@ impl<P> Blocks<P> {
         !self.unsettled.is_empty()
     }
 
-    /// The settled blocks of at least `size` bytes.
-    pub(super) fn settled(&self, size: u64) -> impl Iterator<Item = Range<u64>> {
-        let settled = self.by_size.range((size, 0)..).filter(|(_, start)| self.by_start[start].release.is_none());
-        settled.map(|&(size, start)| start..start + size)
+    /// The blocks of at least `size` bytes that are settled, or those that are not.
+    pub(super) fn large(&self, size: u64, is_settled: bool) -> impl Iterator<Item = Range<u64>> {
+        let large = self.by_size.range((size, 0)..).map(|&(size, start)| start..start + size);
+        large.filter(move |block| self.by_start[&block.start].release.is_none() == is_settled)
     }
 
     fn insert(&mut self, start: u64, block: Block<P>) {
@@ -109,11 +107,10 @@ mod tests {
         blocks.give(0..4, Some(Release { stream: 1, point: 10 }));
         blocks.give(4..8, Some(Release { stream: 1, point: 11 }));
         blocks.give(8..12, Some(Release { stream: 2, point: 20 }));
-        let find =
-            |blocks: &Blocks<i32>, size, stream| blocks.find(size, |by| by.stream == stream).map(|found| found.0);
+        let find = |blocks: &Blocks<i32>, size, stream| blocks.find(size, |by| by.stream == stream);
         assert_eq!([find(&blocks, 8, 1), find(&blocks, 8, 2), find(&blocks, 4, 2)], [Some(0), None, Some(8)]);
         blocks.settle(|&point| point == 10);
-        assert_eq!(blocks.settled(1).count(), 0);
+        assert_eq!(blocks.large(1, true).count(), 0);
         blocks.settle(|_| true);
         assert_eq!(find(&blocks, 12, 3), Some(0));
     }

@@ -65,9 +65,10 @@ struct State {
 /// When a pool reuses memory, and how much it keeps.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
-    /// Reported back. Reuse that an event would allow happens once the free is reached, or when memory is short.
-    pub follows_events: bool,
+    /// Whether another stream may have memory once its free has been reached, rather than once the host has waited.
     pub is_opportunistic: bool,
+    // These two are only reported back: when memory is short, a free counts from its call, and nothing has to wait.
+    pub follows_events: bool,
     pub adds_dependencies: bool,
     pub release_threshold: u64,
 }
@@ -183,7 +184,10 @@ impl Pool {
             return Ok(address);
         }
         capture::check_unsafe_call()?;
-        let allocation = self.take(size, stream).or_else(|_| self.take_when_short(size, stream))?;
+        let allocation = self.take(size, stream).or_else(|_| {
+            memory::reclaim(self.properties.home.device());
+            self.take(size, stream)
+        })?;
         if let Some(operation) = check::allocation(allocation.address(), size, self.kind()) {
             stream.push(Some(operation), &[]);
         }
@@ -255,21 +259,7 @@ impl Pool {
         let usable = |release: &Release<Point>| {
             release.stream == stream.id() || policy.is_opportunistic && release.point.is_reached()
         };
-        Ok(stock.allocate(size, usable, Box::new(self.clone()))?.0)
-    }
-
-    /// Tries again with what other pools and graphs can spare, and then with what other streams are about to free.
-    fn take_when_short(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<Arc<Allocation>, MemoryError> {
-        memory::reclaim(self.properties.home.device());
-        self.take(size, stream).or_else(|error| {
-            let mut state = self.state.lock();
-            if !state.policy.adds_dependencies {
-                return Err(error);
-            }
-            let (allocation, release) = state.stock.allocate(size, |_| true, Box::new(self.clone()))?;
-            stream.wait_for(release.map(|release| release.point).as_slice());
-            Ok(allocation)
-        })
+        stock.allocate(size, usable, Box::new(self.clone()))
     }
 
     fn shrink_to(&self, bytes: usize) {
@@ -308,8 +298,11 @@ pub(crate) fn release_surplus() {
     }
 }
 
-/// Has the pools of `device` give back all that they do not use.
+/// Has the pools of `device` give back all that is not allocated, even if work before its free is still pending.
 pub(crate) fn reclaim(device: &'static Device) {
     let pools = POOLS.entries().into_iter().filter(|(_, pool)| pool.properties.home.device() == device);
-    pools.for_each(|(_, pool)| pool.shrink_to(0));
+    for (_, pool) in pools {
+        pool.shrink_to(0);
+        pool.state.lock().stock.write_off_pending();
+    }
 }

@@ -52,25 +52,22 @@ impl Stock {
         self.shelves.iter().for_each(|shelf| shelf.slab.set_access(access));
     }
 
-    /// `size` bytes from a block that is settled or `usable`, else from a new slab, and the release to wait for.
+    /// `size` bytes from a block that is settled or `usable`, else from a new slab.
     pub(super) fn allocate(
         &mut self,
         size: usize,
         usable: impl Fn(&Release<Point>) -> bool,
         holds: Box<dyn Any + Send + Sync>,
-    ) -> Result<(Arc<Allocation>, Option<Release<Point>>), MemoryError> {
+    ) -> Result<Arc<Allocation>, MemoryError> {
         let room = padded(size);
-        if self.blocks.find(room as u64, &usable).is_none() {
-            self.add_slab(room)?;
-        }
-        let (start, release) = self.blocks.find(room as u64, &usable).expect("the new slab is large enough");
-        let (address, release) = (DeviceAddress(start), release.cloned());
+        let start = self.blocks.find(room as u64, usable).map_or_else(|| self.add_slab(room), Ok)?;
+        let address = DeviceAddress(start);
         let shelf = self.shelf_of(address);
         self.reserve_chunks(shelf, address, room)?;
         let allocation = self.shelves[shelf].slab.cut(address, size, holds)?;
         self.blocks.take(start, room as u64);
         self.used.set(self.used.current + size);
-        Ok((allocation, release))
+        Ok(allocation)
     }
 
     pub(super) fn free(&mut self, allocation: &Allocation, release: Option<Release<Point>>) {
@@ -102,28 +99,45 @@ impl Stock {
     /// Gives back unused chunks, the highest first, while `is_surplus` holds for the number of reserved bytes.
     pub(super) fn shrink(&mut self, is_surplus: impl Fn(usize) -> bool) {
         self.settle();
-        for block in self.blocks.settled(CHUNK as u64).collect::<Vec<_>>() {
-            let index = self.shelf_of(DeviceAddress(block.start));
+        for block in self.blocks.large(CHUNK as u64, true).collect::<Vec<_>>() {
+            let (index, inside) = self.chunks_inside(&block);
             let Shelf { slab, chunks } = &mut self.shelves[index];
-            let (from, to) = (DeviceAddress(block.start) - slab.start(), DeviceAddress(block.end) - slab.start());
-            for chunk in (from.div_ceil(CHUNK)..to / CHUNK).rev() {
+            for chunk in inside.clone().rev() {
                 if is_surplus(self.reserved.current) && chunks[chunk].take().is_some() {
                     slab.discard(chunk);
                     self.reserved.set(self.reserved.current - CHUNK);
                 }
             }
-            if chunks.iter().all(Option::is_none) {
+            if inside.len() == chunks.len() && chunks.iter().all(Option::is_none) {
                 self.blocks.take(block.start, block.end - block.start);
                 self.shelves.swap_remove(index);
             }
         }
     }
 
+    /// Stops counting the chunks that streams are about to free. The card would lend them to an allocation that waits
+    /// for those frees. Here that allocation gets other host memory, and need not wait.
+    pub(super) fn write_off_pending(&mut self) {
+        for block in self.blocks.large(CHUNK as u64, false).collect::<Vec<_>>() {
+            let (index, inside) = self.chunks_inside(&block);
+            let count = self.shelves[index].chunks[inside].iter_mut().filter_map(Option::take).count();
+            self.reserved.set(self.reserved.current - count * CHUNK);
+        }
+    }
+
+    /// The shelf of a block, and the chunks that lie wholly in the block.
+    fn chunks_inside(&self, block: &Range<u64>) -> (usize, Range<usize>) {
+        let index = self.shelf_of(DeviceAddress(block.start));
+        let [from, to] = [block.start, block.end].map(|end| DeviceAddress(end) - self.shelves[index].slab.start());
+        (index, from.div_ceil(CHUNK)..to / CHUNK)
+    }
+
     fn shelf_of(&self, address: DeviceAddress) -> usize {
         self.shelves.iter().position(|shelf| shelf.slab.contains(address)).expect("every block lies in a slab")
     }
 
-    fn add_slab(&mut self, room: usize) -> Result<(), MemoryError> {
+    /// Gives the start of its one free block.
+    fn add_slab(&mut self, room: usize) -> Result<u64, MemoryError> {
         let device = self.properties.home.device();
         if room > self.properties.limit() {
             return Err(MemoryError::PoolFull { bytes: room, limit: self.properties.limit() });
@@ -142,9 +156,10 @@ impl Stock {
         } else {
             Slab::reserve(device, self.kind, size).inspect(|slab| slab.back(backing, self.access))?
         };
-        self.blocks.give(slab.start().0..slab.start().0 + size as u64, None);
+        let start = slab.start().0;
+        self.blocks.give(start..start + size as u64, None);
         self.shelves.push(Shelf { slab, chunks: (0..size / CHUNK).map(|_| None).collect() });
-        Ok(())
+        Ok(start)
     }
 
     fn reserve_chunks(&mut self, shelf: usize, address: DeviceAddress, room: usize) -> Result<(), MemoryError> {

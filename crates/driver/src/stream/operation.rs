@@ -113,6 +113,9 @@ impl Operation {
     }
 
     fn try_run(&self, context: &Arc<Context>) -> Result<()> {
+        if matches!(self, Self::Kernel(_) | Self::Copy(_) | Self::Fill(_)) {
+            check::before_access();
+        }
         match self {
             Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) if context.check().is_err() => {}
             Self::Kernel(launch) => launch.run()?,

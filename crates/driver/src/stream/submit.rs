@@ -50,11 +50,6 @@ impl Stream {
         }
     }
 
-    /// Holds later work until `points` are reached. For the driver's own ordering, which no capture sees.
-    pub fn wait_for(&self, points: &[Point]) {
-        self.enqueue(Work::Nothing, points);
-    }
-
     /// Waits for all work so far.
     pub fn synchronize(&self) -> Result<()> {
         check_may_wait()?;

@@ -1,0 +1,160 @@
+/* Treats the driver as rudely as real programs do. The first argument says how. Ends with 0 if all went as it should. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, OPERATING_SYSTEM = 304 };
+typedef uint64_t word;
+
+static void *driver;
+static word context, module, spin, mark;
+
+/* Every argument of these functions fits a register or a stack slot of 64 bits. */
+static int call(const char *name, const word *a) {
+    int (*function)(word, word, word, word, word, word, word, word, word, word, word) = dlsym(driver, name);
+    return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
+}
+#define CALL(name, ...) call(#name, (word[11]){__VA_ARGS__})
+#define AT(object) ((word)&(object))
+#define TRY(...) do { int status = CALL(__VA_ARGS__); if (status) return status; } while (0)
+#define EXPECT(condition) do { if (!(condition)) { fprintf(stderr, "not so: %s\n", #condition); return 1; } } while (0)
+
+static const char PTX[] =
+    ".version 8.0\n.target sm_90\n.address_size 64\n"
+    ".visible .entry spin(.param .u64 flags) { .reg .b64 p; .reg .b32 v; .reg .pred q; ld.param.u64 p, [flags];"
+    "  st.volatile.u32 [p+4], 1; again: ld.volatile.u32 v, [p]; setp.eq.u32 q, v, 0; @q bra again; ret; }"
+    ".visible .entry mark(.param .u64 flags) { .reg .b64 p; ld.param.u64 p, [flags]; st.u32 [p], 1; ret; }";
+
+static int start(void) {
+    if (!(driver = dlopen("libcuda.so.1", RTLD_NOW))) return OPERATING_SYSTEM;
+    TRY(cuInit, 0);
+    TRY(cuCtxCreate_v2, AT(context), 0, 0);
+    TRY(cuModuleLoadData, AT(module), AT(PTX));
+    TRY(cuModuleGetFunction, AT(spin), module, AT("spin"));
+    return CALL(cuModuleGetFunction, AT(mark), module, AT("mark"));
+}
+
+static int launch(word kernel, word blocks, word stream, word argument) {
+    word *arguments[] = {&argument};
+    return CALL(cuLaunchKernel, kernel, blocks, 1, 1, 64, 1, 1, 0, stream, AT(arguments), 0);
+}
+
+/* A kernel that runs until the first of the two flags is set. It sets the second when it starts. */
+static volatile uint32_t *flags;
+static int start_spinning(void) {
+    word stream;
+    TRY(cuMemAllocHost_v2, AT(flags), 8);
+    TRY(cuStreamCreate, AT(stream), 1);
+    return launch(spin, 256, stream, (word)flags);
+}
+
+static int finish_spinning(void) {
+    flags[0] = 1;
+    return CALL(cuCtxSynchronize, 0);
+}
+
+static void *keep_calling(void *unused) {
+    for (word address; !CALL(cuCtxSetCurrent, context) && !CALL(cuMemAllocAsync, AT(address), 64, 2);) {
+        launch(mark, 1, 2, address);
+        CALL(cuMemFreeAsync, address, 2);
+        CALL(cuStreamSynchronize, 2);
+    }
+    return unused;
+}
+
+static int start_everything(void) {
+    pthread_t thread;
+    EXPECT(!start() && !start_spinning() && !pthread_create(&thread, NULL, keep_calling, NULL));
+    return 0;
+}
+
+/* A child has the parent's locks in any state, and none of its threads. */
+static int forks(void) {
+    EXPECT(!start_everything());
+    for (int round = 0, status; round < 20; round++) {
+        word address;
+        if (!fork()) exit(CALL(cuMemAlloc_v2, AT(address), 4) != NOT_INITIALIZED || CALL(cuInit, 0) != NOT_INITIALIZED);
+        EXPECT(wait(&status) > 0 && status == 0);
+    }
+    return finish_spinning();
+}
+
+static int exits(int microseconds) {
+    EXPECT(!start_everything());
+    usleep(microseconds);
+    return 0;
+}
+
+static int closes(void) {
+    for (int round = 0; round < 2; round++) {
+        EXPECT(!start() && !start_spinning() && !dlclose(driver));
+        while (!flags[1]) usleep(100);
+        EXPECT((driver = dlopen("libcuda.so.1", RTLD_NOW)) && !finish_spinning() && !dlclose(driver));
+    }
+    return 0;
+}
+
+static int waits_for_ever(void) {
+    EXPECT(!start() && !start_spinning());
+    puts("waiting");
+    fflush(stdout);
+    CALL(cuCtxSynchronize, 0);
+    return 1;
+}
+
+/* Takes memory of every kind until there is none, and works in it. */
+static int exhaust(void) {
+    word address, graph, instance;
+    int status = start();
+    if (status) return status;
+    TRY(cuStreamBeginCapture_v2, 2, 0);
+    TRY(cuMemAllocAsync, AT(address), 1 << 20, 2);
+    TRY(cuStreamEndCapture, 2, AT(graph));
+    TRY(cuGraphInstantiateWithFlags, AT(instance), graph, 0);
+    TRY(cuGraphLaunch, instance, 0);
+    for (word size = 1 << 20;; size += size / 2) {
+        if ((status = launch(mark, 64, 0, address))) return status;
+        TRY(cuCtxSynchronize, 0);
+        TRY(cuMemAllocHost_v2, AT(address), size / 8);
+        TRY(cuMemAllocAsync, AT(address), size, 0);
+        TRY(cuMemAlloc_v2, AT(address), size);
+    }
+}
+
+/* The driver must still work when not one more byte can be allocated. */
+static int use_up_the_rest(void) {
+    word address, last = 0, stream;
+    for (word size = 1 << 28; size >= 64; size /= 4)
+        while (!CALL(cuMemAlloc_v2, AT(address), size)) last = address;
+    TRY(cuStreamCreate, AT(stream), 0);
+    for (int count = 0; last && count < 1000; count++) EXPECT(!launch(mark, 1, stream, last));
+    return CALL(cuCtxSynchronize, 0);
+}
+
+static int is_capped(int resource, word mebibytes) {
+    struct rlimit limit = {mebibytes << 20, mebibytes << 20};
+    EXPECT(!setrlimit(resource, &limit));
+    int status = exhaust();
+    printf("%d\n", status);
+    if (status == OUT_OF_MEMORY && mark) EXPECT(!use_up_the_rest());
+    EXPECT(status == OUT_OF_MEMORY || status == OPERATING_SYSTEM);
+    return 0;
+}
+
+int main(int count, char **arguments) {
+    const char *way = arguments[1];
+    int number = count > 2 ? atoi(arguments[2]) : 0;
+    alarm(120);
+    if (!strcmp(way, "fork")) return forks();
+    if (!strcmp(way, "exit")) return exits(number);
+    if (!strcmp(way, "dlclose")) return closes();
+    if (!strcmp(way, "wait")) return waits_for_ever();
+    return is_capped(strcmp(way, "cap-addresses") ? RLIMIT_DATA : RLIMIT_AS, number);
+}

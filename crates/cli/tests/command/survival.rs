@@ -1,0 +1,56 @@
+//! A program that forks, exits, unloads the driver, is interrupted or runs out of memory ends as it would without us.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+
+use crate::{cardless, compile, succeed};
+
+static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| compile(Path::new(env!("CARGO_TARGET_TMPDIR")), "survive", &["survive.c", "-pthread"]));
+
+fn survive(verb: &str, arguments: &[&str]) -> Command {
+    let mut command = cardless();
+    command.args([verb, "--"]).arg(&*PROGRAM).args(arguments);
+    command
+}
+
+#[test]
+fn a_forked_child_gets_an_error_and_its_parent_goes_on() {
+    succeed(&mut survive("run", &["fork"]));
+}
+
+#[test]
+fn exit_does_not_wait_for_kernels_or_trip_over_them() {
+    for microseconds in ["0", "300", "3000", "30000", "100000"] {
+        succeed(&mut survive("run", &["exit", microseconds]));
+    }
+}
+
+#[test]
+fn kernels_outlive_dlclose() {
+    succeed(&mut survive("run", &["dlclose"]));
+}
+
+#[test]
+fn ctrl_c_ends_a_wait_for_a_kernel() {
+    for verb in ["run", "check"] {
+        let mut child = survive(verb, &["wait"]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "waiting");
+        // SAFETY: the group is the child's own, as a terminal's foreground job has.
+        unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
+        assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGINT), "{verb}");
+    }
+}
+
+#[test]
+fn a_cap_on_addresses_or_memory_gives_an_error_code() {
+    for cap in ["cap-addresses", "cap-memory"] {
+        for mebibytes in ["40", "100", "300"] {
+            succeed(&mut survive("run", &[cap, mebibytes]));
+        }
+        assert_eq!(succeed(&mut survive("run", &[cap, "1500"])), "2\n", "{cap}");
+    }
+}

@@ -1,0 +1,76 @@
+//! How much memory the host can give. Running out must be an error of the call that asks, and not the end of the process.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustix::process::{Resource, getrlimit};
+
+/// Under a cap, what an allocation must leave for the driver's own small needs, which have no way to fail.
+const HEADROOM: usize = 16 << 20;
+/// How much may be allocated between two looks at the headroom.
+const LOOK_EVERY: usize = 1 << 20;
+
+/// The machine's memory and swap, or the container's limit if that is lower.
+pub(crate) fn host_memory() -> usize {
+    let info = rustix::system::sysinfo();
+    let machine = ((info.totalram + info.totalswap) as usize).saturating_mul(info.mem_unit as usize);
+    container_limit().map_or(machine, |limit| limit.min(machine))
+}
+
+/// The memory above which the system kills this process rather than refuse it, if there is such a limit.
+pub(crate) fn container_limit() -> Option<usize> {
+    static LIMIT: LazyLock<Option<usize>> = LazyLock::new(|| {
+        lowest_limit(&std::fs::read_to_string("/proc/self/cgroup").ok()?, Path::new("/sys/fs/cgroup"))
+    });
+    *LIMIT
+}
+
+/// Of the control groups in `membership` and those above them, in either version of the hierarchy.
+fn lowest_limit(membership: &str, root: &Path) -> Option<usize> {
+    let groups = membership.lines().filter_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+        [_, "", group] => Some(("", group, "memory.max")),
+        [_, "memory", group] => Some(("memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    });
+    let files = groups.flat_map(|(hierarchy, group, file)| {
+        Path::new(group.trim_start_matches('/'))
+            .ancestors()
+            .map(move |group| root.join(hierarchy).join(group).join(file))
+    });
+    files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).min()
+}
+
+/// Whether an allocation of `size` that has just been made may stay. `can_map` tries whether so many bytes are left.
+pub(super) fn leaves_headroom(size: usize, can_map: impl FnOnce(usize) -> bool) -> bool {
+    static SINCE_LAST_LOOK: AtomicUsize = AtomicUsize::new(0);
+    if SINCE_LAST_LOOK.fetch_add(size.min(LOOK_EVERY), Ordering::Relaxed) + size < LOOK_EVERY {
+        return true;
+    }
+    let is_capped = [Resource::As, Resource::Data].into_iter().any(|resource| getrlimit(resource).current.is_some());
+    let has_room = !is_capped || can_map(HEADROOM);
+    if has_room {
+        SINCE_LAST_LOOK.store(0, Ordering::Relaxed);
+    }
+    has_room
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_limit_of_any_group_above_counts() {
+        let root = tempfile::tempdir().unwrap();
+        for (file, limit) in
+            [("a/b/memory.max", "max\n"), ("a/memory.max", "700\n"), ("memory/memory.limit_in_bytes", "500\n")]
+        {
+            let file = root.path().join(file);
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, limit).unwrap();
+        }
+        let limits = ["0::/a/b\n", "4:memory:/hidden/from/here\n0::/\n", "0::/\n"]
+            .map(|groups| lowest_limit(groups, root.path()));
+        assert_eq!(limits, [Some(700), Some(500), None]);
+    }
+}
