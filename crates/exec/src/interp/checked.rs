@@ -6,7 +6,7 @@
 use cardless_ptx::ir::{Access, AtomicOp, Op, Order, Scope, Space, WARP_SIZE};
 
 use super::machine::Machine;
-use super::memory::Request;
+use super::memory::{Places, Request};
 use super::program::{Instruction, Program};
 use super::registers::Slot;
 use super::warp::Warp;
@@ -66,18 +66,16 @@ impl<'a> Machine<'_, 'a> {
     #[inline(always)]
     fn screen_and_access(&mut self, instruction: &Instruction, access: Access, request: Request) -> Result<(), Fault> {
         let all_lanes = self.path.lanes;
-        let (addresses, places) = loop {
-            let addresses = self.addresses(instruction.operands[0], access);
-            if let Ok(places) = self.locate(request, &addresses) {
-                break (addresses, places);
-            }
+        let (mut addresses, mut places) = (self.addresses(instruction.operands[0], access), Places::default());
+        while self.locate(request, &addresses, &mut places).is_err() {
             self.drop_faulting_lanes(request, &addresses);
             if self.path.lanes.is_empty() {
                 self.path.lanes = all_lanes;
                 instruction.results.iter().for_each(|&slot| self.registers.fill(slot, self.writable, 0));
                 return Ok(());
             }
-        };
+            addresses = self.addresses(instruction.operands[0], access);
+        }
         let (lanes, registers) = (self.path.lanes, self.registers);
         let mut unwritten = LaneMask::NONE;
         if self.context.program.has_local_memory && matches!(access.space, Space::Local | Space::Generic) {

@@ -31,16 +31,19 @@ struct Window {
 pub(super) struct RegionCache([Window; CACHED_REGIONS]);
 
 /// A host address for every lane, valid for the access. An inactive lane has the first active lane's.
+#[derive(Default)]
+#[repr(C, align(64))]
 pub(super) struct Places {
     hosts: Lanes,
     pattern: Pattern,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Pattern {
     Same,
     /// All 32 lanes are active, and each one's bytes follow those of the one before.
     Consecutive,
+    #[default]
     Scattered,
 }
 
@@ -101,9 +104,9 @@ impl Machine<'_, '_> {
         }
         if self.context.monitor.is_some() {
             self.checked_access(instruction, access, request)?;
-        } else {
-            let addresses = self.addresses(instruction.operands[0], access);
-            let places = self.locate(request, &addresses)?;
+        } else if !self.load_within_block(instruction, access, request) {
+            let (addresses, mut places) = (self.addresses(instruction.operands[0], access), Places::default());
+            self.locate(request, &addresses, &mut places)?;
             match instruction.op {
                 Op::Load(_) => self.load(instruction, access, &addresses, &places),
                 Op::Atomic(_, op) => self.atomic(instruction, access, op, &addresses, &places),
@@ -114,6 +117,40 @@ impl Machine<'_, '_> {
             atomic::fence(if access.order == Order::Sequential { Ordering::SeqCst } else { Ordering::Acquire });
         }
         Ok(())
+    }
+
+    /// The commonest loads, plain words of shared memory or parameters, need only 32-bit addresses. Gives false for
+    /// any other access, and for one that faults.
+    #[inline(always)]
+    fn load_within_block(&mut self, instruction: &Instruction, access: Access, request: Request) -> bool {
+        let memory = match access.space {
+            _ if request.operation != Operation::Read || access.order.is_strong() || access.bytes < 4 => return false,
+            Space::Shared => bytemuck::cast_slice(&self.block.shared),
+            Space::Parameter => self.context.launch.parameters,
+            _ => return false,
+        };
+        let (lanes, mut offsets) = (self.path.lanes, self.registers.get::<u32>(instruction.operands[0]));
+        let first = self.registers.lane(instruction.operands[0], lanes.first());
+        let (mut different, mut highest) = (0, 0);
+        for (lane, offset) in offsets.iter_mut().enumerate() {
+            let address = lanes.choose(lane, (*offset).into(), first) as u32;
+            *offset = address.wrapping_add_signed(access.offset);
+            (different, highest) = (different | (address ^ first as u32), highest.max(*offset));
+        }
+        if (highest | different) & (request.bytes - 1) != 0 || highest as usize + request.bytes as usize > memory.len() {
+            return false;
+        }
+        for (index, &slot) in instruction.results.iter().enumerate() {
+            let element = memory[index * usize::from(access.bytes)..].as_ptr();
+            // SAFETY: the whole vector at the highest offset is inside `memory`.
+            unsafe {
+                match access.bytes {
+                    4 => self.registers.set::<u32>(slot, self.writable, gather(element, &offsets, different == 0)),
+                    _ => self.registers.set::<u64>(slot, self.writable, gather(element, &offsets, different == 0)),
+                }
+            }
+        }
+        true
     }
 
     #[inline(always)]
@@ -240,9 +277,9 @@ impl Machine<'_, '_> {
     #[inline(always)]
     pub(super) fn addresses(&self, slot: Slot, access: Access) -> Lanes {
         let mut addresses = [0; WARP_SIZE];
-        if let Some(window) = access.space.window().and_then(|window| window.as_constant()) {
+        if let Some(window) = window_of(access.space) {
             for (address, base) in addresses.iter_mut().zip(&self.registers.get::<u32>(slot)) {
-                *address = window << 32 | u64::from(base.wrapping_add_signed(access.offset));
+                *address = window | u64::from(base.wrapping_add_signed(access.offset));
             }
         } else {
             for (address, base) in addresses.iter_mut().zip(&self.registers.get::<u64>(slot)) {
@@ -259,8 +296,9 @@ impl Machine<'_, '_> {
         addresses
     }
 
+    /// Fills in new `places`, which are too large to return cheaply.
     #[inline(always)]
-    pub(super) fn locate(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
+    pub(super) fn locate(&mut self, request: Request, addresses: &Lanes, places: &mut Places) -> Result<(), Fault> {
         let (first, bytes) = (addresses[0], u64::from(request.bytes));
         let window = self.window(request, first);
         let last_offset = window.size.wrapping_sub(bytes);
@@ -273,35 +311,35 @@ impl Machine<'_, '_> {
         }
         let misaligned = (first | different) & (bytes - 1) != 0;
         if (outside as i64) < 0 || misaligned || !window.allows(request.operation) {
-            return self.locate_each(request, addresses);
+            return self.locate_each(request, addresses, places);
         }
-        let mut hosts = [0; WARP_SIZE];
+        let hosts = &mut places.hosts;
         if window.interleaved {
             for (lane, host) in hosts.iter_mut().enumerate() {
                 *host = window.host + LocalMemory::offset(addresses[lane] - window.start, lane);
             }
-            return Ok(Places { hosts, pattern: Pattern::Scattered });
+            return Ok(());
         }
         for (host, address) in hosts.iter_mut().zip(addresses) {
             *host = window.host + (address - window.start);
         }
-        let pattern = match (different, uneven) {
+        places.pattern = match (different, uneven) {
             (0, _) => Pattern::Same,
             (_, 0) => Pattern::Consecutive,
             _ => Pattern::Scattered,
         };
-        Ok(Places { hosts, pattern })
+        Ok(())
     }
 
     #[inline(never)]
-    fn locate_each(&mut self, request: Request, addresses: &Lanes) -> Result<Places, Fault> {
-        let mut hosts = [0; WARP_SIZE];
+    fn locate_each(&mut self, request: Request, addresses: &Lanes, places: &mut Places) -> Result<(), Fault> {
+        let hosts = &mut places.hosts;
         for lane in self.path.lanes {
             hosts[lane] = self.place(request, addresses[lane], lane).map_err(|kind| self.fault(kind, lane))?;
         }
         let first = hosts[self.path.lanes.first()];
         (!self.path.lanes).into_iter().for_each(|lane| hosts[lane] = first);
-        Ok(Places { hosts, pattern: Pattern::Scattered })
+        Ok(())
     }
 
     /// The host address of one lane's access.
@@ -355,6 +393,32 @@ impl Machine<'_, '_> {
                 *cached
             }
         }
+    }
+}
+
+/// # Safety
+///
+/// A `W` must be readable at each of the offsets from `base`.
+#[inline(always)]
+unsafe fn gather<W: Word>(base: *const u8, offsets: &[u32; WARP_SIZE], all_same: bool) -> [W; WARP_SIZE] {
+    // SAFETY: the caller's promise.
+    let read = |offset: u32| unsafe { base.add(offset as usize).cast::<W>().read_unaligned() };
+    let mut values = [read(offsets[0]); WARP_SIZE];
+    if !all_same {
+        for (value, &offset) in values.iter_mut().zip(offsets) {
+            *value = read(offset);
+        }
+    }
+    values
+}
+
+#[inline(always)]
+fn window_of(space: Space) -> Option<u64> {
+    match space {
+        Space::Shared => Some(window::SHARED),
+        Space::Local => Some(window::LOCAL),
+        Space::Parameter => Some(window::PARAMETER),
+        Space::Global | Space::Generic => None,
     }
 }
 
