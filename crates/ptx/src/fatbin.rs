@@ -111,7 +111,11 @@ pub fn unpack(image: &[u8], sm: u32) -> Result<Vec<Vec<u8>>, FatbinError> {
         newer_ptx = entries.iter().map(|entry| entry.sm).chain(newer_ptx).min();
         // Code for `sm_90a` is the likelier to use what is not supported.
         let rank = |entry: &Entry<'_>| (entry.sm, entry.flags & ARCHITECTURE_SPECIFIC == 0);
-        let best = entries.iter().filter(|entry| entry.sm <= sm).map(rank).max();
+        let mut best = entries.iter().filter(|entry| entry.sm <= sm).map(rank).max();
+        // Wheels tend to have machine code for every card, and PTX only for the newest. That is the same source.
+        if best.is_none() && has_machine_code_for(image, sm)? {
+            best = entries.iter().map(rank).min_by_key(|&(sm, is_generic)| (!is_generic, sm));
+        }
         entries.retain(|entry| Some(rank(entry)) == best);
         for entry in entries {
             let mut text = entry.unpack(room)?;
@@ -121,6 +125,12 @@ pub fn unpack(image: &[u8], sm: u32) -> Result<Vec<Vec<u8>>, FatbinError> {
         }
     }
     if texts.is_empty() { Err(FatbinError::NoPtx { sm, newer_ptx }) } else { Ok(texts) }
+}
+
+/// Whether a real device of architecture `sm` would find machine code that it can run.
+fn has_machine_code_for(image: &[u8], sm: u32) -> Result<bool, FatbinError> {
+    let entries = entries_of_kind(&image[HEADER_BYTES..], MACHINE_CODE_ENTRY)?;
+    Ok(entries.iter().any(|entry| entry.sm / 10 == sm / 10 && entry.sm <= sm))
 }
 
 /// The first ELF file of machine code in a fat binary, which is good only for the names of its kernels.

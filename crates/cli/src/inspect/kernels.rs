@@ -42,7 +42,15 @@ impl Kernel {
 pub(super) fn examine(file: &[u8], report: &mut Report) {
     let elf = ElfFile64::<LittleEndian>::parse(file).ok();
     match fatbin::classify(file) {
-        ImageKind::Text => add_linked(&[file.to_vec()], report),
+        ImageKind::Text => {
+            if let Some(sm) = add_linked(&[file.to_vec()], report).filter(|&sm| sm > DEVICE_SM) {
+                report.problems.push(format!(
+                    "the PTX is for sm_{sm}; run with --compute-capability {}.{}",
+                    sm / 10,
+                    sm % 10
+                ));
+            }
+        }
         _ if elf.as_ref().is_some_and(|elf| elf.elf_header().e_machine(LittleEndian) == CUDA_MACHINE) => {
             add_without_ptx(file, &FatbinError::NoPtx { sm: DEVICE_SM, newer_ptx: None }, report);
         }
@@ -63,7 +71,7 @@ fn add_images(file: &[u8], relocatable: &[u8], report: &mut Report) {
     for image in fatbin::embedded(file) {
         match fatbin::unpack(image, DEVICE_SM) {
             Ok(texts) if relocatable.as_ptr_range().contains(&image.as_ptr()) => to_link.extend(texts),
-            Ok(texts) => add_linked(&texts, report),
+            Ok(texts) => _ = add_linked(&texts, report),
             Err(error @ FatbinError::NoPtx { .. }) => without_ptx.push((image, error)),
             Err(error) => report.problems.push(error.to_string()),
         }
@@ -83,19 +91,15 @@ fn add_images(file: &[u8], relocatable: &[u8], report: &mut Report) {
     }
 }
 
-fn add_linked(texts: &[Vec<u8>], report: &mut Report) {
+/// Adds the kernels of texts that are linked together, and returns the architecture that they are for.
+fn add_linked(texts: &[Vec<u8>], report: &mut Report) -> Option<u32> {
     let program = texts.iter().map(|text| Module::parse(text)).collect::<Result<_, _>>().and_then(Program::link);
-    let program = match program {
-        Ok(program) => program,
-        Err(error) => return report.problems.push(format!("invalid PTX: {error}")),
-    };
+    let program = program.map_err(|error| report.problems.push(format!("invalid PTX: {error}"))).ok()?;
     report.kernels.extend(program.kernels().iter().enumerate().map(|(index, kernel)| {
-        let sm = kernel.header.sm;
-        let too_new = (sm > DEVICE_SM).then(|| format!("its PTX is for sm_{sm}, and the devices are sm_{DEVICE_SM}"));
-        let problem =
-            too_new.or_else(|| program.lower(index, LowerOptions::default()).err().map(|error| error.to_string()));
-        Kernel::new(&kernel.name, Some(format!("sm_{sm}")), problem)
+        let problem = program.lower(index, LowerOptions::default()).err().map(|error| error.to_string());
+        Kernel::new(&kernel.name, Some(format!("sm_{}", kernel.header.sm)), problem)
     }));
+    program.kernels().iter().map(|kernel| kernel.header.sm).max()
 }
 
 fn add_without_ptx(machine_code: &[u8], reason: &FatbinError, report: &mut Report) {

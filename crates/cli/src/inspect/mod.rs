@@ -57,7 +57,7 @@ impl Display for Report {
         }
         for Kernel { signature, target, problem, .. } in &self.kernels {
             let verdict = if problem.is_none() { "runs" } else { "FAILS" };
-            writeln!(f, "{verdict:6}{:7}{signature}", target.as_deref().unwrap_or("-"))?;
+            writeln!(f, "{verdict:6}{:6} {signature}", target.as_deref().unwrap_or("-"))?;
             if let Some(problem) = problem {
                 writeln!(f, "{:13}{problem}", "")?;
             }

@@ -129,15 +129,12 @@ impl Code {
 pub(super) fn parse(image: &[u8]) -> Result<Vec<ptx::Module>, LoadError> {
     // A lower capability only changes what programs are told: PTX that an H100 runs is never refused.
     let device = Driver::running().settings.compute_capability.max(90);
-    let parse = |text: &[u8]| {
-        let module = ptx::Module::parse(text)?;
-        let target = module.header().sm;
-        if target <= device { Ok(module) } else { Err(LoadError::TargetTooNew { target, device }) }
-    };
-    match fatbin::classify(image) {
-        ImageKind::Text => Ok(vec![parse(image)?]),
-        _ => fatbin::unpack(image, device)?.iter().map(|text| parse(text)).collect(),
+    if fatbin::classify(image) != ImageKind::Text {
+        return fatbin::unpack(image, device)?.iter().map(|text| Ok(ptx::Module::parse(text)?)).collect();
     }
+    let module = ptx::Module::parse(image)?;
+    let target = module.header().sm;
+    if target <= device { Ok(vec![module]) } else { Err(LoadError::TargetTooNew { target, device }) }
 }
 
 /// The contents of an image's file.

@@ -95,3 +95,10 @@ fn refuses_sizes_that_lie() {
     let whole = &samples()[0];
     assert!((0..whole.len()).all(|length| fatbin::unpack(&whole[..length], 90).is_err()));
 }
+
+#[test]
+fn newer_ptx_stands_in_for_machine_code_that_the_device_would_run() {
+    let image = image(&[entry(2, 90, 0, "code"), entry(1, 120, 0, "newest"), entry(1, 100, 0, "newer")]);
+    assert_eq!(fatbin::unpack(&image, 90), Ok(vec![b"newer".to_vec()]));
+    assert_eq!(fatbin::unpack(&image, 86), Err(FatbinError::NoPtx { sm: 86, newer_ptx: Some(100) }));
+}
