@@ -18,3 +18,4 @@ mod settings;
 mod sharing;
 mod stream_races;
 mod streams;
+mod textures;

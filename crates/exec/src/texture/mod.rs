@@ -25,6 +25,8 @@ mod surface;
 mod table;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod texels;
 
 pub use concern::Concern;
