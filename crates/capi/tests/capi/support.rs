@@ -25,7 +25,7 @@ macro_rules! gives {
     ($status:expr, $call:expr) => {{
         #[allow(unused_unsafe, reason = "one call may be an argument of another")]
         let status = unsafe { $call };
-        assert_eq!(status, $status, stringify!($call))
+        assert_eq!(status, $status, "{}", stringify!($call))
     }};
 }
 

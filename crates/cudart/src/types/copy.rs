@@ -165,7 +165,7 @@ impl Copy3D {
     fn rescaled(
         mut self,
         cu: &Driver,
-        scale: fn(usize, usize, (usize, usize)) -> Option<(usize, usize)>,
+        scale: impl Fn(usize, usize, (usize, usize)) -> Option<(usize, usize)>,
     ) -> Result<Self> {
         let (source, destination) = (self.source.element(cu)?, self.destination.element(cu)?);
         if source.zip(destination).is_some_and(|(source, destination)| source.1 != destination.1) {

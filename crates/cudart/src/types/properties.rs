@@ -36,8 +36,8 @@ pub(crate) fn device_properties(cu: &Driver, device: CUdevice, layout: Layout) -
         cu.cuDeviceGetUuid_v2(bytes[NAME_BYTES..].as_mut_ptr().cast(), device)?;
         bytes.extend(output(|total| cu.cuDeviceTotalMem_v2(total, device))?.to_ne_bytes());
     }
-    // SAFETY: the pointer is to a local.
     append_fields(&mut bytes, layout, |attribute| {
+        // SAFETY: the pointer is to a local.
         output(|value| unsafe { cu.cuDeviceGetAttribute(value, attribute, device) })
     })?;
     bytes.resize(layout as usize, 0);

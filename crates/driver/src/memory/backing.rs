@@ -12,8 +12,8 @@ use rustix::fs::{self, MemfdFlags};
 use rustix::mm::{self, Advice};
 
 use super::MemoryError;
-use super::pages::{PAGE, Pages};
 use super::host::leaves_headroom;
+use super::pages::{PAGE, Pages};
 
 /// From this size on, memory is mapped from the system, and so committed only when touched.
 const MAP_FROM: usize = 128 << 10;

@@ -137,7 +137,8 @@ impl Machine<'_, '_> {
             *offset = address.wrapping_add_signed(access.offset);
             (different, highest) = (different | (address ^ first as u32), highest.max(*offset));
         }
-        if (highest | different) & (request.bytes - 1) != 0 || highest as usize + request.bytes as usize > memory.len() {
+        if (highest | different) & (request.bytes - 1) != 0 || highest as usize + request.bytes as usize > memory.len()
+        {
             return false;
         }
         for (index, &slot) in instruction.results.iter().enumerate() {

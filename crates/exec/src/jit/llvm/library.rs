@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::path::Path;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
@@ -181,7 +181,7 @@ pub(crate) fn compile(llvm: &Llvm, text: &str, output: Output) -> Result<Vec<u8>
 
         let options = Owned((f.LLVMCreatePassBuilderOptions)(), f.LLVMDisposePassBuilderOptions);
         let error = (f.LLVMRunPasses)(module, PASSES.as_ptr(), machine.0, options.0);
-        if error.cast_const() != null() {
+        if !error.is_null() {
             return Err(take((f.LLVMGetErrorMessage)(error), f.LLVMDisposeErrorMessage));
         }
         check(&mut |message| {

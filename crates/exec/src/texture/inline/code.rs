@@ -103,7 +103,7 @@ macro_rules! methods {
 
 impl<'a> Value<'a> {
     methods!(shift_signed ShiftRightSigned, min_signed MinSigned, max_signed MaxSigned);
-    methods!(min_unsigned MinUnsigned, max_unsigned MaxUnsigned, float_mul FloatMul, float_div FloatDiv);
+    methods!(min_unsigned MinUnsigned, float_mul FloatMul, float_div FloatDiv);
 
     fn apply(self, op: Op, operands: &[Operand]) -> Self {
         Self { sink: self.sink, operand: self.sink.with(&mut |builder| builder.arithmetic(op, operands)) }

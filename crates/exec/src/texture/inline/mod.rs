@@ -18,7 +18,7 @@ use cardless_ptx::ir::{Builder, Number, Operand};
 
 use self::address::{Span, Tap};
 use self::binding::Field;
-pub(crate) use self::binding::{Binding, FIELDS, SamplerKind};
+pub(crate) use self::binding::{FIELDS, SamplerKind};
 use self::code::{Code, Flag, Input, Value};
 use self::filter::Weighted;
 use self::load::Loader;

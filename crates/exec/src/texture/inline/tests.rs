@@ -4,7 +4,8 @@ use cardless_ptx::ir::texture::{Fetch, Geometry, Texel};
 use cardless_ptx::ir::{self, BlockId, Builder, Function, Op, Operand, Type};
 use fastrand::Rng;
 
-use super::{Binding, Inlined, emit};
+use super::binding::Binding;
+use super::{Inlined, emit};
 use crate::texture::testing::{Fixture, HANDLE, plain_fetch};
 use crate::texture::{AddressMode, Element, Filter, Format, Sampler, Shape};
 
