@@ -45,7 +45,8 @@ impl Builder {
         let properties = CUmemPoolProps::default().allocType(CU_MEM_ALLOCATION_TYPE_PINNED).location(location);
         let mut memory = CUDA_MEM_ALLOC_NODE_PARAMS::default().poolProps(properties).bytesize(size);
         let node = get!(cuGraphAddMemAllocNode(self.graph, after.as_ptr(), after.len(), &mut memory));
-        get!(cuGraphAddMemFreeNode(self.graph, &self.kernel(&[node], memory.dptr), 1, memory.dptr))
+        let user = self.kernel(&[node], memory.dptr);
+        get!(cuGraphAddMemFreeNode(self.graph, &user, 1, memory.dptr))
     }
 
     /// `depth` layers of `width` items. Each item follows a node that joins the layer before.
@@ -81,7 +82,8 @@ fn resident_mib() -> f64 {
 fn main() {
     assert_eq!(unsafe { cuInit(0) }, CUDA_SUCCESS);
     let _: CUcontext = get!(cuCtxCreate_v2(0, 0));
-    let kernel = get!(cuModuleGetFunction(get!(cuModuleLoadData(KERNEL.as_ptr().cast())), c"store".as_ptr()));
+    let module = get!(cuModuleLoadData(KERNEL.as_ptr().cast()));
+    let kernel = get!(cuModuleGetFunction(module, c"store".as_ptr()));
     let buffer = get!(cuMemAlloc_v2(4));
     let builder = || Builder { graph: get!(cuGraphCreate(0)), kernel, buffer };
 
