@@ -35,6 +35,8 @@ pub(super) struct Header {
     pub(super) counting: u32,
     /// That number for the barrier that was passed last.
     pub(super) counted: u32,
+    /// What the latest callout returned.
+    pub(super) went_well: bool,
 }
 
 /// The stretch of memory that a site touched last. Compiled code checks an access against it, and calls out on a miss.

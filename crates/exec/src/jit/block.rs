@@ -109,6 +109,7 @@ impl Block {
             group: 0,
             counting: 0,
             counted: 0,
+            went_well: true,
         };
         arena.write(0, header);
         arena.write_bytes(

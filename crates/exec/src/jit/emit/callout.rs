@@ -14,11 +14,12 @@ use crate::jit::site::{Encoding, Request, Site};
 /// Rounds of loops between heartbeats.
 pub(super) const TICKS: u64 = 1 << 14;
 
-/// The trampoline saves the registers, so that a call on a cold path costs the hot path nothing.
+/// The trampoline saves the registers, so that a call on a cold path costs the hot path nothing. It leaves its result
+/// in the header, because LLVM 16 would restore the result's register too.
 pub(super) fn define_trampoline(out: &mut Writer, target: Target) {
     let parameters = [(Ty::POINTER, ""), (Ty::I32, ""), (Ty::I32, ""), (Ty::I32, "")];
     let [arena, site, lanes, group] = out.begin(
-        "internal preserve_allcc i8 @callout",
+        "internal preserve_allcc void @callout",
         &parameters,
         &format!("noinline {}", target.trampoline_attributes()),
     )[..] else {
@@ -30,7 +31,9 @@ pub(super) fn define_trampoline(out: &mut Writer, target: Target) {
     let function = out.load(Ty::POINTER, Memory::Fixed.at(field)).name();
     out.call_for_effect("llvm.x86.avx.vzeroupper", &[]);
     let went_well = out.value(Ty::int(8), format_args!("call i8 {function}({arena}, {site}, {lanes})"));
-    out.statement(format_args!("ret {went_well}"));
+    let field = out.offset(arena, Ty::I64.constant(offset_of!(Header, went_well) as u64), 1);
+    out.store(went_well, Memory::Rows.at(field));
+    out.statement(format_args!("ret void"));
     out.end();
 }
 
@@ -64,8 +67,9 @@ impl Emitter<'_, '_> {
     fn call(&mut self, site: Site) {
         let (number, lanes, arena, group) = (self.module.sites.len(), self.bits(self.mask), self.arena, self.group);
         self.module.sites.push(site);
-        let call = format_args!("call preserve_allcc i8 @callout({arena}, i32 {number}, {lanes}, {group})");
-        let status = self.out.value(Ty::int(8), call);
+        self.out.statement(format_args!("call preserve_allcc void @callout({arena}, i32 {number}, {lanes}, {group})"));
+        let field = self.in_arena(offset_of!(Header, went_well));
+        let status = self.out.load(Ty::int(8), Memory::Rows.at(field));
         let went_well = self.out.resize(status, 1);
         self.out.expect(went_well, self.fault);
     }
