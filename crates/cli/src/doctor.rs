@@ -1,5 +1,6 @@
 //! `cardless doctor`: what this machine gives cardless to work with, and how to mend what is wrong.
 
+use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::process::ExitCode;
@@ -86,9 +87,16 @@ fn llvm(jit: &JitStatus) -> Finding {
 }
 
 fn cache(jit: &JitStatus) -> Finding {
-    let help =
-        "none, so every run compiles its kernels again; set CARDLESS_CACHE to a folder that only you can write to";
-    jit.cache.as_ref().map_or_else(|| Finding::Slow(help.into()), |folder| Finding::Fine(folder.display().to_string()))
+    let problem = match &jit.cache {
+        Some(folder) => match tempfile::NamedTempFile::new_in(folder).and_then(|mut file| file.write_all(b"probe")) {
+            Ok(()) => return Finding::Fine(folder.display().to_string()),
+            Err(error) => format!("cannot write to {} ({})", folder.display(), error.kind()),
+        },
+        None => "none".into(),
+    };
+    Finding::Slow(format!(
+        "{problem}, so every run compiles its kernels again; set CARDLESS_CACHE to a folder that only you can write to"
+    ))
 }
 
 fn real_gpu() -> Finding {

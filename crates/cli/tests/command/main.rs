@@ -3,10 +3,13 @@
 mod demo;
 mod doctor;
 mod inspect;
+mod kernel_cache;
 mod launch;
+mod machine;
 mod runtime;
 mod survival;
 mod unpacking;
+mod work;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -1,30 +1,15 @@
 /* Treats the driver as rudely as real programs do. The first argument says how. Ends with 0 if all went as it should. */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <pthread.h>
-#include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, OPERATING_SYSTEM = 304 };
-typedef uint64_t word;
+#include "driver.h"
 
-static void *driver;
-static word context, module, spin, mark;
-
-/* Every argument of these functions fits a register or a stack slot of 64 bits. */
-static int call(const char *name, const word *a) {
-    int (*function)(word, word, word, word, word, word, word, word, word, word, word) = dlsym(driver, name);
-    return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10]);
-}
-#define CALL(name, ...) call(#name, (word[11]){__VA_ARGS__})
-#define AT(object) ((word)&(object))
-#define TRY(...) do { int status = CALL(__VA_ARGS__); if (status) return status; } while (0)
-#define EXPECT(condition) do { if (!(condition)) { fprintf(stderr, "not so: %s\n", #condition); return 1; } } while (0)
+static word spin, mark;
 
 static const char PTX[] =
     ".version 8.0\n.target sm_90\n.address_size 64\n"
@@ -33,17 +18,10 @@ static const char PTX[] =
     ".visible .entry mark(.param .u64 flags) { .reg .b64 p; ld.param.u64 p, [flags]; st.u32 [p], 1; ret; }";
 
 static int start(void) {
-    if (!(driver = dlopen("libcuda.so.1", RTLD_NOW))) return OPERATING_SYSTEM;
-    TRY(cuInit, 0);
-    TRY(cuCtxCreate_v2, AT(context), 0, 0);
-    TRY(cuModuleLoadData, AT(module), AT(PTX));
+    int status = load(PTX);
+    if (status) return status;
     TRY(cuModuleGetFunction, AT(spin), module, AT("spin"));
     return CALL(cuModuleGetFunction, AT(mark), module, AT("mark"));
-}
-
-static int launch(word kernel, word blocks, word stream, word argument) {
-    word *arguments[] = {&argument};
-    return CALL(cuLaunchKernel, kernel, blocks, 1, 1, 64, 1, 1, 0, stream, AT(arguments), 0);
 }
 
 /* A kernel that runs until the first of the two flags is set. It sets the second when it starts. */

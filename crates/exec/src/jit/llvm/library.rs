@@ -104,8 +104,14 @@ fn open(path: &Path) -> Result<Llvm, String> {
     // SAFETY: loading runs the library's initialisers, and the user or the system put it there to be run.
     let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }.map_err(|error| error.to_string())?;
     let functions = Functions::find(&library);
+    // SAFETY: the symbols are only looked for.
+    let has = |name: &[u8]| unsafe { library.get::<Ref>(name) }.is_ok();
+    let predates_versions = has(b"LLVMContextCreate\0") && !has(b"LLVMGetVersion\0");
     // Its initialisers have registered exit handlers, so it is never unloaded.
     std::mem::forget(library);
+    if predates_versions {
+        return Err("it is older".into());
+    }
     let (f, [mut major, mut minor, mut patch]) = (functions.map_err(|error| error.to_string())?, [0; 3]);
     // SAFETY: three valid pointers.
     unsafe { (f.LLVMGetVersion)(&raw mut major, &raw mut minor, &raw mut patch) };

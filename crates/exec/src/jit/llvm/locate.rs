@@ -1,4 +1,4 @@
-//! Where a `libLLVM` may be: named by the user, or the system's, conda's or a Rust toolchain's.
+//! Where a `libLLVM` may be: named by the user, on the loader's path, or the system's, conda's or a Rust toolchain's.
 
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -7,6 +7,8 @@ use std::{env, fs};
 pub(super) const OLDEST_VERSION: u32 = 16;
 /// Smaller files of the right name are linker scripts.
 const SMALLEST_LIBRARY: u64 = 1 << 20;
+const REMEDY: &str =
+    "install one (`apt install libllvm19`, `conda install libllvm19` or a Rust toolchain), or name it in CARDLESS_LLVM";
 
 /// An LLVM that the JIT has loaded.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,12 +22,9 @@ pub struct LlvmLibrary {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Missing {
-    #[error(
-        "found no libLLVM of version {OLDEST_VERSION} or later; install one (`apt install libllvm19`, \
-         `conda install libllvm19` or a Rust toolchain), or name it in CARDLESS_LLVM"
-    )]
+    #[error("found no libLLVM of version {OLDEST_VERSION} or later; {REMEDY}")]
     NoneFound,
-    #[error("{} is not a usable libLLVM of version {OLDEST_VERSION} or later: {cause}; name another in CARDLESS_LLVM", path.display())]
+    #[error("{} is not a usable libLLVM of version {OLDEST_VERSION} or later: {cause}; {REMEDY}", path.display())]
     Unusable { path: PathBuf, cause: String },
 }
 
@@ -54,7 +53,14 @@ fn folders() -> Vec<PathBuf> {
         [variable("RUSTUP_HOME"), variable("HOME").map(|home| home.join(".rustup")), Some("/usr/local/rustup".into())];
     let toolchains =
         homes.into_iter().flatten().flat_map(|home| entries(home.join("toolchains"))).map(|entry| entry.path());
-    prefixes.chain(toolchains).map(|prefix| prefix.join("lib")).chain(system).collect()
+    // Fedora keeps all but its newest in /usr/lib64/llvm19, and Gentoo each in /usr/lib/llvm/19.
+    let side_by_side = entries("/usr/lib64").filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"llvm"));
+    let side_by_side = side_by_side.chain(entries("/usr/lib/llvm")).map(|entry| entry.path());
+    let prefixes = prefixes.chain(toolchains).chain(side_by_side);
+    let installed = prefixes.flat_map(|prefix| ["lib", "lib64"].map(|name| prefix.join(name)));
+    // A cluster's `module load llvm` says where only here. An empty entry would mean the current folder.
+    let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    env::split_paths(&search_path).filter(|folder| folder.is_absolute()).chain(installed).chain(system).collect()
 }
 
 fn newest_first(folders: Vec<PathBuf>) -> Vec<PathBuf> {

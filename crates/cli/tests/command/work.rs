@@ -1,0 +1,25 @@
+//! A program that runs a kernel and checks its result, for tests of the conditions that it runs in.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use cardless_exec::JitStatus;
+
+use crate::{cardless, compile};
+
+pub static PROGRAM: LazyLock<PathBuf> =
+    LazyLock::new(|| compile(Path::new(env!("CARGO_TARGET_TMPDIR")), "work", &["work.c"]));
+
+/// Runs it with the JIT. It prints its mappings and the names of its threads.
+pub fn compiled() -> Command {
+    static LLVM: LazyLock<PathBuf> = LazyLock::new(|| JitStatus::probe().llvm.unwrap().path);
+    let mut command = cardless();
+    command.env("CARDLESS_LLVM", &*LLVM).args(["run", "--engine", "jit", "--"]).arg(&*PROGRAM);
+    command
+}
+
+/// A kernel from the cache needs no LLVM.
+pub fn loaded_llvm(output: &str) -> bool {
+    output.contains("libLLVM")
+}
