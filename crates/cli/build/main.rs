@@ -3,6 +3,7 @@
 //! `CARDLESS_PREBUILT_LIBRARIES` may name a folder that already holds `libcuda.so` and `libcardless_runtime.so`, such
 //! as `target/debug`. They are then embedded as they are.
 
+mod llvm;
 mod nested;
 mod shims;
 
@@ -35,6 +36,9 @@ fn run() -> Result<()> {
     // Clippy links nothing, so it needs nothing to embed.
     let libraries = if env::var_os("CLIPPY_ARGS").is_some() { Vec::new() } else { build(crates, &out)? };
     fs::write(out.join("embedded.rs"), table(&libraries)?)?;
+    if cfg!(feature = "wheel") {
+        llvm::set_aside(&out)?;
+    }
     Ok(())
 }
 

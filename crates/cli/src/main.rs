@@ -7,6 +7,7 @@ mod error;
 mod inspect;
 mod launch;
 mod libraries;
+mod wheel;
 
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -24,6 +25,8 @@ enum Command {
     Run(launch::Program),
     /// Run a program, and report its memory errors and races
     Check(check::Options),
+    /// Merge and report the findings in a folder that CARDLESS_CHECK named
+    Report(check::Recorded),
     /// Render a volume with textures, peer copies and graph memory
     Demo(demo::Options),
     /// List the kernels in a program, library, fat binary or PTX file, and say whether they will run
@@ -39,6 +42,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { wheel::offer_llvm() };
     execute(Command::parse()).unwrap_or_else(Error::report)
 }
 
@@ -46,6 +51,7 @@ fn execute(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(program) => program.exec(),
         Command::Check(options) => check::run(options),
+        Command::Report(recorded) => recorded.report(),
         Command::Demo(options) => demo::run(&options),
         Command::Inspect(inspect) => inspect.run(),
         Command::Doctor => doctor::run(),

@@ -17,6 +17,23 @@ use crate::launch::{Program, exit_like, wait_for};
 
 #[derive(clap::Args)]
 pub struct Options {
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    program: Program,
+}
+
+/// `cardless report`: the same, for processes that something else started.
+#[derive(clap::Args)]
+pub struct Recorded {
+    #[command(flatten)]
+    reporting: Reporting,
+    /// The folder that the processes wrote to
+    folder: PathBuf,
+}
+
+#[derive(clap::Args)]
+struct Reporting {
     /// Write the findings and warnings as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -29,32 +46,69 @@ pub struct Options {
     /// Read suppressions from a file, one on each line
     #[arg(long, value_name = "FILE")]
     suppressions: Vec<PathBuf>,
-    #[command(flatten)]
-    program: Program,
 }
 
-pub fn run(mut options: Options) -> Result<ExitCode> {
-    for path in &options.suppressions {
-        options.suppress.extend(suppress::read(path)?);
-    }
-    // A path that cannot be written should not cost a whole run.
-    let json = options.json.as_deref().map(Output::create).transpose()?;
-    let sarif = options.sarif.as_deref().map(Output::create).transpose()?;
+pub fn run(options: Options) -> Result<ExitCode> {
+    let reporter = options.reporting.prepare()?;
     let folder = tempfile::Builder::new().prefix("cardless-check-").tempdir();
     let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for the findings: {error}")))?;
 
     let status = wait_for(options.program.command()?.env("CARDLESS_CHECK", std::path::absolute(folder.path())?));
-    let report = Report::collect(folder.path(), &options.suppress)?;
+    let report = reporter.collect(folder.path())?;
     drop(folder);
     if status.is_ok() {
-        let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        // The files still matter if nobody reads standard error.
-        _ = io::stderr().write_all(terminal::render(&report, coloured).as_bytes());
+        show(&report);
     }
-    json.map(|output| output.write(&report)).transpose()?;
-    sarif.map(|output| output.write(&sarif::log(&report))).transpose()?;
+    let verdict = reporter.save(&report)?;
     let status = status?;
-    Ok(if status.success() { ExitCode::from(u8::from(!report.findings.is_empty())) } else { exit_like(status) })
+    Ok(if status.success() { verdict } else { exit_like(status) })
+}
+
+impl Recorded {
+    pub fn report(self) -> Result<ExitCode> {
+        let reporter = self.reporting.prepare()?;
+        let report = reporter.collect(&self.folder)?;
+        show(&report);
+        reporter.save(&report)
+    }
+}
+
+impl Reporting {
+    /// A path that cannot be read or written should not cost a whole run.
+    fn prepare(&self) -> Result<Reporter<'_>> {
+        let mut suppressions = self.suppress.clone();
+        for path in &self.suppressions {
+            suppressions.extend(suppress::read(path)?);
+        }
+        let json = self.json.as_deref().map(Output::create).transpose()?;
+        Ok(Reporter { suppressions, json, sarif: self.sarif.as_deref().map(Output::create).transpose()? })
+    }
+}
+
+struct Reporter<'a> {
+    suppressions: Vec<Suppression>,
+    json: Option<Output<'a>>,
+    sarif: Option<Output<'a>>,
+}
+
+impl Reporter<'_> {
+    fn collect(&self, folder: &Path) -> Result<Report> {
+        Report::collect(folder, &self.suppressions)
+            .map_err(|error| Error::new(format!("cannot read the findings in {}: {error}", folder.display())))
+    }
+
+    /// Writes the files, and returns the status that the findings call for.
+    fn save(self, report: &Report) -> Result<ExitCode> {
+        self.json.map(|output| output.write(report)).transpose()?;
+        self.sarif.map(|output| output.write(&sarif::log(report))).transpose()?;
+        Ok(ExitCode::from(u8::from(!report.findings.is_empty())))
+    }
+}
+
+fn show(report: &Report) {
+    let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    // The files still matter if nobody reads standard error.
+    _ = io::stderr().write_all(terminal::render(report, coloured).as_bytes());
 }
 
 struct Output<'a> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cardless_exec::check::{Finding, Record};
 
@@ -24,7 +24,7 @@ pub struct Report {
 impl Report {
     /// Bugs are in the order in which they first happened, process by process.
     pub fn collect(folder: &Path, suppressions: &[Suppression]) -> io::Result<Self> {
-        let mut journals = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let mut journals = journals_under(folder)?;
         journals.sort_by_key(|path| (path.as_os_str().len(), path.clone()));
         let (mut described, mut counts) = (Vec::new(), HashMap::<u64, u64>::new());
         for journal in &journals {
@@ -49,6 +49,20 @@ impl Report {
         }
         Ok(report)
     }
+}
+
+/// The pytest plugin gives each of its workers a folder inside the run's.
+fn journals_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut journals = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            journals.extend(journals_under(&entry.path())?);
+        } else if entry.path().extension().is_some_and(|extension| extension == "jsonl") {
+            journals.push(entry.path());
+        }
+    }
+    Ok(journals)
 }
 
 /// A kernel's name as C++ spells it, without its return type and parameters.

@@ -8,6 +8,7 @@ use std::path::Path;
 use super::Settings;
 use crate::error::Result;
 use crate::libraries;
+use crate::wheel::LLVM_VARIABLE;
 
 /// The first redirects NVIDIA's runtime wherever it is loaded. The others make clients link PTX through the driver.
 const PRELOADED: [&str; 3] = ["libcardless_runtime.so", "libnvJitLink.so.13", "libnvJitLink.so.12"];
@@ -38,6 +39,8 @@ pub fn variables(settings: &Settings) -> Result<Vec<(&'static str, OsString)>> {
     ];
     let defaults = CLIENT_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none());
     variables.extend(defaults.chain(settings.variables()).map(|(name, value)| (name, value.into())));
+    // It may be the wheel's, which a shell that reads `cardless env` does not know.
+    variables.extend(env::var_os(LLVM_VARIABLE).map(|library| (LLVM_VARIABLE, library)));
     Ok(variables)
 }
 
