@@ -24,6 +24,8 @@ struct Library {
 fn main() {
     if let Err(error) = run() {
         println!("cargo::error={error}");
+        // Only then does Cargo show what the nested build printed.
+        std::process::exit(1);
     }
 }
 
