@@ -9,6 +9,8 @@ use super::ssa::Definitions;
 use crate::ir::{Access, BinaryOp, BlockId, Builder, Function, Instruction, Op, Operand, Space};
 
 const WIDEST_BUNDLE: i64 = 16;
+/// A bundle may be wider if it is the whole of a struct, and the lanes take one struct after another.
+const MOST_FIELDS: usize = 7;
 
 #[derive(Clone, Copy)]
 struct Member {
@@ -41,6 +43,10 @@ fn find(instructions: &[Instruction], definitions: &Definitions<'_>, divergence:
         for ((op, base), mut members) in open.drain() {
             let (Op::Load(access) | Op::Store(access)) = op else { continue };
             members.sort_by_key(|member| member.offset);
+            if is_whole_struct(&members, access, divergence.facts(base).shape) {
+                bundles.push(Bundle { base, members });
+                continue;
+            }
             let mut rest = &members[..];
             while !rest.is_empty() {
                 let (taken, others) = rest.split_at(run_length(rest, access, matches!(op, Op::Load(_))));
@@ -89,6 +95,14 @@ fn split_offset(address: Operand, definitions: &Definitions<'_>) -> (Operand, i6
         Some((Op::Binary(BinaryOp::Add), &[base, Operand::Constant(ty, offset)])) => (base, ty.signed(offset)),
         _ => (address, 0),
     }
+}
+
+fn is_whole_struct(members: &[Member], access: Access, base: Shape) -> bool {
+    let bytes = i64::from(access.bytes);
+    (2..=MOST_FIELDS).contains(&members.len())
+        && bytes >= 4
+        && base.stride() == Some(members.len() as i64 * bytes)
+        && members.windows(2).all(|pair| pair[1].offset.wrapping_sub(pair[0].offset) == bytes)
 }
 
 /// How many of the first members are evenly spaced. Narrow loads may leave gaps, up to a word each.

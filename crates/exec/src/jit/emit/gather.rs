@@ -94,7 +94,7 @@ impl Emitter<'_, '_> {
     /// Stores adjacent elements in each active lane.
     pub(super) fn scatter(&mut self, Lanes { base, indices, scale }: Lanes, values: &[Value]) {
         let (count, element) = (values.len() as u32, values[0].ty.scalar());
-        let interleaved = self.interleave(values);
+        let interleaved = self.interleave(values, count.next_power_of_two());
         let spilled = Memory::Stack.at(self.spill(interleaved));
         let stride = count.next_power_of_two() * element.bits() / 8;
         self.for_each_lane(&[indices], None, |this, lane, inputs| {
@@ -105,11 +105,11 @@ impl Emitter<'_, '_> {
         });
     }
 
-    /// The first lane of each value, then the second of each. Their number is padded to a power of two.
-    pub(super) fn interleave(&mut self, values: &[Value]) -> Value {
-        let (width, count) = (self.width, values.len().next_power_of_two() as u32);
+    /// The first lane of each value, then the second of each, padded to `count` of each.
+    pub(super) fn interleave(&mut self, values: &[Value], count: u32) -> Value {
+        let width = self.width;
         let mut vectors: Vec<Value> = values.iter().map(|&value| self.out.splat(value, width)).collect();
-        vectors.resize(count as usize, vectors[0]);
+        vectors.resize(count.next_power_of_two() as usize, vectors[0]);
         let joined = self.out.concatenate(&vectors);
         if count == 1 {
             joined

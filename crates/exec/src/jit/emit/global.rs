@@ -2,13 +2,13 @@
 //! the window at the region that it found.
 
 use std::mem::offset_of;
-use std::ops::RangeInclusive;
 
 use cardless_ptx::ir::{Access, Instruction, Op, Operand};
 use cardless_ptx::passes::Shape;
 
 use super::Emitter;
 use super::gather;
+use super::prefetch::SHORT_ROWS;
 use super::transfer::{self, Extent, Pattern};
 use super::values::{Form, Indexed};
 use crate::jit::arena::Window;
@@ -17,8 +17,6 @@ use crate::jit::site::{Aim, Request};
 
 /// With a larger scale, an index's distance from a window could overflow.
 const LARGEST_SCALE: i64 = 1 << 30;
-const CACHE_LINE: u64 = 64;
-const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
 
 #[derive(Clone, Copy)]
 struct Check {
@@ -34,6 +32,9 @@ impl Emitter<'_, '_> {
         self.module.windows += 1;
         let mut paths = self.paths();
         let mut go = |this: &mut Self, (pointer, pattern): (Value, Pattern)| {
+            if let (Op::Load(_), Pattern::Run { stride }) = (instruction.op, pattern) {
+                this.prefetch_later_run(pointer, u64::from(stride * this.width));
+            }
             let results = this.transfer(instruction, access, pointer, pattern);
             this.arrive(&mut paths, instruction, results);
         };
@@ -43,7 +44,7 @@ impl Emitter<'_, '_> {
         if let (Op::Load(_), Shape::Affine { stride }) = (instruction.op, facts.shape)
             && SHORT_ROWS.contains(&stride)
         {
-            self.prefetch_next_rows(check, address, stride as u64);
+            self.prefetch_next_rows(stride as u64, |this| this.locate_unchecked(check, address));
         }
         let mut span = u64::from(bytes) * u64::from(self.width);
         match self.form(address) {
@@ -95,30 +96,12 @@ impl Emitter<'_, '_> {
         self.merge(paths, instruction);
     }
 
-    /// Each lane works through a short row of its own, in an order that the processor cannot foresee. Once for each
-    /// group, this asks for all of the next group's rows.
-    fn prefetch_next_rows(&mut self, check: Check, address: Operand, stride: u64) {
-        let (latest, line) = (self.out.variable(Ty::I32), self.out.variable(Ty::I64));
-        self.out.set_at_entry(latest, Ty::I32.constant(u64::MAX));
-        let (before, again, done) = (self.out.get(latest), self.out.label(), self.out.label());
-        let is_news = self.out.compare("icmp ne", before, self.group);
-        self.out.only_if(is_news, done);
-        self.out.set(latest, self.group);
+    /// Where the first lane's access would be, were it in the window.
+    fn locate_unchecked(&mut self, check: Check, address: Operand) -> Value {
         let (first, start) = (self.first_lane(address), self.window_field(check, Ty::I64, offset_of!(Window, start)));
-        let (offset, host) =
-            (self.out.binary("sub", first, start), self.window_field(check, Ty::POINTER, offset_of!(Window, host)));
-        let (rows, span) = (self.out.offset(host, offset, 1), stride * u64::from(self.width));
-        self.out.set(line, Ty::I64.constant(span));
-        self.out.go_on_in(again);
-        let distance = self.out.get(line);
-        let pointer = self.out.offset(rows, distance, 1);
-        let [read, into_second_level, data] = [0, 2, 1].map(|choice| Ty::I32.constant(choice));
-        self.out.call_for_effect("llvm.prefetch.p0", &[pointer, read, into_second_level, data]);
-        let further = self.out.binary_with("add", distance, CACHE_LINE);
-        self.out.set(line, further);
-        let is_done = self.out.compare_with("icmp uge", further, 2 * span);
-        self.out.only_if(is_done, again);
-        self.out.go_on_in(done);
+        let offset = self.out.binary("sub", first, start);
+        let host = self.window_field(check, Ty::POINTER, offset_of!(Window, host));
+        self.out.offset(host, offset, 1)
     }
 
     fn window_field(&mut self, check: Check, ty: Ty, field: usize) -> Value {

@@ -16,6 +16,7 @@ mod local;
 mod mask;
 mod on_chip;
 mod phase;
+mod prefetch;
 mod transfer;
 mod values;
 mod warp;

@@ -25,7 +25,8 @@ pub(super) struct Exits {
 /// Returns the phase's successors.
 pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usize) -> Vec<u32> {
     let plan = module.plan;
-    let arena = format!("align 64 dereferenceable({})", module.map.shared);
+    // With shared memory included, LLVM loads what all groups read from it just once.
+    let arena = format!("align 64 dereferenceable({})", module.map.shared + module.static_shared as usize);
     let parameters = [(Ty::POINTER, arena.as_str()), (Ty::POINTER, ""), (Ty::POINTER, "")];
     let signature = format!("i64 @{}", phase_symbol(number));
     let [arena, ready, arrived] = out.begin(&signature, &parameters, &module.target.function_attributes())[..] else {

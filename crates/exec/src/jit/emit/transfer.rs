@@ -79,7 +79,7 @@ pub(super) fn as_run(instruction: &Instruction, access: Access, stride: i64) -> 
     let (stride, Extent { bytes, alignment }) = (u32::try_from(stride).ok()?, Extent::of(instruction, access));
     let widest = match instruction.op {
         Op::Load(_) => bytes.max(WIDEST_RUN * u32::from(access.bytes)),
-        Op::Store(_) if bytes.is_power_of_two() => bytes,
+        Op::Store(_) => bytes,
         _ => return None,
     };
     (stride.is_multiple_of(alignment) && (bytes..=widest).contains(&stride)).then_some(stride)
@@ -224,7 +224,7 @@ impl Emitter<'_, '_> {
 
     fn store_run(&mut self, place: Place, stride: u32, values: &[Value]) {
         let (width, count) = (self.width, values.len() as u32);
-        let run = self.interleave(values);
+        let run = self.interleave(values, count);
         let Mask::Some { vector, .. } = self.mask else { return self.out.store(run, place) };
         let lanes =
             if count == 1 { vector } else { self.out.shuffle(vector, vector, (0..width * count).map(|at| at / count)) };
