@@ -95,6 +95,11 @@ impl Context {
         if self.is_destroyed() { Err(destroyed(self.handle)) } else { Ok(()) }
     }
 
+    /// Follows the making of an object. Another thread may have destroyed the context, and swept up, meanwhile.
+    pub(crate) fn sweep_if_destroyed(&self, release_all: fn(&Self)) -> Result<()> {
+        self.check_alive().inspect_err(|_| release_all(self))
+    }
+
     /// Fails if the context has been destroyed or has faulted. A fault is reported by every later call.
     pub fn check(&self) -> Result<()> {
         self.check_alive()?;

@@ -123,7 +123,10 @@ impl Module {
         let variables = Variables::allocate(code.program(), context, managed)?;
         let functions = Mutex::new(Some(vec![Handle::NULL; code.program().kernels().len()]));
         let context = context.clone();
-        Ok(MODULES.insert_with(|handle| Self { handle, context, code, variables, functions, library_tunings })?)
+        let module =
+            MODULES.insert_with(|handle| Self { handle, context, code, variables, functions, library_tunings })?;
+        module.context.sweep_if_destroyed(release_all)?;
+        Ok(module)
     }
 
     fn release(&self) -> Result<()> {

@@ -63,7 +63,9 @@ impl Event {
         options: EventOptions,
         shared: Option<SharedEvent>,
     ) -> Result<Arc<Self>> {
-        Ok(EVENTS.insert_with(|handle| Self { shared, ..Self::new(handle, context, options) })?)
+        let event = EVENTS.insert_with(|handle| Self { shared, ..Self::new(handle, context, options) })?;
+        context.sweep_if_destroyed(release_all)?;
+        Ok(event)
     }
 
     /// An untimed event without a handle, for the driver's own use.

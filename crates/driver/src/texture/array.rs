@@ -99,7 +99,10 @@ impl Array {
     ) -> Result<Arc<Self>> {
         let Level { offset, extent, .. } = image.levels[0];
         let storage = whole.part(offset as usize, extent.map(|extent| extent as usize));
-        Ok(ARRAYS.insert_with(|handle| Self { handle, context: context.clone(), layout, storage, image, is_level })?)
+        let array =
+            ARRAYS.insert_with(|handle| Self { handle, context: context.clone(), layout, storage, image, is_level })?;
+        context.sweep_if_destroyed(super::release_all)?;
+        Ok(array)
     }
 }
 
@@ -112,7 +115,9 @@ impl MipmappedArray {
             Array::register(context, layout.level(index), &storage, Image { levels: vec![level], ..image }, true)
         });
         let levels = levels.collect::<Result<_>>()?;
-        Ok(MIPMAPPED.insert_with(|handle| Self { handle, context: context.clone(), levels, image })?)
+        let array = MIPMAPPED.insert_with(|handle| Self { handle, context: context.clone(), levels, image })?;
+        context.sweep_if_destroyed(super::release_all)?;
+        Ok(array)
     }
 
     pub fn get(handle: Handle) -> Result<Arc<Self>> {

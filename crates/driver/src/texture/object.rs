@@ -37,6 +37,7 @@ impl TextureObject {
         let object = Self { context: context.clone(), resource, sampler, view: view.copied() };
         let handle = OBJECTS.insert(Arc::new(object))?;
         context.textures().insert(handle.0, texture);
+        context.sweep_if_destroyed(super::release_all)?;
         Ok(handle)
     }
 

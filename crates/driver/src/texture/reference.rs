@@ -46,6 +46,7 @@ impl TextureReference {
         });
         let (context, name) = (context.clone(), name.map(Arc::from));
         let reference = REFERENCES.insert_with(|handle| Self { handle, context, name, state })?;
+        reference.context.sweep_if_destroyed(super::release_all)?;
         reference.change(|_| ())?;
         Ok(reference)
     }

@@ -30,6 +30,7 @@ impl SurfaceObject {
         let image = Some(resource.image().map_err(bad_handle_as_value)?);
         let handle = OBJECTS.insert(Arc::new(Self { context: context.clone(), resource }))?;
         context.textures().insert(handle.0, Texture { image, ..Texture::default() });
+        context.sweep_if_destroyed(super::release_all)?;
         Ok(handle)
     }
 
