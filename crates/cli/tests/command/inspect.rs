@@ -12,7 +12,7 @@ const UNSUPPORTED: &str = ".extern .func cudaLaunchDeviceV2();\n.entry parent() 
 
 /// The report on a file with these contents, and whether it was favourable.
 fn inspect(contents: impl AsRef<[u8]>, options: &[&str]) -> (String, bool) {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = tempfile::NamedTempFile::with_prefix("café (copy 2) ").unwrap();
     fs::write(&file, contents).unwrap();
     let output = cardless().arg("inspect").args(options).arg(file.path()).output().unwrap();
     assert!(matches!(output.status.code(), Some(0 | 1)), "{}", stderr(&output));
@@ -24,8 +24,25 @@ fn ptx_and_fat_binaries_list_their_kernels() {
     let text = [HEADER, SOUND].concat();
     let report = ("runs  sm_90  scale(float*, int)\nkernels that can run: 1 of 1\n".to_owned(), true);
     assert_eq!(inspect(&text, &[]), report);
-    assert_eq!(inspect(text.replace('\n', "\r\n"), &[]), report);
     assert_eq!(inspect(fatbin::pack(&[&text]), &[]), report);
+}
+
+#[test]
+fn ptx_is_read_as_people_save_it_or_the_cause_is_named() {
+    let text = ["// saved by an editor\n", HEADER, SOUND].concat();
+    for saved in [text.replace('\n', "\r\n"), text.replace(' ', "\t"), text.trim_end().into()] {
+        assert!(inspect(&saved, &[]).1, "{saved:?}");
+    }
+    let refused = [
+        (format!("\u{feff}{text}").into_bytes(), "byte order mark"),
+        (format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(), "byte order mark"),
+        (text.replace("an editor", "Zoë").into_bytes(), "ASCII, also in comments"),
+        (text.replace('\n', "\r").into_bytes(), "carriage return"),
+    ];
+    for (saved, cause) in refused {
+        let (report, sound) = inspect(saved, &[]);
+        assert!(!sound && report.contains(cause), "{report}");
+    }
 }
 
 #[test]

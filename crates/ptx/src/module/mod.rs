@@ -82,9 +82,14 @@ impl Contents {
 fn start(text: &str) -> Result<Parser<'_>> {
     let parser = Parser::new(text, Position::START).ok();
     let offset = parser.as_ref().map_or(0, Parser::offset);
-    parser
-        .filter(|parser| parser.token() == Token::Dotted("version"))
-        .ok_or_else(|| Rejection::new(ErrorKind::NotPtx, offset, "this is not PTX, which begins with `.version`"))
+    parser.filter(|parser| parser.token() == Token::Dotted("version")).ok_or_else(|| {
+        let message = if text.contains("\r.version") && !text.contains('\n') {
+            "a carriage return alone does not end a comment; save the PTX with LF or CRLF line ends"
+        } else {
+            "this is not PTX, which begins with `.version`"
+        };
+        Rejection::new(ErrorKind::NotPtx, offset, message)
+    })
 }
 
 fn not_ascii(bytes: &[u8]) -> Rejection {
