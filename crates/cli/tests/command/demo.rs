@@ -16,14 +16,14 @@ fn value<'a>(report: &'a str, name: &str) -> &'a str {
 }
 
 #[test]
-fn every_engine_and_device_count_gives_the_pixels_of_an_h100() {
-    const RECORDED_ON_AN_H100: &str = "32f9047d2324d286";
+fn every_engine_and_device_count_gives_the_pixels_of_the_card() {
+    const RECORDED_ON_AN_H200: &str = "85f8a8d973f82163";
     let folder = tempfile::tempdir().unwrap();
     let has_llvm = cardless_exec::JitStatus::probe().llvm.is_ok();
     for (engine, devices) in [("interpreter", "2"), (if has_llvm { "jit" } else { "interpreter" }, "1")] {
         let mut command = demo(folder.path(), "--size 28x26x25 --steps 2");
         let report = succeed(command.env("CARDLESS_ENGINE", engine).env("CARDLESS_DEVICES", devices));
-        assert_eq!((value(&report, "engine"), value(&report, "checksum")), (engine, RECORDED_ON_AN_H100));
+        assert_eq!((value(&report, "engine"), value(&report, "checksum")), (engine, RECORDED_ON_AN_H200));
     }
     assert!(fs::read(folder.path().join("demo.png")).unwrap().starts_with(b"\x89PNG"));
 }
@@ -32,11 +32,11 @@ fn every_engine_and_device_count_gives_the_pixels_of_an_h100() {
 fn a_volume_of_any_shape_is_rendered() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("ramp"), (0..=255).collect::<Vec<u8>>()).unwrap();
-    for (size, recorded_on_an_h100) in
-        [("8x8x4", "d5963f7bc019fe4e"), ("16x16x1", "520e03326bd2c4e6"), ("1x1x256", "0cff961e9fb1c321")]
+    for (size, recorded_on_an_h200) in
+        [("8x8x4", "60d9c2f107563124"), ("16x16x1", "e198686976dea59f"), ("1x1x256", "a90f37a09cefe4cf")]
     {
         let report = succeed(&mut demo(folder.path(), &format!("--volume ramp --size {size} --out ramp.png")));
-        assert_eq!(value(&report, "checksum"), recorded_on_an_h100, "{size}");
+        assert_eq!(value(&report, "checksum"), recorded_on_an_h200, "{size}");
     }
 }
 
