@@ -7,6 +7,7 @@ use cardless_exec::check::{Finding, Footprint as Touched, Kind};
 use super::order::{self, Record};
 use super::{checker, tolerated};
 use crate::stream::Word;
+use crate::texture::Array;
 use crate::transfer::{Fill, Footprint, Pattern, Transfer};
 
 #[derive(PartialEq, Eq)]
@@ -47,8 +48,10 @@ impl Access {
 
     pub(super) fn conflict(&self, other: &Self) -> Option<Conflict> {
         let (ours, theirs) = (&self.touched, &other.touched);
+        let is_one_flag =
+            |bytes: &Range<u64>| ours.flag_value(bytes).is_some_and(|it| theirs.flag_value(bytes) == Some(it));
+        let stores = overlaps(&ours.writes, &theirs.writes).find(|bytes| !is_one_flag(bytes));
         let pairs = [
-            (&ours.writes, &theirs.writes, [true, true]),
             (&ours.writes, &theirs.atomics, [true, true]),
             (&ours.atomics, &theirs.writes, [true, true]),
             (&ours.writes, &theirs.reads, [true, false]),
@@ -58,12 +61,16 @@ impl Access {
             (&ours.polls, &theirs.writes, [false, true]),
             (&ours.reads, &theirs.atomics, [false, true]),
         ];
-        let conflict = pairs.into_iter().find_map(|(a, b, writes)| Some(Conflict { bytes: overlap(a, b)?, writes }))?;
+        let others = || pairs.into_iter().find_map(|(a, b, writes)| Some(Conflict { bytes: overlap(a, b)?, writes }));
+        let conflict = stores.map(|bytes| Conflict { bytes, writes: [true; 2] }).or_else(others)?;
         (!self.writes_the_same_as(other) && !self.signals(other) && !other.signals(self)).then_some(conflict)
     }
 
     /// Whether the two meet at a flag or a lock, and so may well have ordered their other accesses themselves.
     fn signals(&self, other: &Self) -> bool {
+        if matches!(self.actor, Actor::Kernel(_)) && !self.touched.has_released {
+            return false;
+        }
         let is_flag_writer = matches!(self.actor, Actor::Copy(_) | Actor::Fill(_));
         let changed = if is_flag_writer { &self.touched.writes } else { &self.touched.atomics };
         overlap(changed, &other.touched.polls)
@@ -86,7 +93,7 @@ impl Access {
             let Some(conflict) = ours.access.conflict(&theirs.access) else { continue };
             let mut actors = [&ours, &theirs].map(|record| record.access.actor.to_string());
             actors.sort();
-            checker.report_as((Kind::StreamRace, actors), || describe([&ours, &theirs], &conflict));
+            checker.report_as((Kind::StreamRace, actors), || describe([&ours, &theirs], conflict));
         }
     }
 }
@@ -104,7 +111,12 @@ impl std::fmt::Display for Actor {
     }
 }
 
-fn describe(sides: [&Record; 2], Conflict { bytes, writes }: &Conflict) -> Finding {
+fn describe(mut sides: [&Record; 2], Conflict { bytes, mut writes }: Conflict) -> Finding {
+    // A kernel goes first, since it has a line to show.
+    if !matches!(sides[0].access.actor, Actor::Kernel(_)) {
+        sides.reverse();
+        writes.reverse();
+    }
     let verb = |side: usize| match sides[side].access.actor {
         Actor::Allocation => "provides",
         Actor::Free => "releases",
@@ -118,31 +130,46 @@ fn describe(sides: [&Record; 2], Conflict { bytes, writes }: &Conflict) -> Findi
         bytes.start,
         verb(1)
     );
+    let [own_place, other_place] = [0, 1].map(|side| sides[side].access.touched.place_of(bytes.start, writes[side]));
     let mut finding = Finding::new(Kind::StreamRace, message)
         .with_note(format!("the one came from {}", sides[0].origin))
-        .with_note(format!("the other came from {}", sides[1].origin))
+        .with_note_at(format!("the other came from {}", sides[1].origin), other_place)
         .with_hint("make one wait for the other: use one stream, cuStreamWaitEvent, or an edge of the graph");
+    finding.place = own_place;
     if let Some(allocation) = checker().and_then(|checker| checker.allocation_at(bytes.start)) {
         finding = finding.with_note(format!("the allocation is {allocation}"));
     }
-    match (first, second) {
-        (Actor::Kernel(name), _) | (_, Actor::Kernel(name)) => finding.with_kernel(name),
+    match first {
+        Actor::Kernel(name) => finding.with_kernel(name),
         _ => finding,
     }
 }
 
 /// The first bytes that two sorted lists have in common.
-fn overlap(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> Option<Range<u64>> {
-    loop {
-        let (x, y) = (a.first()?, b.first()?);
-        if x.end <= y.start {
-            a = &a[a.partition_point(|range| range.end <= y.start)..];
-        } else if y.end <= x.start {
-            b = &b[b.partition_point(|range| range.end <= x.start)..];
-        } else {
-            return Some(x.start.max(y.start)..x.end.min(y.end));
+fn overlap(a: &[Range<u64>], b: &[Range<u64>]) -> Option<Range<u64>> {
+    overlaps(a, b).next()
+}
+
+fn overlaps(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> impl Iterator<Item = Range<u64>> {
+    std::iter::from_fn(move || {
+        loop {
+            let (x, y) = (a.first()?, b.first()?);
+            if x.end <= y.start {
+                a = &a[a.partition_point(|range| range.end <= y.start)..];
+            } else if y.end <= x.start {
+                b = &b[b.partition_point(|range| range.end <= x.start)..];
+            } else {
+                (a, b) = if x.end <= y.end { (&a[1..], b) } else { (a, &b[1..]) };
+                return Some(x.start.max(y.start)..x.end.min(y.end));
+            }
         }
-    }
+    })
+}
+
+/// A side in an array, at the address by which kernels reach the array.
+fn as_kernels_see(side: Footprint) -> Footprint {
+    let array = side.array.and_then(|(handle, _)| Array::get(handle).ok());
+    array.map_or(side, |array| Footprint { start: array.device_address(side.start), is_allocated: true, ..side })
 }
 
 fn rows(side: Footprint) -> impl Iterator<Item = Range<u64>> {
@@ -187,7 +214,8 @@ pub(crate) fn kernel_ran(name: &str, touched: Touched) {
 }
 
 pub(crate) fn copied(transfer: &Transfer) {
-    let (Some(checker), Some([source, target])) = (checker(), transfer.footprints()) else { return };
+    let (Some(checker), Some(sides)) = (checker(), transfer.footprints()) else { return };
+    let [source, target] = sides.map(as_kernels_see);
     let mut access = Access::writing(Actor::Copy(source.is_allocated.then_some(source)), ranges(target));
     access.touched.reads = ranges(source);
     [source, target].into_iter().for_each(|side| check_not_freed(&access.actor, side));

@@ -1,16 +1,19 @@
 //! Tells `exec` when allocations begin and end, and warns of those that never end.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use cardless_exec::check::{self, Contents, Finding, Kind, Origin};
+use parking_lot::Mutex;
 
 use super::access::{Access, Actor};
 use super::{checker, order, origin};
-use crate::memory::{Allocation, DeviceAddress, MemoryKind};
+use crate::memory::{Allocation, Backing, DeviceAddress, MemoryKind};
 use crate::stream::Operation;
 
 /// Finding where an allocation was made is slow, so the rest of many leaks are only counted.
 const LEAKS_NAMED: usize = 8;
+const QUARANTINED_BYTES: usize = 256 << 20;
 
 fn described(address: DeviceAddress, size: usize, kind: MemoryKind, origin: Origin) -> check::Allocation {
     let is_private = matches!(kind, MemoryKind::Device | MemoryKind::Pool(_) | MemoryKind::Graph);
@@ -29,13 +32,43 @@ pub(crate) fn mapped(allocation: &Allocation) {
 pub(crate) fn unmapped(allocation: &Allocation) {
     if let Some(checker) = checker() {
         checker.freed(allocation.address().0, order::running_origin().unwrap_or_else(origin));
+        if matches!(allocation.kind(), MemoryKind::Managed | MemoryKind::Pinned { .. }) {
+            quarantine(allocation.storage().backing);
+        }
+    }
+}
+
+/// Keeps the host's allocator from using an address again for a while, so that a stale pointer to it is noticed.
+fn quarantine(backing: Arc<Backing>) {
+    static HELD: Mutex<(VecDeque<Arc<Backing>>, usize)> = Mutex::new((VecDeque::new(), 0));
+    let (held, bytes) = &mut *HELD.lock();
+    while *bytes + backing.size() > QUARANTINED_BYTES
+        && let Some(oldest) = held.pop_front()
+    {
+        *bytes -= oldest.size();
+    }
+    *bytes += backing.size();
+    held.push_back(backing);
+}
+
+pub(crate) fn array_made(start: u64, size: usize) {
+    if let Some(checker) = checker() {
+        checker.allocated(described(DeviceAddress(start), size, MemoryKind::Device, origin()));
+    }
+}
+
+pub(crate) fn array_destroyed(start: u64) {
+    if let Some(checker) = checker() {
+        checker.freed(start, origin());
     }
 }
 
 pub(crate) fn variable(allocation: &Allocation, name: &str) {
     if let Some(checker) = checker() {
         let origin = Origin::named(format!("the variable `{name}`"));
-        checker.allocated(described(allocation.address(), allocation.size(), allocation.kind(), origin));
+        let contents = if allocation.kind().is_host_visible() { Contents::HostVisible } else { Contents::Written };
+        let (start, size) = (allocation.address().0, allocation.size() as u64);
+        checker.allocated(check::Allocation { start, size, origin, contents });
     }
 }
 

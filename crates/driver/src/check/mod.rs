@@ -13,7 +13,9 @@ use std::fmt::Display;
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
 
 pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
-pub(crate) use memory::{allocation, exported, mapped, release, report_leaks, unmapped, variable};
+pub(crate) use memory::{
+    allocation, array_destroyed, array_made, exported, mapped, release, report_leaks, unmapped, variable,
+};
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
 
 use crate::{Driver, Error};

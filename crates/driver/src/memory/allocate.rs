@@ -25,7 +25,10 @@ impl Storage {
     /// The addresses that an allocation in this storage needs, and its own address among them.
     pub fn reserve_addresses(&self) -> Result<(AddressRange, DeviceAddress), MemoryError> {
         // The gap keeps an access past the margin from landing in the next allocation.
-        let range = AddressRange::reserve(self.backing.size() + ALIGNMENT, ALIGNMENT)?;
+        // Under the checker it is wide enough for a wrong row or slice.
+        let size = self.backing.size();
+        let gap = if Driver::running().settings.is_checking() { size.clamp(4 << 20, 1 << 30) } else { ALIGNMENT };
+        let range = AddressRange::reserve(size + gap, ALIGNMENT)?;
         let address = range.start() + self.offset;
         Ok((range, address))
     }

@@ -15,7 +15,7 @@ use super::ChannelFormat;
 use super::layout::Layout;
 use crate::context::Context;
 use crate::memory::ArrayStorage;
-use crate::{Error, Handle, HandleKind, HandleTable, Result};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, check};
 
 static ARRAYS: HandleTable<Array> = HandleTable::new(HandleKind::Array, CUDA_ERROR_INVALID_HANDLE);
 static MIPMAPPED: HandleTable<MipmappedArray> = HandleTable::new(HandleKind::MipmappedArray, CUDA_ERROR_INVALID_HANDLE);
@@ -61,7 +61,7 @@ impl Array {
         }
         self.context.finish_work()?;
         ARRAYS.remove(self.handle)?;
-        self.context.edit_address_map(|map| map.remove(self.image.address));
+        unmap(&self.context, &self.image);
         Ok(())
     }
 
@@ -75,6 +75,11 @@ impl Array {
 
     pub fn storage(&self) -> &ArrayStorage {
         &self.storage
+    }
+
+    /// Where kernels find the byte of this array that is at `host`.
+    pub(crate) fn device_address(&self, host: u64) -> u64 {
+        self.image.address + (host - self.storage.backing().as_ptr().addr() as u64)
     }
 
     pub(super) fn format(&self) -> ChannelFormat {
@@ -128,7 +133,7 @@ impl MipmappedArray {
     pub fn destroy(&self) -> Result<()> {
         self.context.finish_work()?;
         MIPMAPPED.remove(self.handle)?;
-        self.context.edit_address_map(|map| map.remove(self.image.address));
+        unmap(&self.context, &self.image);
         self.levels.iter().try_for_each(|level| Ok(ARRAYS.remove(level.handle).map(drop)?))
     }
 
@@ -161,7 +166,13 @@ fn allocate(context: &Context, layout: &Layout, count: u32) -> Result<(ArrayStor
     // SAFETY: the region owns the backing, whose size this is, and both addresses are aligned to 64.
     let region = unsafe { Region::new(address, size as u64, padded_size, host, storage.backing().clone()) };
     context.edit_address_map(|map| map.insert(region));
+    check::array_made(address, size);
     Ok((storage, Image { address, shape: layout.shape, format: layout.format, levels, skipped_bytes: 0 }))
+}
+
+fn unmap(context: &Context, image: &Image) {
+    context.edit_address_map(|map| map.remove(image.address));
+    check::array_destroyed(image.address);
 }
 
 pub(super) fn release_all(context: &Context) {

@@ -13,6 +13,9 @@ use super::watch::{CACHED_ALLOCATIONS, Watch};
 use crate::lanes::{LaneMask, Lanes};
 use crate::{Launch, Operation};
 
+/// How many addresses a block remembers having polled.
+const MAX_POLLED: usize = 1 << 14;
+
 /// The shared arrays of a launch, by name. The dynamic one has none.
 pub(super) fn shared_arrays<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (Option<&'a str>, Range<u64>)> {
     let kernel = launch.kernel.ir();
@@ -84,14 +87,21 @@ impl Watch<'_, '_> {
         &mut self,
         lanes: LaneMask,
         addresses: &Lanes,
+        perform: impl FnMut(usize) -> bool,
+    ) -> LaneMask {
+        self.access_as(self.monitor.sites[self.site as usize], lanes, addresses, perform)
+    }
+
+    #[inline(always)]
+    pub(super) fn access_as(
+        &mut self,
+        mut site: Site,
+        lanes: LaneMask,
+        addresses: &Lanes,
         mut perform: impl FnMut(usize) -> bool,
     ) -> LaneMask {
-        let mut site = self.monitor.sites[self.site as usize];
-        if site.operation == Operation::Write {
-            if self.resets_own_flag(lanes, addresses) {
-                site.order = Order::Relaxed;
-            }
-            self.block.recent[self.warp].stores.push(lanes, addresses);
+        if site.operation == Operation::Write && self.resets_own_flag(lanes, addresses) {
+            site.order = Order::Relaxed;
         }
         if site.is_strong() && site.operation != Operation::Read {
             self.release(&site, lanes, addresses);
@@ -143,6 +153,7 @@ impl Watch<'_, '_> {
                     *cached = monitor.watch(address);
                 }
                 let watched = cached.as_deref()?;
+                block.listens_to_host |= watched.entry.written.is_none();
                 group = Group::gather(lanes, addresses, site.bytes.into(), watched.entry.range())?;
                 (
                     &mut **locked.insert(watched.page(address).lock()),
@@ -158,7 +169,7 @@ impl Watch<'_, '_> {
         let mut check = RaceCheck {
             monitor,
             order: &block.order,
-            stores: &block.recent[self.warp].stores,
+            echoes: &mut block.echoes,
             accessor: monitor.layout.accessor(now, block.order.floor, self.site, flags_of(site, space)),
             site,
             space,
@@ -173,7 +184,7 @@ impl Watch<'_, '_> {
 
     /// Reports an access to no live allocation, shared array or stack frame.
     pub(crate) fn report_stray(&mut self, lane: usize, address: u64) {
-        let last = address.wrapping_add(u64::from(self.monitor.sites[self.site as usize].bytes) - 1);
+        let last = address.wrapping_add(u64::from(self.monitor.sites[self.site as usize].bytes.max(1)) - 1);
         let problem = match self.monitor.entry_at(address) {
             Some(entry) if entry.is_freed() => Problem::UseAfterFree { address },
             Some(entry) if entry.range().contains(&last) => Problem::Forbidden { address },
@@ -196,35 +207,54 @@ impl Watch<'_, '_> {
     /// After a volatile or atomic read.
     pub(crate) fn acquire(&mut self, lanes: LaneMask, addresses: &Lanes) {
         let (site, releases) = (&self.monitor.sites[self.site as usize], &self.monitor.releases);
-        self.block.recent[self.warp].polls.push(lanes, addresses);
+        if self.monitor.has_fences {
+            let is_counter = site.uses_old_value && !site.compares;
+            self.block.has_waited |= is_counter && reaches_other_blocks(site, addresses[lanes.first()]);
+            if self.block.polled.len() < MAX_POLLED {
+                for lane in lanes {
+                    *self.block.polled.entry((self.warp, addresses[lane])).or_default() |= LaneMask::only(lane);
+                }
+            }
+        }
         if self.block.order.may_acquire(releases) {
             for lane in lanes {
                 let launch = reaches_other_blocks(site, addresses[lane]).then_some(releases);
-                self.block.order.acquire(self.warp, lane, addresses[lane], launch);
+                let channel = self.channel(addresses[lane]);
+                self.block.order.acquire(self.warp, lane, channel, launch);
             }
         }
     }
 
     fn release(&mut self, site: &Site, lanes: LaneMask, addresses: &Lanes) {
-        let order = &mut self.block.order;
         if matches!(site.order, Order::Release | Order::AcquireRelease | Order::Sequential) {
-            order.fence_for_one_access(self.warp, lanes, site.scope);
+            self.block.order.fence_for_one_access(self.warp, lanes, site.scope);
         }
-        if order.may_release(self.warp) {
+        if self.block.order.may_release(self.warp) {
             for lane in lanes {
+                self.block.grid_barriers += u64::from(self.monitor.is_grid_barrier(addresses[lane]));
                 let launch = reaches_other_blocks(site, addresses[lane]).then_some(&self.monitor.releases);
-                order.release(self.warp, lane, addresses[lane], launch);
+                let channel = self.channel(addresses[lane]);
+                self.block.order.release(self.warp, lane, channel, launch);
             }
         }
     }
 
-    /// Whether this is a plain store to a lock or counter that the thread has just polled, with a fence: the usual way
+    /// Where what is released at `address` is kept. Rounds of the grid's barrier alternate between two places, so
+    /// that a block which is slow to see the end of one learns nothing from those that have reached the next.
+    fn channel(&self, address: u64) -> u64 {
+        address + if self.monitor.is_grid_barrier(address) { self.block.grid_barriers % 2 } else { 0 }
+    }
+
+    /// Whether this is a plain store to a lock or counter that the thread has polled, with a fence: the usual way
     /// to unlock one, or to reset one for the next launch. It counts as a volatile store.
     #[inline(always)]
     fn resets_own_flag(&self, lanes: LaneMask, addresses: &Lanes) -> bool {
-        let polls = &self.block.recent[self.warp].polls;
-        let is_own_flag = |lane| self.block.order.has_fenced(self.warp, lane) && polls.has(lane, addresses[lane]);
-        !polls.is_empty() && !self.monitor.sites[self.site as usize].is_strong() && lanes.into_iter().all(is_own_flag)
+        let polled = &self.block.polled;
+        let is_own_flag = |lane| {
+            self.block.order.has_fenced(self.warp, lane)
+                && polled.get(&(self.warp, addresses[lane])).is_some_and(|pollers| pollers.contains(lane))
+        };
+        !polled.is_empty() && !self.monitor.sites[self.site as usize].is_strong() && lanes.into_iter().all(is_own_flag)
     }
 }
 

@@ -164,7 +164,8 @@ impl Finding {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    pub(super) fn with_note_at(mut self, message: impl Into<String>, place: Option<Place>) -> Self {
+    /// Adds a note about a line.
+    pub fn with_note_at(mut self, message: impl Into<String>, place: Option<Place>) -> Self {
         self.notes.push(Note { message: message.into(), place });
         self
     }

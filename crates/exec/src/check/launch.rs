@@ -9,9 +9,10 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::allocations::{Entry, History};
+use super::footprint::Flags;
 use super::order::Releases;
 use super::shadow::{PAGE_BYTES, Page, Stamp, StampLayout};
-use super::sparse::{Sparse, push_range};
+use super::sparse::Sparse;
 use super::{Allocation, Checker, Contents, Origin};
 use crate::{Fault, Launch, Operation};
 
@@ -23,10 +24,13 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(crate) struct Site {
     pub(crate) location: Location,
     pub(crate) operation: Operation,
+    /// 0 where it depends on a texture.
     pub(crate) bytes: u32,
     pub(crate) order: Order,
     pub(crate) scope: Scope,
     pub(crate) compares: bool,
+    /// Whether it is a fence, or has one.
+    pub(crate) fences: bool,
     /// Whether the thread gets, or the new value depends on, what was there.
     pub(crate) uses_old_value: bool,
 }
@@ -36,20 +40,6 @@ impl Site {
     pub(super) fn is_strong(&self) -> bool {
         self.operation == Operation::Atomic || self.order.is_strong()
     }
-}
-
-/// The global memory that a launch touched. Each list is sorted, and none of its ranges touch.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Footprint {
-    /// By plain loads and texture fetches. Bytes that were also written may be left out.
-    pub reads: Vec<Range<u64>>,
-    /// By plain stores.
-    pub writes: Vec<Range<u64>>,
-    /// By atomic operations, and by volatile or atomic stores.
-    pub atomics: Vec<Range<u64>>,
-    /// By volatile or atomic loads, which conflict only with `writes`.
-    pub polls: Vec<Range<u64>>,
 }
 
 /// An allocation, with its shadow for this launch.
@@ -63,17 +53,28 @@ impl Watched {
     pub(super) fn page(&self, address: u64) -> &Mutex<Page> {
         self.pages.get_or_make(address / PAGE_BYTES - self.entry.range().start / PAGE_BYTES)
     }
+
+    /// Calls `visit` with each run of addresses that one instruction touched, and the first of its stamps.
+    pub(super) fn for_each_run(&self, layout: StampLayout, mut visit: impl FnMut(Range<u64>, Stamp)) {
+        for (index, page) in self.pages.iter() {
+            let start = (self.entry.range().start / PAGE_BYTES + index) * PAGE_BYTES;
+            page.lock().for_each_run(layout, |offsets, stamp| visit(start + offsets.start..start + offsets.end, stamp));
+        }
+    }
 }
 
 pub(crate) struct LaunchMonitor<'a> {
-    pub(super) checker: &'a Checker,
+    pub(crate) checker: &'a Checker,
     pub(super) launch: &'a Launch<'a>,
     pub(super) sites: &'a [Site],
     pub(super) layout: StampLayout,
     pub(super) releases: Releases,
     /// By the allocation's start and serial number.
-    watched: Mutex<FxHashMap<(u64, u64), Arc<Watched>>>,
-    pub(super) texture_reads: Mutex<Vec<Range<u64>>>,
+    pub(super) watched: Mutex<FxHashMap<(u64, u64), Arc<Watched>>>,
+    /// Whole textures, each with a site that sampled it.
+    pub(super) texture_reads: Mutex<FxHashMap<Range<u64>, u32>>,
+    pub(super) flags: Mutex<Flags>,
+    pub(super) has_fences: bool,
     /// How often each bug has happened, by its key in the journal.
     pub(super) counts: Mutex<FxHashMap<u64, u64>>,
     deferred: OnceLock<(Fault, Instant)>,
@@ -89,9 +90,16 @@ impl<'a> LaunchMonitor<'a> {
             releases: Releases::default(),
             watched: Mutex::default(),
             texture_reads: Mutex::default(),
+            flags: Mutex::default(),
+            has_fences: sites.iter().any(|site| site.fences),
             counts: Mutex::default(),
             deferred: OnceLock::new(),
         }
+    }
+
+    /// Whether `address` is that of the counter behind `grid.sync()`.
+    pub(super) fn is_grid_barrier(&self, address: u64) -> bool {
+        self.launch.grid_barrier() == Some(address)
     }
 
     /// The live allocation that holds `address`.
@@ -138,29 +146,5 @@ impl<'a> LaunchMonitor<'a> {
             self.report_fault(fault);
         }
         self.deferred.get().map_or(outcome, |(fault, _)| Err(fault.clone()))
-    }
-
-    pub(crate) fn footprint(&self) -> Footprint {
-        let mut lists: [Vec<Range<u64>>; 4] = [self.texture_reads.lock().clone(), vec![], vec![], vec![]];
-        for watched in self.watched.lock().values() {
-            let first_page = watched.entry.range().start / PAGE_BYTES;
-            for (index, page) in watched.pages.iter() {
-                let start = (first_page + index) * PAGE_BYTES;
-                page.lock().for_each_run(|offsets, stamp| {
-                    let list = usize::from(stamp.is(Stamp::WRITES)) + 2 * usize::from(stamp.is(Stamp::STRONG));
-                    match lists[list].last_mut() {
-                        Some(last) if last.end == start + offsets.start => last.end = start + offsets.end,
-                        _ => lists[list].push(start + offsets.start..start + offsets.end),
-                    }
-                });
-            }
-        }
-        let [reads, writes, polls, atomics] = lists.map(|mut ranges| {
-            ranges.sort_unstable_by_key(|range| range.start);
-            let mut merged = Vec::new();
-            ranges.into_iter().for_each(|range| push_range(&mut merged, range));
-            merged
-        });
-        Footprint { reads, writes, atomics, polls }
     }
 }

@@ -6,7 +6,9 @@
 mod access;
 mod allocations;
 mod clock;
+mod echo;
 mod finding;
+mod footprint;
 mod launch;
 mod order;
 mod origin;
@@ -14,10 +16,12 @@ mod problem;
 mod races;
 mod shadow;
 mod sparse;
+mod texture;
 mod watch;
 
 use std::hash::Hash;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::RwLock;
 
@@ -25,7 +29,7 @@ use self::allocations::Table;
 pub use self::allocations::{Allocation, Contents};
 pub use self::finding::{Finding, Kind, Note, Place, Record};
 use self::finding::{Journal, key_of};
-pub use self::launch::Footprint;
+pub use self::footprint::Footprint;
 pub(crate) use self::launch::{LaunchMonitor, Site};
 pub use self::origin::Origin;
 pub(crate) use self::problem::{Problem, UnwrittenRead};
@@ -35,11 +39,21 @@ pub(crate) use self::watch::{BlockMonitor, Watch};
 pub struct Checker {
     allocations: RwLock<Table>,
     journal: Journal,
+    /// Grows whenever any block or copy may have changed memory.
+    activity: AtomicU64,
 }
 
 impl Checker {
     pub(crate) fn new(folder: &Path) -> Self {
-        Self { allocations: RwLock::default(), journal: Journal::new(folder) }
+        Self { allocations: RwLock::default(), journal: Journal::new(folder), activity: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn note_activity(&self) {
+        self.activity.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn activity(&self) -> u64 {
+        self.activity.load(Relaxed)
     }
 
     /// Kernels may now touch these bytes. Whatever was known about them is forgotten.
@@ -64,11 +78,13 @@ impl Checker {
 
     /// A fill, or a copy from the host or an array, has written these bytes.
     pub fn written(&self, address: u64, bytes: u64) {
+        self.note_activity();
         self.allocations.read().mark(address..address.saturating_add(bytes), true);
     }
 
     /// A copy has moved these bytes, and with them the knowledge of which were never written.
     pub fn copied(&self, destination: u64, source: u64, bytes: u64) {
+        self.note_activity();
         let table = self.allocations.read();
         let holes = table.holes(source..source.saturating_add(bytes));
         table.mark(destination..destination.saturating_add(bytes), true);

@@ -48,6 +48,10 @@ pub(super) struct Releases {
 }
 
 impl Releases {
+    pub(super) fn exist(&self) -> bool {
+        self.any.load(Ordering::SeqCst)
+    }
+
     fn shard(&self, address: u64) -> &Mutex<FxHashMap<u64, Clock>> {
         &self.shards[(address / 8) as usize % SHARDS]
     }
@@ -233,7 +237,7 @@ impl BlockOrder {
     }
 
     pub(super) fn may_acquire(&self, launch: &Releases) -> bool {
-        !self.releases.is_empty() || launch.any.load(Ordering::SeqCst)
+        !self.releases.is_empty() || launch.exist()
     }
 
     /// After an atomic or volatile read. No fence need follow: the CUDA samples omit it, and the card forgives that.

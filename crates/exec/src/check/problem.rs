@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
-use cardless_ptx::ir::{Location, Order, Scope, Space, WARP_SIZE};
+use cardless_ptx::ir::{self, Location, Order, Scope, Space, WARP_SIZE};
 
 use super::access::shared_arrays;
 use super::allocations::distance;
@@ -37,15 +37,15 @@ pub(crate) enum Problem {
     UseAfterFree {
         address: u64,
     },
-    FreedTexels {
-        address: u64,
-    },
     Uninitialised(UnwrittenRead),
     Race(Race),
     LaneOutsideMask {
         mask: u32,
     },
-    Texture(Concern),
+    Texture {
+        concern: Concern,
+        texels: Option<u64>,
+    },
 }
 
 /// A read of bytes that nothing wrote. It is reported if its value comes to matter.
@@ -61,13 +61,13 @@ impl Problem {
         match self {
             Self::OutOfBounds { .. } | Self::Forbidden { .. } => Kind::OutOfBounds,
             Self::Misaligned { .. } => Kind::Misaligned,
-            Self::UseAfterFree { .. } | Self::FreedTexels { .. } => Kind::UseAfterFree,
+            Self::UseAfterFree { .. } => Kind::UseAfterFree,
             Self::Uninitialised(_) => Kind::Uninitialised,
             Self::Race(race) if Space::of_generic(race.address).0 == Space::Shared => Kind::SharedRace,
             Self::Race(_) => Kind::GlobalRace,
             Self::LaneOutsideMask { .. } => Kind::Barrier,
-            Self::Texture(concern) if concern.is_use_after_free() => Kind::UseAfterFree,
-            Self::Texture(_) => Kind::Texture,
+            Self::Texture { concern, .. } if concern.is_use_after_free() => Kind::UseAfterFree,
+            Self::Texture { .. } => Kind::Texture,
         }
     }
 }
@@ -145,9 +145,6 @@ impl LaunchMonitor<'_> {
             Problem::UseAfterFree { address } => {
                 about(address, "that was freed").with_hint("free memory only after the last work that uses it")
             }
-            Problem::FreedTexels { address } => {
-                self.with_surroundings(new("fetch from a texture whose memory was freed".into()), address)
-            }
             Problem::Uninitialised(read) => {
                 moment.thread = read.thread;
                 let used = self.sites[occurrence.site as usize].location;
@@ -169,8 +166,18 @@ impl LaunchMonitor<'_> {
                 new(format!("lane {} is not in its own mask, {mask:#010x}", moment.thread as usize % WARP_SIZE))
                     .with_hint("the mask must name every lane that executes the operation")
             }
-            Problem::Texture(ref concern) => new(concern.to_string()),
+            Problem::Texture { ref concern, texels } => {
+                let finding = new(concern.to_string()).with_hint(concern.hint());
+                let Some((_, name, freed_by)) = texels.and_then(|address| self.nearest(address)) else {
+                    return self.located(finding, site, moment);
+                };
+                with_free(finding.with_note(format!("its texels are in {name}")), freed_by)
+            }
         };
+        self.located(finding, site, moment)
+    }
+
+    fn located(&self, finding: Finding, site: &Site, moment: Moment) -> Finding {
         Finding {
             place: Some(self.place(site.location)),
             block: Some(self.launch.block_position(moment.block)),
@@ -205,8 +212,7 @@ impl LaunchMonitor<'_> {
             _ if address > range.end => format!("{} past the end of", byte_count(address - range.end)),
             _ => format!("at byte {} of", address - range.start),
         };
-        let finding = finding.with_note(format!("the address is {relation} {name}"));
-        freed_by.into_iter().fold(finding, |finding, origin| finding.with_note(format!("it was freed by {origin}")))
+        with_free(finding.with_note(format!("the address is {relation} {name}")), freed_by)
     }
 
     fn nearest(&self, address: u64) -> Option<(Range<u64>, String, Option<String>)> {
@@ -239,10 +245,16 @@ impl LaunchMonitor<'_> {
     }
 
     fn place(&self, location: Location) -> Place {
-        let ptx = self.launch.kernel.ir().modules.get(usize::from(location.module));
+        Place::of(self.launch.kernel.ir(), location)
+    }
+}
+
+impl Place {
+    pub(super) fn of(kernel: &ir::Kernel, location: Location) -> Self {
+        let ptx = kernel.modules.get(usize::from(location.module));
         let ptx_text =
             ptx.and_then(|ptx| ptx.lines().nth(location.ptx_line.checked_sub(1)? as usize)).map_or(String::new(), tidy);
-        let (text, file, line) = match self.line_of(location).source {
+        let (text, file, line) = match SourceLine::of(kernel, location).source {
             Some((file, line)) => (read_line(&file, line), file, line),
             None => (Some(ptx_text.clone()), Place::PTX.to_owned(), location.ptx_line),
         };
@@ -250,7 +262,14 @@ impl LaunchMonitor<'_> {
     }
 }
 
+fn with_free(finding: Finding, freed_by: Option<String>) -> Finding {
+    freed_by.into_iter().fold(finding, |finding, origin| finding.with_note(format!("it was freed by {origin}")))
+}
+
 fn access(site: &Site, address: u64) -> String {
+    if site.bytes == 0 {
+        return format!("texel {} of global memory", verb(site));
+    }
     format!("{}-byte {} of {} memory", site.bytes, verb(site), space_name(Space::of_generic(address).0))
 }
 

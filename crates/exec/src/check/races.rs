@@ -2,10 +2,10 @@
 
 use cardless_ptx::ir::{Order, Scope, Space, WARP_SIZE};
 
+use super::echo::Echoes;
 use super::launch::{LaunchMonitor, Site};
 use super::order::{BlockOrder, Moment};
 use super::shadow::{Accessor, PAGE_BYTES, Page, Run, Stamp};
-use super::watch::Ring;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
 
@@ -38,7 +38,7 @@ fn steps_of(step: u64, lanes: LaneMask, addresses: &Lanes) -> u32 {
 pub(super) struct RaceCheck<'c, 'a> {
     pub(super) monitor: &'c LaunchMonitor<'a>,
     pub(super) order: &'c BlockOrder,
-    pub(super) stores: &'c Ring,
+    pub(super) echoes: &'c mut Echoes,
     pub(super) accessor: Accessor,
     pub(super) site: &'c Site,
     pub(super) space: Space,
@@ -99,7 +99,7 @@ impl RaceCheck<'_, '_> {
         let own = self.accessor.stamp(lane);
         self.compare(own, page.write(cell), lane, address);
         if page.has_atomics {
-            for sharer in page.sharers(cell).into_iter().filter(|sharer| sharer.is(Stamp::WRITES)) {
+            for sharer in page.sharers(cell).into_iter().filter(|it| it.is(Stamp::WRITES) && it.is(Stamp::STRONG)) {
                 self.compare(own, sharer, lane, address);
             }
         }
@@ -112,11 +112,12 @@ impl RaceCheck<'_, '_> {
         let (own, last) = (self.accessor.stamp(lane), page.write(cell));
         let follows_last = self.accessor.plainly_follows(own, last);
         // If two threads store the same value, whoever read between them got that value in either order.
-        let agrees = !follows_last && silent && !self.knows(own, last);
-        if !agrees {
-            self.compare(own, last, lane, address);
-            page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
+        if silent && (last.is(Stamp::ECHOED) || !follows_last && !self.knows(own, last)) {
+            self.echoes.add(page.mark_echoed(cell), self.monitor.layout.moment(own));
+            return page.add_sharer(cell, &self.accessor, own);
         }
+        self.compare(own, last, lane, address);
+        page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
         // A plain write stays, because later atomics would race with it and not with this one.
         if own.is(Stamp::STRONG) && last.exists() && !(follows_last && last.is(Stamp::STRONG)) {
             page.has_atomics = true;
@@ -128,7 +129,7 @@ impl RaceCheck<'_, '_> {
 
     #[inline(always)]
     fn compare(&mut self, own: Stamp, earlier: Stamp, lane: usize, address: u64) {
-        if self.accessor.may_race(own, earlier) && self.is_race(own, earlier, address) {
+        if self.accessor.may_race(own, earlier) && self.is_race(own, earlier) {
             let layout = self.monitor.layout;
             if self.races.last().is_none_or(|&(last_lane, _)| last_lane != lane) {
                 self.races
@@ -143,7 +144,7 @@ impl RaceCheck<'_, '_> {
     }
 
     #[inline(never)]
-    fn is_race(&self, own: Stamp, earlier: Stamp, address: u64) -> bool {
+    fn is_race(&self, own: Stamp, earlier: Stamp) -> bool {
         let layout = self.monitor.layout;
         let (now, then) = (layout.moment(own), layout.moment(earlier));
         let (site, other) = (self.site, &self.monitor.sites[layout.site(earlier) as usize]);
@@ -160,11 +161,11 @@ impl RaceCheck<'_, '_> {
                 // The first guess of a compare-and-exchange loop may be stale.
                 (Operation::Read, Operation::Atomic) => !other.compares,
                 (Operation::Atomic, Operation::Read) => !site.compares,
-                // This thread stored here too: the same value, or the race of the stores has been reported.
-                (Operation::Read, Operation::Write) => !self.stores.has(now.thread as usize % WARP_SIZE, address),
                 _ => true,
             }
         };
-        conflict && !self.knows(own, earlier)
+        let knows = |moment| self.order.knows(now.thread as usize / WARP_SIZE, now.thread as usize % WARP_SIZE, moment);
+        let follows_echo = || !own.is(Stamp::WRITES) && self.echoes.precede(earlier, now.thread, knows);
+        conflict && !knows(then) && !follows_echo()
     }
 }

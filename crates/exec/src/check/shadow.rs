@@ -1,6 +1,7 @@
 //! Who last touched each piece of memory in this launch.
 //!
-//! A cell keeps three [`Stamp`]s: the last write, and two *sharers*: reads or atomic updates that may rightly overlap.
+//! A cell keeps three [`Stamp`]s: the last write, and two *sharers*: reads, atomic updates or echoes, which may rightly
+//! overlap.
 //! Of many sharers it keeps two that are far apart in the grid, so that whichever thread writes next, and whatever
 //! barrier it has passed, one of the two shows a race if there is one.
 
@@ -12,7 +13,7 @@ use super::order::Moment;
 pub(super) const PAGE_BYTES: u64 = 1024;
 
 /// An access, packed by a [`StampLayout`]. Zero is none.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Stamp(u64);
 
 impl Stamp {
@@ -22,7 +23,9 @@ impl Stamp {
     pub(super) const STRONG: u64 = 4;
     /// Strong, and no other access with this flag can race with it.
     pub(super) const UNIVERSAL: u64 = 8;
-    const FLAG_BITS: u32 = 4;
+    /// A write whose value another thread has stored too, unordered.
+    pub(super) const ECHOED: u64 = 16;
+    const FLAG_BITS: u32 = 5;
     /// Of no block, since a stamp's top bit is spare.
     const OF_SEVERAL_BLOCKS: Self = Self(u64::MAX);
 
@@ -287,6 +290,12 @@ impl Page {
         }
     }
 
+    /// Marks the cell's write as one that has an echo, and gives it.
+    pub(super) fn mark_echoed(&mut self, cell: usize) -> Stamp {
+        self.writes[cell].0 |= Stamp::ECHOED;
+        self.writes[cell]
+    }
+
     #[inline(always)]
     pub(super) fn add_sharer(&mut self, cell: usize, accessor: &Accessor, stamp: Stamp) {
         let first = &mut made(&mut self.sharers[0], self.cell_count)[cell];
@@ -300,9 +309,9 @@ impl Page {
         }
     }
 
-    /// Calls `visit` with each run of offsets that a row holds accesses of one sort for, and the first of them.
-    pub(super) fn for_each_run(&self, mut visit: impl FnMut(Range<u64>, Stamp)) {
-        let sort = |stamp: &Stamp| stamp.0 & (Stamp::PRESENT | Stamp::WRITES | Stamp::STRONG);
+    /// Calls `visit` with each run of offsets that a row holds accesses of one site for, and the first of them.
+    pub(super) fn for_each_run(&self, layout: StampLayout, mut visit: impl FnMut(Range<u64>, Stamp)) {
+        let sort = |stamp: &Stamp| stamp.0 & ((1 << layout.thread_shift) - 1);
         for row in self.sharers.iter().chain([&self.writes]).filter(|row| !row.is_empty()) {
             let (cell_bytes, mut start) = (PAGE_BYTES / row.len() as u64, 0);
             for run in row.chunk_by(|a, b| sort(a) == sort(b)) {

@@ -69,6 +69,10 @@ impl WrittenBytes {
         words_of(bytes).all(|(index, mask)| self.word(index) & mask == mask)
     }
 
+    pub(super) fn has_any(&self, bytes: Range<u64>) -> bool {
+        words_of(bytes).any(|(index, mask)| self.word(index) & mask != 0)
+    }
+
     #[inline]
     pub(super) fn mark(&self, bytes: Range<u64>, written: bool) {
         words_of(bytes).for_each(|(index, mask)| self.assign(index, mask, if written { u64::MAX } else { 0 }));

@@ -3,9 +3,11 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use cardless_ptx::ir::{Scope, TextureOp, WARP_SIZE};
+use cardless_ptx::ir::{Scope, WARP_SIZE};
 use rustc_hash::FxHashMap;
 
+use super::echo::Echoes;
+use super::footprint::Flags;
 use super::launch::{LaunchMonitor, Watched};
 use super::order::{BlockOrder, Moment};
 use super::problem::{Occurrence, Problem};
@@ -26,45 +28,20 @@ pub(crate) struct BlockMonitor {
     pub(super) shared_written: WrittenBytes,
     /// The allocation that each site last touched. Sites share entries.
     pub(super) allocations: [Option<Arc<Watched>>; CACHED_ALLOCATIONS],
-    pub(super) recent: Vec<RecentAccesses>,
+    pub(super) echoes: Echoes,
+    pub(super) flags: Flags,
+    /// By warp and address, the lanes that have made a volatile or atomic read. Kept only for kernels with fences.
+    pub(super) polled: FxHashMap<(usize, u64), LaneMask>,
+    /// Whether it has read a counter or a flag of other blocks, as opposed to a lock.
+    pub(super) has_waited: bool,
+    /// Whether it has polled memory that can change unseen.
+    pub(crate) listens_to_host: bool,
+    pub(super) grid_barriers: u64,
     /// By kind and sites, the bug's key in the journal and how often this block has met it.
     tallies: FxHashMap<(Kind, u32, u32), (u64, u64)>,
-    last_texture: Option<u64>,
-}
-
-/// The addresses of a warp's last few accesses of two sorts, which excuse some would-be races.
-#[derive(Default)]
-pub(super) struct RecentAccesses {
-    pub(super) stores: Ring,
-    pub(super) polls: Ring,
-}
-
-#[derive(Default)]
-pub(super) struct Ring {
-    accesses: Vec<(LaneMask, Lanes)>,
-    oldest: usize,
-}
-
-impl Ring {
-    const LENGTH: usize = 8;
-
-    #[inline]
-    pub(super) fn push(&mut self, lanes: LaneMask, addresses: &Lanes) {
-        if self.accesses.len() < Self::LENGTH {
-            self.accesses.push((lanes, *addresses));
-        } else {
-            self.accesses[self.oldest] = (lanes, *addresses);
-            self.oldest = (self.oldest + 1) % Self::LENGTH;
-        }
-    }
-
-    pub(super) fn has(&self, lane: usize, address: u64) -> bool {
-        self.accesses.iter().any(|(lanes, addresses)| lanes.contains(lane) && addresses[lane] == address)
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.accesses.is_empty()
-    }
+    /// By handle, the textures that it has sampled, with the address of those that nothing wrote.
+    pub(super) sampled: FxHashMap<u64, Option<u64>>,
+    warps: u32,
 }
 
 impl BlockMonitor {
@@ -77,25 +54,31 @@ impl BlockMonitor {
             shared_pages: (0..shared_bytes.div_ceil(PAGE_BYTES)).map(|_| Page::default()).collect(),
             shared_written: WrittenBytes::none_of(shared_bytes),
             allocations: Default::default(),
-            recent: (0..launch.warps_per_block()).map(|_| RecentAccesses::default()).collect(),
+            echoes: Echoes::default(),
+            flags: Flags::default(),
+            polled: FxHashMap::default(),
+            has_waited: false,
+            listens_to_host: false,
+            grid_barriers: 0,
             tallies: FxHashMap::default(),
-            last_texture: None,
+            sampled: FxHashMap::default(),
+            warps: launch.warps_per_block(),
         }
     }
 
     pub(crate) fn start(&mut self, index: u64) {
         self.index = index;
-        self.order.start(index, self.recent.len() as u32);
+        self.order.start(index, self.warps);
         self.shared_pages.iter_mut().for_each(Page::clear);
         self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
-        for recent in &mut self.recent {
-            recent.stores.accesses.clear();
-            recent.polls.accesses.clear();
-        }
+        self.echoes.clear();
+        self.polled.clear();
+        (self.has_waited, self.listens_to_host, self.grid_barriers) = (false, false, 0);
     }
 
     /// Hands in the counts of every block that it has watched.
     pub(crate) fn finish(self, monitor: &LaunchMonitor<'_>) {
+        monitor.flags.lock().merge(self.flags);
         for (key, count) in self.tallies.into_values() {
             *monitor.counts.lock().entry(key).or_default() += count;
         }
@@ -135,8 +118,16 @@ impl Watch<'_, '_> {
         }
     }
 
-    pub(crate) fn fence(&mut self, lanes: LaneMask, scope: Scope) {
+    /// Says whether other blocks should have a turn now. Those that wait where this block has just waited must see
+    /// what ended that wait, and not only what this block publishes next, which would order more than the program does.
+    pub(crate) fn fence(&mut self, lanes: LaneMask, scope: Scope) -> bool {
         self.block.order.fence(self.warp, lanes, scope);
+        scope > Scope::Block && std::mem::take(&mut self.block.has_waited)
+    }
+
+    /// After a plain store of one element, in which all lanes had the same global address and value.
+    pub(crate) fn stored_flag(&mut self, address: u64, bytes: u8, value: u64) {
+        self.block.flags.note(address..address + u64::from(bytes), Some(value));
     }
 
     /// `lanes` have met in a warp operation, each with its own mask of `members`. Shuffles and votes count as
@@ -152,33 +143,6 @@ impl Watch<'_, '_> {
             let group = (members(first) & lanes) | LaneMask::only(first);
             self.block.order.sync_lanes(self.warp, group, group == live);
             unsynchronised -= group;
-        }
-    }
-
-    pub(crate) fn texture(&mut self, op: TextureOp, lanes: LaneMask, operands: &[Lanes]) {
-        let (monitor, launch) = (self.monitor, self.monitor.launch);
-        if let Some((lane, concern)) = launch.textures.concern(launch.memory, op, lanes.0, operands) {
-            return self.report(lane, Problem::Texture(concern));
-        }
-        let handle = operands[0][lanes.first()];
-        if self.block.last_texture == Some(handle) || !matches!(op, TextureOp::Fetch(_)) {
-            return;
-        }
-        // Memory that went back to a pool is still mapped, so only the checker's table knows that it is free.
-        let Some(texels) = launch.textures.texel_range(handle) else { return };
-        match monitor.entry_at(texels.start) {
-            Some(entry) if entry.is_freed() => {
-                self.report(lanes.first(), Problem::FreedTexels { address: texels.start })
-            }
-            Some(entry) => {
-                self.block.last_texture = Some(handle);
-                let (texels, mut reads) =
-                    (texels.start..texels.end.min(entry.range().end), monitor.texture_reads.lock());
-                if !reads.contains(&texels) {
-                    reads.push(texels);
-                }
-            }
-            None => {}
         }
     }
 

@@ -3,7 +3,7 @@
 //! A lane whose access would fault is reported and left out, and the launch fails only at its end, so that one run
 //! finds every bug.
 
-use cardless_ptx::ir::{Access, AtomicOp, Op, Order, Scope, Space, WARP_SIZE};
+use cardless_ptx::ir::{Access, AtomicOp, Op, Order, Scope, Space, TextureOp, WARP_SIZE};
 
 use super::machine::Machine;
 use super::memory::{Places, Request};
@@ -24,12 +24,19 @@ impl Program {
 fn site(instruction: &Instruction) -> Site {
     let location = instruction.location;
     let Some((access, Request { operation, bytes, .. })) = Request::of(instruction) else {
-        let (operation, order, scope) = (Operation::Read, Order::Weak, Scope::Block);
-        return Site { location, operation, bytes: 0, order, scope, compares: false, uses_old_value: false };
+        let operation = match instruction.op {
+            Op::Texture(TextureOp::SurfaceStore(_)) => Operation::Write,
+            Op::Texture(TextureOp::SurfaceReduce(..)) => Operation::Atomic,
+            _ => Operation::Read,
+        };
+        let (fences, uses_old_value) = (matches!(instruction.op, Op::Fence(..)), operation != Operation::Write);
+        let (order, scope) = (Order::Weak, Scope::Device);
+        return Site { location, operation, bytes: 0, order, scope, compares: false, fences, uses_old_value };
     };
     let compares = matches!(instruction.op, Op::Atomic(_, AtomicOp::CompareExchange));
     let uses_old_value = !matches!(instruction.op, Op::Store(_) | Op::Atomic(_, AtomicOp::Exchange));
-    Site { location, operation, bytes, order: access.order, scope: access.scope, compares, uses_old_value }
+    let fences = matches!(access.order, Order::Release | Order::AcquireRelease | Order::Sequential);
+    Site { location, operation, bytes, order: access.order, scope: access.scope, compares, fences, uses_old_value }
 }
 
 impl<'a> Machine<'_, 'a> {
@@ -93,6 +100,9 @@ impl<'a> Machine<'_, 'a> {
             _ if !self.block.tainted_bytes.is_empty() => self.clean_stored(instruction, access, &addresses),
             _ => {}
         }
+        if request.operation == Operation::Write && places.are_one() {
+            self.note_flag(instruction, access, addresses[lanes.first()]);
+        }
         if !instruction.results.is_empty()
             && (access.order.is_strong() || request.operation == Operation::Atomic)
             && let Some(mut watch) = self.watch()
@@ -107,6 +117,15 @@ impl<'a> Machine<'_, 'a> {
             instruction.results.iter().for_each(|&slot| self.registers.fill(slot, all_lanes - lanes, 0));
         }
         Ok(())
+    }
+
+    /// After a store in which all lanes had one address. Had their values differed, they would have raced.
+    fn note_flag(&mut self, instruction: &Instruction, access: Access, address: u64) {
+        let ([_, slot], Space::Global) = (&instruction.operands[..], Space::of_generic(address).0) else { return };
+        let value = self.registers.lane(*slot, self.path.lanes.first()) & u64::MAX >> (64 - 8 * access.bytes);
+        if let Some(mut watch) = self.watch() {
+            watch.stored_flag(address, access.bytes, value);
+        }
     }
 
     #[cold]

@@ -159,7 +159,7 @@ impl<'a> Machine<'_, 'a> {
     fn operation(&mut self, instruction: &Instruction) -> Result<Option<Stop>, Fault> {
         match instruction.op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(instruction)?,
-            Op::Fence(_, scope) => self.fence(scope),
+            Op::Fence(_, scope) => return Ok(self.fence(scope)),
             Op::Special(special) => self.special(special, instruction.results[0]),
             Op::Address(variable) => {
                 let address = self.context.launch.variables[variable.index()];
@@ -261,16 +261,20 @@ impl<'a> Machine<'_, 'a> {
         self.registers.write(instruction.results[0], self.writable, &results);
     }
 
-    fn fence(&mut self, scope: Scope) {
+    fn fence(&mut self, scope: Scope) -> Option<Stop> {
         // One thread runs a whole block.
         if scope > Scope::Block {
             atomic::fence(Ordering::SeqCst);
         }
-        let lanes = self.path.lanes;
-        if let Some(mut watch) = self.watch() {
-            watch.fence(lanes, scope);
-        }
         self.path.polls.note(0);
+        let lanes = self.path.lanes;
+        if !self.watch()?.fence(lanes, scope) {
+            return None;
+        }
+        self.path.pc += 1;
+        // Unless it is part of a wait, which the path's polls would show.
+        self.block.progressed |= !self.path.polls.is_repeating();
+        Some(self.wait(State::Yielded))
     }
 
     #[inline(always)]
@@ -291,7 +295,7 @@ impl<'a> Machine<'_, 'a> {
             _ => {
                 if matches!(special, Special::Clock | Special::GlobalTimer) {
                     self.path.polls.note(0);
-                    self.block.looked_outside = true;
+                    self.block.read_clock = true;
                 }
                 return self.registers.fill(result, self.writable, first);
             }
@@ -306,8 +310,9 @@ impl<'a> Machine<'_, 'a> {
             instruction.operands.iter().map(|&slot| self.registers.read(slot)).collect();
         let mut results: SmallVec<[Lanes; 4]> = smallvec::smallvec![[0; WARP_SIZE]; instruction.results.len()];
         let lanes = self.path.lanes;
-        if let Some(mut watch) = self.watch() {
-            watch.texture(op, lanes, &operands);
+        let unwritten = self.watch().map(|mut watch| watch.texture(op, lanes, &operands)).unwrap_or_default();
+        if !unwritten.is_empty() {
+            self.taint_fetched(instruction, &unwritten);
         }
         let outcome = launch.textures.perform(launch.memory, op, self.path.lanes.0, &operands, &mut results);
         outcome.map_err(|(lane, kind)| self.fault(kind, lane))?;

@@ -75,6 +75,10 @@ impl Request {
 }
 
 impl Places {
+    pub(super) fn are_one(&self) -> bool {
+        self.pattern == Pattern::Same
+    }
+
     /// Stores one lane's vector, and says whether that changed the memory.
     #[inline(always)]
     pub(super) fn store_lane(&self, registers: &Registers, values: &[Slot], bytes: u8, lane: usize) -> bool {
@@ -259,6 +263,9 @@ impl Machine<'_, '_> {
     pub(super) fn read_byte(&mut self, address: u64, lane: usize) -> Result<u8, FaultKind> {
         let host =
             self.place(Request { operation: Operation::Read, space: Space::Generic, bytes: 1 }, address, lane)?;
+        if self.context.monitor.is_some() {
+            self.use_byte(address, lane);
+        }
         // SAFETY: the place is valid for one byte.
         Ok(unsafe { ptr::read(host as *const u8) })
     }
@@ -270,7 +277,7 @@ impl Machine<'_, '_> {
                 .lanes
                 .into_iter()
                 .map(|lane| addresses[lane].rotate_left(32) ^ self.registers.lane(slot, lane));
-            self.path.polls.note(seen.fold(self.path.lanes.0.into(), u64::wrapping_add));
+            self.path.polls.note_read(seen.fold(self.path.lanes.0.into(), u64::wrapping_add));
         }
     }
 

@@ -14,6 +14,7 @@ mod machine;
 mod memory;
 mod program;
 mod registers;
+mod stall;
 mod taint;
 mod translate;
 mod warp;

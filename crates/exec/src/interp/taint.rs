@@ -81,7 +81,7 @@ impl Machine<'_, '_> {
         let is_clean = |index: usize, lane: usize, bits| taints[index][lane].is_none() && value(index, lane) == bits;
         std::array::from_fn(|lane| match instruction.op {
             Op::Select => taints[0][lane].or(taints[if value(0, lane) != 0 { 1 } else { 2 }][lane]),
-            Op::Binary(BinaryOp::And | BinaryOp::Mul) if (0..2).any(|index| is_clean(index, lane, 0)) => None,
+            Op::Binary(BinaryOp::And) if (0..2).any(|index| is_clean(index, lane, 0)) => None,
             Op::Binary(BinaryOp::Or)
                 if instruction.ty == Type::Pred && (0..2).any(|index| is_clean(index, lane, 1)) =>
             {
@@ -162,6 +162,26 @@ impl Machine<'_, '_> {
                 taint[lane] = unwritten.or_else(|| keys.find_map(|key| self.block.tainted_bytes.get(&key).copied()));
             }
             self.set_taint(slot, self.path.base(), &taint);
+        }
+    }
+
+    /// After a texture instruction that made `reads`.
+    #[cold]
+    pub(super) fn taint_fetched(&mut self, instruction: &Instruction, reads: &[(usize, UnwrittenRead)]) {
+        let mut taint = CLEAN;
+        reads.iter().for_each(|&(lane, read)| taint[lane] = Some(read));
+        if instruction.results.is_empty() {
+            self.report_reads(&taint);
+        }
+        instruction.results.iter().for_each(|&slot| self.set_taint(slot, self.path.base(), &taint));
+    }
+
+    /// A service, such as `printf`, reads this byte. Each value counts once.
+    pub(super) fn use_byte(&mut self, address: u64, lane: usize) {
+        let thread = if Space::of_generic(address).0 == Space::Local { self.warp.thread(lane) } else { 0 };
+        let read = self.block.tainted_bytes.remove(&(address, thread)).filter(|_| address.is_multiple_of(4));
+        if let (Some(read), Some(mut watch)) = (read, self.watch()) {
+            watch.report(lane, Problem::Uninitialised(read));
         }
     }
 

@@ -63,6 +63,8 @@ pub(super) struct Polls {
     last_iteration: u64,
     /// Iterations in a row that saw the same.
     repeats: u32,
+    /// Whether this iteration and the last read memory, and not only a clock.
+    reads_memory: [bool; 2],
 }
 
 pub(super) enum Iteration {
@@ -80,11 +82,17 @@ impl Polls {
         self.this_iteration = (self.this_iteration ^ seen.rotate_left(1)).wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
     }
 
+    pub(super) fn note_read(&mut self, seen: u64) {
+        self.note(seen);
+        self.reads_memory[0] = true;
+    }
+
     #[inline(always)]
     pub(super) fn end_iteration(&mut self, steps: u32) -> Iteration {
         if self.this_iteration == 0 {
             return Iteration::Plain;
         }
+        self.reads_memory = [false, self.reads_memory[0]];
         let seen = std::mem::take(&mut self.this_iteration);
         if std::mem::replace(&mut self.last_iteration, seen) != seen {
             self.repeats = 0;
@@ -98,6 +106,14 @@ impl Polls {
             self.repeats /= 2;
         }
         Iteration::Waiting
+    }
+
+    pub(super) fn is_repeating(&self) -> bool {
+        self.repeats > 0
+    }
+
+    pub(super) fn waits_for_memory(&self) -> bool {
+        self.reads_memory[1]
     }
 
     pub(super) fn has_polled(&self) -> bool {

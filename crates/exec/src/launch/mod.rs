@@ -61,6 +61,11 @@ impl Launch<'_> {
         self.threads_per_block().div_ceil(32)
     }
 
+    /// The counter behind `grid.sync()`, which is the second word of a cooperative launch's workspace.
+    pub(crate) fn grid_barrier(&self) -> Option<u64> {
+        self.cooperative_workspace.map(|workspace| workspace + 4)
+    }
+
     /// `%ctaid` of the block with this linear index.
     pub(crate) fn block_position(&self, index: u64) -> [u32; 3] {
         position(index, self.grid)

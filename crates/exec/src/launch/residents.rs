@@ -15,6 +15,8 @@ const MAX_RESIDENT_WARPS: usize = 132 * 64;
 const PATIENCE: Duration = Duration::from_millis(2);
 /// How long busy blocks run, before this thread suspects a wait that it cannot recognise.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(500);
+/// A block may arrive at the grid's barrier and end without waiting, so its end is not at once a deadlock.
+const PATIENCE_AT_GRID_BARRIER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Turn {
@@ -46,6 +48,7 @@ pub(crate) fn run_in_order(
         if residents.take_turn(0)? != Turn::Finished {
             run_together(residents, shift, &mut blocks)?;
         }
+        shift.run.note_finished_block();
     }
     Ok(())
 }
@@ -84,6 +87,11 @@ fn run_together(residents: &mut impl Residents, shift: &Shift<'_>, own: &mut Ran
         let stuck = turn == Turn::Fruitless;
         if !stuck {
             last_progress = now;
+        }
+        if turn == Turn::Finished {
+            run.note_finished_block();
+        } else if now - last_progress > PATIENCE_AT_GRID_BARRIER {
+            run.check_grid_barrier()?;
         }
         let waited_long = now - last_progress > PATIENCE;
         let overdue = now - last_change > if waited_long { PATIENCE } else { PATIENCE_WHEN_BUSY };

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -34,6 +34,8 @@ pub(crate) struct Run<'a> {
     next_block: AtomicU64,
     deadline: Option<Instant>,
     stopped: AtomicBool,
+    /// Kept only for a cooperative launch.
+    any_finished: AtomicBool,
     fault: Mutex<Option<Fault>>,
     engines: Mutex<EnginesUsed>,
 }
@@ -57,6 +59,7 @@ impl<'a> Run<'a> {
             next_block: AtomicU64::new(0),
             deadline: executor.settings().timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             stopped: AtomicBool::new(false),
+            any_finished: AtomicBool::new(false),
             fault: Mutex::new(None),
             engines: Mutex::default(),
         }
@@ -105,6 +108,29 @@ impl<'a> Run<'a> {
 
     pub(crate) fn engines(&self) -> EnginesUsed {
         self.engines.lock().clone()
+    }
+
+    #[inline]
+    pub(super) fn note_finished_block(&self) {
+        if self.launch.cooperative_workspace.is_some() {
+            self.any_finished.store(true, Relaxed);
+        }
+    }
+
+    /// Fails if blocks wait in `grid.sync()` although another has ended.
+    pub(super) fn check_grid_barrier(&self) -> Result<(), Fault> {
+        let Some(address) = self.launch.grid_barrier().filter(|_| self.any_finished.load(Relaxed)) else {
+            return Ok(());
+        };
+        let Some(region) = self.launch.memory.find(address) else { return Ok(()) };
+        // SAFETY: the workspace is aligned, holds the counter, and stays mapped while the launch runs.
+        let counter =
+            unsafe { AtomicU32::from_ptr(region.host().as_ptr().add((address - region.start()) as usize).cast()) };
+        // The top bit is the phase, and the rest is zero between barriers.
+        if counter.load(Relaxed) << 1 == 0 {
+            return Ok(());
+        }
+        Err(self.fault(FaultKind::Deadlock { waits: "blocks wait in grid.sync() for one that has ended".to_owned() }))
     }
 
     /// A fault of the launch as a whole.

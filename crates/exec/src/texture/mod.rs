@@ -20,6 +20,7 @@ mod gradient;
 pub(crate) mod inline;
 mod mipmap;
 mod query;
+mod reach;
 mod srgb;
 mod surface;
 mod table;

@@ -23,7 +23,8 @@ impl<'a> Surface<'a> {
         }))
     }
 
-    pub(super) fn store(&self, operands: &[u64]) -> Result<(), FaultKind> {
+    /// Says whether it changed the memory.
+    pub(super) fn store(&self, operands: &[u64]) -> Result<bool, FaultKind> {
         let format = self.texels.map(|texels| texels.image.format).filter(|_| self.access.formatted);
         let (element, size) = match format {
             Some(format) => (format.element.bytes() as usize, format.bytes() as usize),
@@ -34,10 +35,11 @@ impl<'a> Surface<'a> {
             let value = format.map_or(value, |format| format.stored(value as u32).into());
             place.copy_from_slice(&value.to_le_bytes()[..element]);
         }
-        if let Some((texels, offset)) = self.locate(Operation::Write, operands, size)? {
-            texels.write(offset, &bytes[..size]);
-        }
-        Ok(())
+        let Some((texels, offset)) = self.locate(Operation::Write, operands, size)? else { return Ok(false) };
+        let mut old = [0; 32];
+        texels.read(offset, &mut old[..size]);
+        texels.write(offset, &bytes[..size]);
+        Ok(old[..size] != bytes[..size])
     }
 
     pub(super) fn reduce(&self, op: BinaryOp, operands: &[u64]) -> Result<(), FaultKind> {
@@ -53,6 +55,11 @@ impl<'a> Surface<'a> {
             texels.reduce(offset, self.access.bytes, op, self.values(operands)[0]);
         }
         Ok(())
+    }
+
+    /// The offset in the image of an access of `bytes` that neither faults nor is left out.
+    pub(super) fn offset(&self, operands: &[u64], bytes: usize) -> Option<u64> {
+        Some(self.locate(Operation::Read, operands, bytes).ok()??.1)
     }
 
     fn size(&self) -> usize {

@@ -33,12 +33,6 @@ impl TextureTable {
         Arc::make_mut(&mut self.textures).remove(&handle);
     }
 
-    /// The device addresses of the texels that a fetch can reach.
-    pub(crate) fn texel_range(&self, handle: u64) -> Option<std::ops::Range<u64>> {
-        let image = self.get(handle)?.image.as_ref()?;
-        Some(image.address + u64::from(image.skipped_bytes)..image.address + image.span())
-    }
-
     pub(super) fn get(&self, handle: u64) -> Option<&Texture> {
         self.textures.get(&handle).map(Arc::as_ref)
     }
@@ -93,7 +87,7 @@ fn query_or_access(op: TextureOp, found: Option<(Texels, &Sampler)>, operands: &
             Ok([found.map_or(0, |(texels, sampler)| query::answer(query, texels.image, sampler, level)).into(); 4])
         }
         TextureOp::SurfaceLoad(access) => surface(access).load(operands),
-        TextureOp::SurfaceStore(access) => surface(access).store(operands).map(|()| [0; 4]),
+        TextureOp::SurfaceStore(access) => surface(access).store(operands).map(|_| [0; 4]),
         TextureOp::SurfaceReduce(access, op) => surface(access).reduce(op, operands).map(|()| [0; 4]),
         TextureOp::Fetch(_) => unreachable!("fetches are performed a warp at a time"),
     }
