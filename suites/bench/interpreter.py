@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The interpreter's instruction rate on one core, and what the checker adds to its time and memory."""
+"""The interpreter's instruction rate, and what the checker adds to its time and memory: processor time on one core."""
 
 import argparse
 import json
@@ -27,9 +27,9 @@ ROUNDS, WARPS = 2000, 256
 
 def best_of_three(run):
     def timed():
-        start = time.perf_counter()
+        start = time.process_time()
         run()
-        return time.perf_counter() - start
+        return time.process_time() - start
 
     return min(timed() for _ in range(3))
 
@@ -59,7 +59,7 @@ def time_and_memory(case):
 
 def in_child(name, **variables):
     command = [sys.executable, __file__, "--child", name]
-    environment = os.environ | {"CARDLESS_ENGINE": "interpreter"} | variables
+    environment = os.environ | {"CARDLESS_ENGINE": "interpreter", "CARDLESS_THREADS": "1"} | variables
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=True).stdout)
 
 
@@ -75,7 +75,7 @@ def main():
     if options.child:
         driver.start()
         return print(json.dumps(time_and_memory(kernels[options.child]) if options.child in kernels else instruction_rate()))
-    print(f"{in_child('rate', CARDLESS_THREADS='1') / 1e6:.0f} million warp instructions a second on one core\n")
+    print(f"{in_child('rate') / 1e6:.0f} million warp instructions a second on one core\n")
     print(f"{'ms':18}{'interpreter':>12}{'checker':>12}{'ratio':>8}{'extra bytes per byte':>22}{'findings':>10}")
     ratios, findings = [], 0
     for name in options.names or kernels:

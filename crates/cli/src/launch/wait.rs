@@ -22,6 +22,8 @@ pub fn wait_for(command: &mut Command) -> Result<ExitStatus> {
         libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         command.pre_exec(move || {
             set_mask(libc::SIG_SETMASK, &previous);
+            // SIGKILL cannot be passed on, and a time limit that sends it must not leave the program spinning.
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             Ok(())
         });
     }
