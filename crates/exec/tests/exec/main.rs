@@ -1,6 +1,7 @@
 //! Small PTX kernels, run through the public interface.
 
 mod checker;
+mod compiled;
 mod control;
 mod faults;
 mod progress;

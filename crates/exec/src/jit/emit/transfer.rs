@@ -33,8 +33,8 @@ pub(super) fn elements(instruction: &Instruction) -> u32 {
     let count = match instruction.op {
         Op::Load(_) => instruction.results.len(),
         Op::Store(_) => instruction.operands.len() - 1,
-        Op::Atomic(_, AtomicOp::CompareExchange) => (instruction.operands.len() - 1) / 2,
-        Op::Atomic(..) => instruction.operands.len() - 1,
+        // One of 16 bytes takes two operands.
+        Op::Atomic(..) => 1,
         _ => 0,
     };
     count as u32
@@ -64,7 +64,7 @@ pub(super) fn is_native(instruction: &Instruction) -> bool {
     match instruction.op {
         Op::Store(access) => access.space != Space::Parameter,
         Op::Atomic(access, op) => {
-            let is_plain = elements(instruction) == 1 && access.bytes >= 4;
+            let is_plain = matches!(access.bytes, 4 | 8);
             match (access.space, op) {
                 (Space::Local | Space::Parameter, _) | (_, AtomicOp::Rare(_)) => false,
                 _ => is_plain,

@@ -1,0 +1,84 @@
+//! Compiled code has a path for each pattern of access. Each must store what the interpreter does, and fault where it does.
+
+use std::mem::discriminant;
+use std::sync::atomic::Ordering;
+
+use cardless_exec::{EngineChoice, InstructionSet, JitStatus};
+
+use crate::rig::{DATA_WORDS, Rig};
+
+/// Compares the engines at each vector width, and says whether the kernel ran to its end.
+fn runs_alike(threads: u32, body: &str) -> bool {
+    let outcome = |engine, cap| {
+        let rig = Rig::with(|settings| (settings.engine, settings.instruction_set) = (engine, cap));
+        (0..DATA_WORDS).for_each(|at| rig.word(at).store((at as u32).wrapping_mul(0x9e37_79b9), Ordering::SeqCst));
+        rig.run(1, threads, body).map(|()| rig.words(DATA_WORDS)).map_err(|fault| discriminant(fault.kind()))
+    };
+    let reference = outcome(EngineChoice::Interpreter, None);
+    if JitStatus::probe().llvm.is_ok() {
+        for cap in [None, Some(InstructionSet::Avx2)] {
+            assert!(outcome(EngineChoice::Jit, cap) == reference, "{threads} threads, capped at {cap:?}: {body}");
+        }
+    }
+    reference.is_ok()
+}
+
+/// Thread `t` turns the fields of struct `t` round by one place.
+fn rotation(bits: usize, fields: usize, skip: &str) -> String {
+    let offset = |field: usize| field % fields * bits / 8;
+    let loads: String =
+        (0..fields).map(|field| format!("ld.global.u{bits} f{field}, [a+{}];", offset(field))).collect();
+    let stores: String =
+        (0..fields).map(|field| format!("st.global.u{bits} [a+{}], f{field};", offset(field + 1))).collect();
+    format!(".reg .b{} f<8>; mad.wide.u32 a, t, {}, data; {skip} {loads} {stores}", bits.max(16), fields * bits / 8)
+}
+
+#[test]
+fn structs_are_moved_whole_by_all_lanes_or_by_some() {
+    for (bits, fields) in [(8, 3), (16, 3), (32, 2), (32, 3), (32, 5), (32, 6), (32, 8), (64, 3), (64, 7)] {
+        assert!(runs_alike(64, &rotation(bits, fields, "")));
+        assert!(runs_alike(70, &rotation(bits, fields, "rem.u32 y, t, 5; setp.eq.u32 p, y, 0; @p ret;")));
+    }
+}
+
+#[test]
+fn structs_pass_through_shared_memory() {
+    let body = "mov.u32 y, tile; mad.lo.u32 y, t, 12, y; st.shared.u32 [y], t; st.shared.u32 [y+4], 7;
+        st.shared.u32 [y+8], y; bar.sync 0; mov.u32 y, tile; mad.lo.u32 y, t, 4, y; ld.shared.u32 x, [y];
+        st.global.u32 [own], x;";
+    assert!(runs_alike(21, body));
+}
+
+#[test]
+fn wide_atomics_take_one_element() {
+    let body = ".reg .b128 o<3>; mad.wide.u32 a, t, 16, data; ld.b128 o0, [a]; mov.b128 o1, {t, b, t, t};
+        atom.cas.b128 o2, [a], o0, o1; atom.exch.b128 o2, [a+1024], o2;";
+    assert!(runs_alike(40, body));
+}
+
+#[test]
+fn a_loop_may_prefetch_beyond_its_buffer() {
+    let body = "mov.u32 n, %ntid.x; mov.u32 y, %nctaid.x; mul.lo.u32 n, n, y; mov.u32 y, t; mov.u32 b, 0;
+        again: mad.wide.u32 a, y, 4, data; ld.global.u32 x, [a+2048]; add.u32 b, b, x;
+        add.u32 y, y, n; setp.lt.u32 p, y, 512; @p bra again; st.global.u32 [own], b;";
+    assert!(runs_alike(96, body));
+}
+
+#[test]
+fn a_stray_address_faults_in_every_pattern() {
+    // The first round aims the access's window, so that the second is checked by compiled code.
+    let addresses = ["mov.u64 a, data;", "mov.u64 a, own;", "mul.lo.u32 x, t, t; mad.wide.u32 a, x, 4, data;"];
+    for address in addresses {
+        for access in ["ld.global.u32 x, [a]; add.u32 b, b, x;", "st.global.u32 [a], 1;", "red.global.add.u32 [a], 1;"]
+        {
+            for (stray, is_fine) in [(0, true), (2, false), (1 << 20, false), (-4096, false)] {
+                let body = format!(
+                    "mov.u32 n, 0; mov.u32 y, 0; again: {address} mad.wide.s32 a, y, 1, a; {access} mov.u32 y, {stray};
+                    add.u32 n, n, 1; setp.lt.u32 p, n, 2; @p bra again; st.global.u32 [own+3900], b;"
+                );
+                assert_eq!(runs_alike(30, &body), is_fine, "{body}");
+            }
+        }
+    }
+    assert!(!runs_alike(64, "mov.u32 y, tile; mad.lo.u32 y, t, 4096, y; st.shared.u32 [y], t;"));
+}
