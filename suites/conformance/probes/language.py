@@ -177,7 +177,8 @@ for kind in ("u64", "s64"):
     )
 case(
     "bits.wide_insertion",
-    "mov.b64 l, {a, b}; and.b32 w, a, 0x11f; and.b32 x, b, 0x11f; bfi.b64 l, l, 0, w, x; mov.b64 {v, w}, l;" + fold("w"),
+    "mov.b64 l, {a, b}; and.b32 w, a, 0x11f; and.b32 x, b, 0x11f; bfi.b64 l, l, 0, w, x; mov.b64 {v, w}, l;"
+    + fold("w"),
 )
 case(
     "call.aligned_allocation",
