@@ -5,8 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -19,21 +18,20 @@ const MOST_BYTES: u64 = 256 << 20;
 /// One write in this many looks at the folder's size.
 const WRITES_PER_SWEEP: u128 = 64;
 const CHECKSUM_BYTES: usize = 16;
+/// The start of a library holds the size of each segment, and usually its build id.
+const HEADER_BYTES: u64 = 16 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Key(u128);
 
 impl Key {
-    /// The text names the processor. The compiler is known by its file, so that a hit need not load it.
+    /// The text names the processor. The compiler is known by its file's size and headers, so that a hit need not load
+    /// it, and outlasts installing it again, as every CI job does.
     pub(super) fn new(text: &str, compiler: &Path) -> Self {
-        let mut hasher = Xxh3::new();
-        let stamp = fs::metadata(compiler).map(|file| [file.len(), file.mtime() as u64]).unwrap_or_default();
-        let parts = [
-            env!("CARGO_PKG_VERSION").as_bytes(),
-            compiler.as_os_str().as_bytes(),
-            bytemuck::bytes_of(&stamp),
-            text.as_bytes(),
-        ];
+        let (mut hasher, mut headers) = (Xxh3::new(), Vec::new());
+        let size = fs::metadata(compiler).map_or(0, |file| file.len());
+        _ = File::open(compiler).and_then(|file| file.take(HEADER_BYTES).read_to_end(&mut headers));
+        let parts = [env!("CARGO_PKG_VERSION").as_bytes(), &size.to_le_bytes(), &headers, text.as_bytes()];
         parts.into_iter().for_each(|part| hasher.update(part));
         Self(hasher.digest128())
     }
@@ -117,7 +115,18 @@ mod tests {
         let (_root, cache, key) = filled();
         assert_eq!(cache.read(key).as_deref(), Some(OBJECT));
         assert_eq!(cache.read(Key::new("other text", Path::new("compiler"))), None);
-        assert_eq!(cache.read(Key::new("text", Path::new("other compiler"))), None);
+        assert_eq!(cache.read(Key::new("text", Path::new(env!("CARGO_MANIFEST_PATH")))), None);
+    }
+
+    #[test]
+    fn a_compiler_is_known_by_its_contents_wherever_it_is_installed() {
+        let key_of = |contents| {
+            let compiler = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&compiler, contents).unwrap();
+            Key::new("text", compiler.path())
+        };
+        assert_eq!(key_of("build 1"), key_of("build 1"));
+        assert_ne!(key_of("build 1"), key_of("build 2"));
     }
 
     #[test]
