@@ -85,11 +85,15 @@ impl Block {
         if !is_set_up {
             self.set_up(shift, compiled, textures)?;
         }
-        let [x, y, z] = self.position;
-        let is_next_in_row = is_set_up && index == self.index + 1 && x + 1 < launch.grid[0];
-        self.position = if is_next_in_row { [x + 1, y, z] } else { launch.block_position(index) };
+        let (arena, field, x) = (self.arena.as_ref()?, std::mem::offset_of!(Header, block), self.position[0] + 1);
+        if is_set_up && index == self.index + 1 && x < launch.grid[0] {
+            self.position[0] = x;
+            arena.write(field, x);
+        } else {
+            self.position = launch.block_position(index);
+            arena.write(field, self.position);
+        }
         (self.index, self.has_started) = (index, false);
-        self.arena.as_ref()?.write(std::mem::offset_of!(Header, block), self.position);
         Some(())
     }
 

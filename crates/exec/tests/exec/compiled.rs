@@ -7,10 +7,15 @@ use cardless_exec::{EngineChoice, InstructionSet, JitStatus};
 
 use crate::rig::{DATA_WORDS, Rig};
 
-/// Compares the engines at each vector width, and says whether the kernel ran to its end.
 fn runs_alike(threads: u32, body: &str) -> bool {
+    runs_alike_in([threads, 1, 1], body)
+}
+
+/// Compares the engines at each vector width, and says whether the kernel ran to its end.
+fn runs_alike_in([threads, rows, slices]: [u32; 3], body: &str) -> bool {
     let outcome = |engine, cap| {
-        let rig = Rig::with(|settings| (settings.engine, settings.instruction_set) = (engine, cap));
+        let mut rig = Rig::with(|settings| (settings.engine, settings.instruction_set) = (engine, cap));
+        rig.rows_and_slices = [rows, slices];
         (0..DATA_WORDS).for_each(|at| rig.word(at).store((at as u32).wrapping_mul(0x9e37_79b9), Ordering::SeqCst));
         rig.run(1, threads, body).map(|()| rig.words(DATA_WORDS)).map_err(|fault| discriminant(fault.kind()))
     };
@@ -81,4 +86,22 @@ fn a_stray_address_faults_in_every_pattern() {
         }
     }
     assert!(!runs_alike(64, "mov.u32 y, tile; mad.lo.u32 y, t, 4096, y; st.shared.u32 [y], t;"));
+}
+
+#[test]
+fn threads_keep_their_identity_when_lanes_run_along_another_axis() {
+    let body = "mov.u32 x, %tid.y; mov.u32 y, %ntid.y; mad.lo.u32 n, t, y, x; mov.u32 x, %tid.z; mov.u32 y, %ntid.z;
+        mad.lo.u32 n, n, y, x; mad.wide.u32 a, n, 4, data; ld.global.u32 b, [a]; bar.sync 0; ld.global.u32 x, [a+4];
+        mov.u32 y, %laneid; mad.lo.u32 x, x, 33, y; mov.u32 y, %warpid; mad.lo.u32 x, y, 999, x; add.u32 x, x, b;
+        bar.sync 0; st.global.u32 [a], x;";
+    for block in [[16, 16, 1], [3, 32, 1], [8, 12, 1], [4, 4, 32], [2, 3, 20], [1, 40, 1], [4, 8, 1]] {
+        assert!(runs_alike_in(block, body));
+    }
+}
+
+#[test]
+fn a_run_of_shared_memory_may_end_in_idle_lanes() {
+    let body = "mov.u32 y, tile; mad.lo.u32 y, t, 4, y; st.shared.u32 [y], t; bar.sync 0; setp.gt.u32 p, t, 55; @p ret;
+        mov.u32 n, %nctaid.x; mad.lo.u32 y, n, 32, y; ld.shared.u32 x, [y]; st.global.u32 [own], x;";
+    assert!(runs_alike(64, body));
 }

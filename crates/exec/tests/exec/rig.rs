@@ -24,6 +24,8 @@ pub struct Rig {
     /// Declarations before the kernel, on one line.
     pub top: &'static str,
     pub cooperative: bool,
+    /// A block's size along y and z.
+    pub rows_and_slices: [u32; 2],
     memory: AddressMap,
     data: Arc<Words>,
 }
@@ -47,7 +49,7 @@ impl Rig {
         };
         let (data, _) = (map(DATA, 4 * DATA_WORDS as u64), map(HEAP, HEAP_BYTES));
         let (executor, console, cancel) = (Executor::new(settings), Console::new(), AtomicBool::new(false));
-        Self { executor, console, cancel, top: "", cooperative: false, memory, data }
+        Self { executor, console, cancel, top: "", cooperative: false, rows_and_slices: [1, 1], memory, data }
     }
 
     pub fn word(&self, index: usize) -> &AtomicU32 {
@@ -78,7 +80,7 @@ impl Rig {
         self.executor.run_observed(&Launch {
             kernel: &Kernel::new(Arc::new(program.lower(0, options).unwrap())),
             grid: [grid, 1, 1],
-            block: [block, 1, 1],
+            block: [block, self.rows_and_slices[0], self.rows_and_slices[1]],
             dynamic_shared_bytes: 0,
             parameters: &DATA.to_le_bytes(),
             memory: &self.memory,

@@ -13,24 +13,55 @@ pub struct Layout {
     pub block: [u32; 3],
     /// Lanes in a group: 8, 16 or 32.
     pub width: u32,
-    /// The block's shape, or all of its threads in one row.
+    /// The block's shape with the lanes' axis swapped for the first, or all of its threads in one row.
     pub rows: [u32; 3],
+    course: Course,
+}
+
+/// Which threads are neighbours in a group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Course {
+    Along(usize),
+    OneRow,
+}
+
+impl Course {
+    /// In the order of the threads' numbers.
+    pub(super) fn natural(function: &Function, block: [u32; 3]) -> Self {
+        let has_own_groups = match lanes_observe_each_other(function) {
+            true => block[0].is_multiple_of(WARP_SIZE as u32),
+            false => block[0] >= SHORTEST_ROW,
+        };
+        if has_own_groups || block[1..] == [1, 1] { Self::Along(0) } else { Self::OneRow }
+    }
+
+    /// The others that give the same results, and may suit the kernel's addresses better.
+    pub(super) fn alternatives(function: &Function, block: [u32; 3]) -> Vec<Self> {
+        let axes = match () {
+            _ if lanes_observe_each_other(function) => 0,
+            _ if order_of_threads_shows(function) => 1,
+            _ => 3,
+        };
+        let natural = Self::natural(function, block);
+        (0..axes).filter(|&axis| block[axis] > 1).map(Self::Along).filter(|&course| course != natural).collect()
+    }
 }
 
 impl Layout {
-    pub(super) fn choose(function: &Function, block: [u32; 3], preferred_width: u32) -> Self {
-        let one_row = [block.iter().product(), 1, 1];
+    pub(super) fn new(function: &Function, block: [u32; 3], course: Course, preferred_width: u32) -> Self {
+        let rows = match course {
+            Course::Along(axis) => swapped(block, axis),
+            Course::OneRow => [block.iter().product(), 1, 1],
+        };
         if lanes_observe_each_other(function) {
-            let width = WARP_SIZE as u32;
-            return Self { block, width, rows: if block[0].is_multiple_of(width) { block } else { one_row } };
+            return Self { block, width: WARP_SIZE as u32, rows, course };
         }
-        let rows = if block[0] < SHORTEST_ROW { one_row } else { block };
         // Narrower groups are worth it when they leave clearly fewer lanes idle.
         let mut width = preferred_width;
         while width > 8 && 5 * rows[0].next_multiple_of(width / 2) <= 4 * rows[0].next_multiple_of(width) {
             width /= 2;
         }
-        Self { block, width, rows }
+        Self { block, width, rows, course }
     }
 
     pub fn groups_per_row(&self) -> u32 {
@@ -54,7 +85,10 @@ impl Layout {
 
     /// A lane's thread, counting along x, then y, then z.
     pub fn thread(&self, group: u32, lane: u32) -> u32 {
-        group / self.groups_per_row() * self.rows[0] + group % self.groups_per_row() * self.width + lane
+        let (row, column) = (group / self.groups_per_row(), group % self.groups_per_row() * self.width + lane);
+        let Course::Along(axis) = self.course else { return column };
+        let [x, y, z] = swapped([column, row % self.rows[1], row / self.rows[1]], axis);
+        (z * self.block[1] + y) * self.block[0] + x
     }
 
     /// Puts the block's shape into the function.
@@ -79,7 +113,7 @@ impl Layout {
     }
 
     fn groups_are_warps(&self) -> bool {
-        self.is_full() || self.rows[1..] == [1, 1]
+        self.course == Course::OneRow || self.course == Course::Along(0) && (self.is_full() || self.rows[1..] == [1, 1])
     }
 
     fn position(&self, builder: &mut Builder<'_>, axis: u8) -> Operand {
@@ -90,8 +124,8 @@ impl Layout {
     }
 
     fn thread_index(&self, builder: &mut Builder<'_>, axis: u8) -> Operand {
-        if self.rows == self.block {
-            return self.position(builder, axis);
+        if let Course::Along(lanes) = self.course {
+            return self.position(builder, swapped([0, 1, 2], lanes)[usize::from(axis)]);
         }
         let thread = self.position(builder, 0);
         let below: u32 = self.block[..usize::from(axis)].iter().product();
@@ -100,12 +134,25 @@ impl Layout {
     }
 
     fn thread_number(&self, builder: &mut Builder<'_>) -> Operand {
+        if self.course == Course::OneRow {
+            return self.position(builder, 0);
+        }
         (0..3).rev().fold(Operand::b32(0), |above, axis| {
-            let scaled = builder.binary_with(BinaryOp::Mul, above, u64::from(self.rows[usize::from(axis)]));
-            let position = self.position(builder, axis);
+            let scaled = builder.binary_with(BinaryOp::Mul, above, u64::from(self.block[usize::from(axis)]));
+            let position = self.thread_index(builder, axis);
             builder.binary(BinaryOp::Add, scaled, position)
         })
     }
+}
+
+fn swapped<T>(mut axes: [T; 3], axis: usize) -> [T; 3] {
+    axes.swap(0, axis);
+    axes
+}
+
+/// Atomics and `printf` take their turns in the order of the threads, on both engines.
+fn order_of_threads_shows(function: &Function) -> bool {
+    function.instructions().any(|instruction| matches!(instruction.op, Op::Atomic(..) | Op::Service(_)))
 }
 
 /// Whether a group has to be a whole warp. Older code exchanges values within a warp through volatile memory, and a

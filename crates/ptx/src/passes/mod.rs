@@ -7,6 +7,7 @@
 mod algebra;
 mod bundle;
 mod carry;
+mod cost;
 mod divergence;
 mod facts;
 mod flow;
@@ -38,6 +39,7 @@ pub use structure::Structure;
 
 use crate::ir::{Function, Kernel, Location, WARP_SIZE};
 use divergence::Sources;
+use layout::Course;
 
 /// Why a kernel is left to the interpreter.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -140,22 +142,8 @@ pub struct Plan {
 impl Plan {
     /// `prefer` says how many lanes to run together, where the kernel and the block leave a choice. It is shown the
     /// whole kernel as it would be with a whole warp's.
-    pub fn new(
-        Flat { function }: Flat,
-        block: [u32; 3],
-        prefer: impl FnOnce(&Routine) -> u32,
-    ) -> Result<Self, Refusal> {
-        let analyse = |layout: &Layout| {
-            let mut function = function.clone();
-            layout.specialise(&mut function);
-            Routine::analyse(function, &Sources { layout, slots: &[], parameters: &[] })
-        };
-        let widest = Layout::choose(&function, block, WARP_SIZE as u32);
-        let mut whole = analyse(&widest)?;
-        let layout = Layout::choose(&function, block, prefer(&whole));
-        if layout != widest {
-            whole = analyse(&layout)?;
-        }
+    pub fn new(Flat { function }: Flat, block: [u32; 3], prefer: impl Fn(&Routine) -> u32) -> Result<Self, Refusal> {
+        let (layout, mut whole) = lay_out(&function, block, prefer)?;
         let sources = Sources { layout: &layout, slots: &[], parameters: &[] };
         // A pointer that an inner loop starts from may itself advance in an outer one.
         while induction::split_pointers(&mut whole.function, &whole.structure, &whole.divergence) {
@@ -177,6 +165,38 @@ impl Plan {
         let groups_are_full = layout.is_full() && suspensions.groups_stay_whole;
         Ok(Self { layout, phases, slots, lockstep: suspensions.lockstep, groups_are_full, frame_bytes })
     }
+}
+
+/// Takes the natural layout, unless its accesses are scattered and another is clearly cheaper.
+fn lay_out(
+    function: &Function,
+    block: [u32; 3],
+    prefer: impl Fn(&Routine) -> u32,
+) -> Result<(Layout, Routine), Refusal> {
+    let analyse = |layout: &Layout| {
+        let mut function = function.clone();
+        layout.specialise(&mut function);
+        Routine::analyse(function, &Sources { layout, slots: &[], parameters: &[] })
+    };
+    let follow = |course| {
+        let widest = Layout::new(function, block, course, WARP_SIZE as u32);
+        let whole = analyse(&widest)?;
+        let layout = Layout::new(function, block, course, prefer(&whole));
+        Ok((layout, if layout == widest { whole } else { analyse(&layout)? }))
+    };
+    let mut best = follow(Course::natural(function, block))?;
+    let mut to_beat = cost::of_block(&best.1, &best.0) * 2 / 3;
+    for course in Course::alternatives(function, block) {
+        if !best.1.function.instructions().any(|each| cost::is_scattered(&best.1, each)) {
+            break;
+        }
+        let (layout, whole) = follow(course)?;
+        let cost = cost::of_block(&whole, &layout);
+        if cost < to_beat {
+            (best, to_beat) = ((layout, whole), cost);
+        }
+    }
+    Ok(best)
 }
 
 impl Display for Routine {

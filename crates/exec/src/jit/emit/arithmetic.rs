@@ -25,7 +25,12 @@ impl Emitter<'_, '_> {
             return;
         }
         let as_vector = self.facts(result).shape == Shape::Varying;
+        let clamp = self.as_clamp(instruction);
         let value = match (op, &instruction.operands[..]) {
+            (Op::Select, &[_, a, b]) if clamp.is_some() => {
+                let (a, b) = (self.handed_on(a, result), self.handed_on(b, result));
+                self.select_by_order(clamp == Some(Relation::Less), a, b)
+            }
             (Op::Select, &[condition, a, b]) => {
                 let condition = self.loose(condition, !self.facts(condition).is_uniform());
                 let condition = self.as_condition(condition);
@@ -44,6 +49,19 @@ impl Emitter<'_, '_> {
             }
         };
         self.define(result, value);
+    }
+
+    /// For a select that takes its first float if that is less, or greater, than its second.
+    fn as_clamp(&self, instruction: &Instruction) -> Option<Relation> {
+        let (Op::Select, &[condition, a, b]) = (instruction.op, &instruction.operands[..]) else { return None };
+        let test = self.definitions.instruction(condition)?;
+        match (test.op, &test.operands[..]) {
+            (Op::Compare(Comparison::Ordered(Relation::Less)), pair) if pair == [a, b] => Some(Relation::Less),
+            (Op::Compare(Comparison::Ordered(Relation::Less)), pair) if pair == [b, a] => Some(Relation::Greater),
+            (Op::Compare(Comparison::Ordered(Relation::Greater)), pair) if pair == [a, b] => Some(Relation::Greater),
+            (Op::Compare(Comparison::Ordered(Relation::Greater)), pair) if pair == [b, a] => Some(Relation::Less),
+            _ => None,
+        }
     }
 
     fn compute(&mut self, op: Op, operands: &[Value]) -> Value {

@@ -117,6 +117,14 @@ impl Emitter<'_, '_> {
         self.out.as_int(result)
     }
 
+    /// `a` if it is less (or else greater) than `b`, and otherwise `b`. As floats, this is one instruction.
+    pub(super) fn select_by_order(&mut self, takes_less: bool, a: Value, b: Value) -> Value {
+        let [a, b] = [a, b].map(|each| self.out.as_float(each));
+        let wins = self.out.compare(if takes_less { "fcmp olt" } else { "fcmp ogt" }, a, b);
+        let chosen = self.out.select(wins, a, b);
+        self.out.as_int(chosen)
+    }
+
     fn extreme(&mut self, is_min: bool, a: Value, b: Value) -> Value {
         let (a, b) = if known_number(a).is_some() { (b, a) } else { (a, b) };
         // Against a constant, one comparison also settles NaNs and the sign of zero.

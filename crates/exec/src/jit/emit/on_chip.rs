@@ -67,14 +67,8 @@ impl Emitter<'_, '_> {
 
     /// Faults unless every active lane's access is aligned and within the limit. `run` is the stride, if the lanes'
     /// addresses are few enough bytes apart to be checked as one.
-    pub(super) fn check_bounds(
-        &mut self,
-        instruction: &Instruction,
-        Extent { bytes, alignment }: Extent,
-        run: Option<u32>,
-        limit: Limit,
-    ) {
-        let address = instruction.operands[0];
+    pub(super) fn check_bounds(&mut self, instruction: &Instruction, extent: Extent, run: Option<u32>, limit: Limit) {
+        let (address, Extent { bytes, alignment }) = (instruction.operands[0], extent);
         let facts = self.facts(address);
         if facts.zeros() >= alignment.ilog2() && facts.most + u64::from(bytes) <= u64::from(limit.at_least) {
             return;
@@ -94,11 +88,12 @@ impl Emitter<'_, '_> {
         self.out.expect(is_fine, doubt);
         self.out.jump(done);
         self.out.enter(doubt);
-        self.request(Request::Validate, instruction);
-        // Only a run can be in doubt through its inactive lanes alone.
-        if run.is_some() {
+        // Only a run can be in doubt through its inactive lanes alone, as at the end of an array.
+        if run.is_some() && !facts.is_uniform() {
+            self.check_bounds(instruction, extent, None, limit);
             self.out.jump(done)
         } else {
+            self.request(Request::Validate, instruction);
             self.out.jump(self.fault)
         }
         self.out.enter(done);
