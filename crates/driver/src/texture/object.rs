@@ -7,7 +7,7 @@ use cardless_exec::texture::{Shape, Texture};
 
 use super::error::{bad_handle_as_value, check_limit};
 use super::resource::check_alignment;
-use super::{Resource, sampler, widest_buffer};
+use super::{ChannelFormat, Resource, sampler, widest_buffer};
 use crate::context::Context;
 use crate::{Handle, HandleKind, HandleTable, Result, require};
 
@@ -59,16 +59,22 @@ fn check_memory(context: &Context, resource: &Resource) -> Result<()> {
         Resource::Buffer { address, bytes, format } => {
             require!(!address.is_null(), "the resource's address is null");
             check_alignment(address)?;
+            check_plain(format)?;
             let width = bytes / format.resolve()?.bytes() as usize;
             Ok(check_limit("number of texels", width, widest_buffer(context.device(), format)?)?)
         }
         Resource::Rows(rows) => {
             require!(!rows.address.is_null(), "the resource's address is null");
-            require!(!rows.format.resolve()?.normalized, "only arrays can have the format {:?}", rows.format.format);
+            check_plain(rows.format)?;
             Ok(rows.check(context.device())?)
         }
         Resource::Array(_) | Resource::Mipmapped(_) => Ok(()),
     }
+}
+
+fn check_plain(format: ChannelFormat) -> Result<()> {
+    require!(!format.resolve()?.normalized, "only arrays can have the format {:?}", format.format);
+    Ok(())
 }
 
 fn check_sampler(description: &CUDA_TEXTURE_DESC, shape: Shape) -> Result<()> {

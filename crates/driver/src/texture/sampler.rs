@@ -28,8 +28,11 @@ pub(super) fn sampler(description: &CUDA_TEXTURE_DESC, resource: &Resource) -> S
     let filter = |mode| if mode == CU_TR_FILTER_MODE_LINEAR { Filter::Linear } else { Filter::Point };
     let has = |flag| description.flags & flag != 0;
     let is_mipmapped = matches!(resource, Resource::Mipmapped(_));
+    // A mipmapped array always takes normalized coordinates, but wraps and mirrors only with the flag.
+    let is_allowed =
+        |mode: &AddressMode| !is_mipmapped || has(CU_TRSF_NORMALIZED_COORDINATES) || *mode == AddressMode::Border;
     Sampler {
-        address: description.addressMode.map(|mode| address_mode(mode).unwrap_or_default()),
+        address: description.addressMode.map(|mode| address_mode(mode).filter(is_allowed).unwrap_or_default()),
         filter: filter(description.filterMode),
         level_filter: if is_mipmapped { filter(description.mipmapFilterMode) } else { Filter::Point },
         normalized: has(CU_TRSF_NORMALIZED_COORDINATES) || is_mipmapped,

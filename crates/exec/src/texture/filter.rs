@@ -28,21 +28,23 @@ impl Term {
 
 /// The weighted sum of values that each group holds as integers with one exponent, and the exponent of that sum.
 ///
-/// Groups are added on a grid whose exponent is a multiple of 4. One that is finer rounds down to it.
+/// Groups are added in turn, on a grid whose exponent is a multiple of 4 and grows with the largest value so far.
+/// Whatever is finer rounds down to it.
 fn sum_on_grid(
     terms: &[Term],
     channel: usize,
     exponent: impl Fn(u32) -> u32,
     value: impl Fn(u32, u32) -> i64,
 ) -> (i64, i32) {
-    let top = |term: &Term| term.weighted(channel).map(|(code, _)| exponent(code)).max().unwrap_or(0);
-    let grid = terms.iter().map(top).max().unwrap_or(0) & !3;
-    let on_grid = |term: &Term| {
-        let top = top(term);
+    let (mut total, mut grid) = (0, 0);
+    for term in terms {
+        let top = term.weighted(channel).map(|(code, _)| exponent(code)).max().unwrap_or(0);
         let sum: i64 = term.weighted(channel).map(|(code, weight)| value(code, top) * weight).sum();
-        term.in_1024ths((sum << 3) >> (grid + 3 - top).min(63))
-    };
-    (terms.iter().map(on_grid).sum(), grid as i32 - WEIGHT_BITS)
+        let growth = (top & !3).saturating_sub(grid);
+        grid += growth;
+        total = (total >> growth.min(63)) + ((sum << 3) >> (grid + 3 - top + term.extra_bits).min(63));
+    }
+    (total << 2, grid as i32 - WEIGHT_BITS)
 }
 
 pub(super) fn blend(terms: &[Term], channel: usize, reading: Reading) -> u32 {

@@ -84,7 +84,8 @@ impl<'a> Surface<'a> {
             *at = i64::from(coordinate as i32);
         }
         if let [layer] = *layer {
-            at[2] = layer as i64;
+            // The card keeps 16 bits of it.
+            at[2] = (layer as u16).into();
         }
         if self.access.formatted {
             at[0] *= bytes;

@@ -12,8 +12,14 @@ struct Checked {
 
 impl Checked {
     fn new(contents: Contents) -> Self {
+        Self::on_threads(2, contents)
+    }
+
+    fn on_threads(threads: usize, contents: Contents) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut rig = Rig::with(|settings| settings.check = Some(folder.path().into()));
+        let mut rig = Rig::with(|settings| {
+            (settings.check, settings.threads) = (Some(folder.path().into()), threads.try_into().ok())
+        });
         rig.top = crate::services::SERVICES;
         let checked = Self { rig, folder };
         checked.checker().allocated(Allocation {
@@ -146,6 +152,39 @@ fn shared_accesses_need_a_barrier_that_covers_both_threads() {
 fn stores_of_the_same_value_do_not_race() {
     tells_apart(Kind::GlobalRace, [3, 40], "st.global.u32 [data], ?; ld.global.u32 x, [data];", "7", "b");
     tells_apart(Kind::GlobalRace, [1, 2], "st.global.u8 [data+1], ?;", "7", "t");
+}
+
+#[test]
+fn a_read_may_follow_any_store_of_the_same_value() {
+    let body = "setp.eq.u32 p, t, 0; @p st.global.u32 [data], 7; ? ld.global.u32 x, [data]; bar.sync 0;
+        @p st.global.u32 [data], 7;";
+    tells_apart(Kind::GlobalRace, [200, 64], body, "bar.sync 0;", "");
+}
+
+#[test]
+fn an_earlier_store_of_its_own_does_not_excuse_a_reader() {
+    let body = format!("{FILL} setp.eq.u32 p, t, 0; @p st.shared.u32 [tile+160], 1; ? ld.shared.u32 x, [n];");
+    tells_apart(Kind::SharedRace, [1, 64], &body, "bar.sync 0;", "");
+}
+
+#[test]
+fn a_slow_block_learns_nothing_from_the_next_barrier_of_a_grid() {
+    let meet = |round: u32| {
+        format!(
+            "membar.gl; red.global.add.u32 [data+64], 1;
+            wait{round}: ld.volatile.global.u32 x, [data+64]; setp.lt.u32 p, x, {}; @p bra wait{round};",
+            2 * round
+        )
+    };
+    for (second_barrier, expected) in [(true, vec![]), (false, vec![Kind::GlobalRace])] {
+        let (between, last) = if second_barrier { (meet(2), meet(3)) } else { (String::new(), meet(2)) };
+        let body = format!(
+            "{} mad.wide.u32 a, b, 4, data; st.global.u32 [a], 1; {between}
+            xor.b64 a, a, 4; ld.global.u32 y, [a]; {last}",
+            meet(1)
+        );
+        assert_eq!(Checked::on_threads(1, Contents::Written).kinds(2, 1, &body), expected);
+    }
 }
 
 #[test]
