@@ -94,10 +94,11 @@ extern "C" fn after_fork_in_child() {
 
 extern "C" fn at_exit() {
     let Ok(driver) = Driver::get() else { return };
-    Context::all().iter().for_each(|context| context.console().flush());
     if driver.settings.is_checking() {
+        check::finish_pending_work();
         check::report_leaks(&driver.memory.allocations(), "the program ended");
     }
+    Context::all().iter().for_each(|context| context.console().flush());
     if let Some(table) = driver.executor.stats_table() {
         log::write(&table);
     }

@@ -154,6 +154,23 @@ FINE(unwritten_tail_copied_back)
     cudaMemcpy(host, out, sizeof host, cudaMemcpyDeviceToHost);
 }
 
+struct alignas(16) Sample {
+    char label;
+    long long count;
+};
+__global__ void make_samples(Sample *samples) { samples[threadIdx.x].label = 1, samples[threadIdx.x].count = 2; }
+__global__ void move_samples(uint4 *out, const uint4 *in) { out[threadIdx.x] = in[threadIdx.x]; }
+__global__ void weigh_samples(int *out, const long long *words, long long mask) { out[threadIdx.x] = (words[2 * threadIdx.x] & mask) > 0; }
+void weigh_moved_samples(long long mask)
+{
+    Sample *made = unwritten<Sample>(8), *moved = unwritten<Sample>(8);
+    make_samples<<<1, 8>>>(made);
+    move_samples<<<1, 8>>>((uint4 *)moved, (uint4 *)made);
+    weigh_samples<<<1, 8>>>(unwritten(8), (long long *)moved, mask);
+}
+BUG(padding_moved_and_used, "uninitialised") { weigh_moved_samples(0xffff); }
+FINE(padding_moved_and_ignored) { weigh_moved_samples(0xff); }
+
 __global__ void sum_block(int *out, const int *in, int count, bool pads)
 {
     __shared__ int part[128];

@@ -93,6 +93,13 @@ __global__ void swap_in_tiles(int *out, int partner)
 BUG(partner_in_another_tile, "shared-race") { swap_in_tiles<<<1, 64>>>(unwritten(64), 8); }
 FINE(partner_in_the_tile) { swap_in_tiles<<<1, 64>>>(unwritten(64), 7); }
 
+__global__ void broadcast_in_wide_tiles(int *out)
+{
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+    out[threadIdx.x] = tile.shfl(threadIdx.x, 40);
+}
+FINE(tiles_wider_than_a_warp) { broadcast_in_wide_tiles<<<1, 128>>>(unwritten(128)); }
+
 __global__ void produce_and_consume(int *out, bool hands_back)
 {
     __shared__ int buffer[32];

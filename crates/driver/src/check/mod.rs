@@ -9,6 +9,8 @@ mod order;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
 
@@ -18,7 +20,11 @@ pub(crate) use memory::{
 };
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
 
+use crate::context::Context;
 use crate::{Driver, Error};
+
+/// Long enough for a deadlock to be recognised.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
 
 thread_local! {
     /// The API function that this thread is in.
@@ -57,6 +63,23 @@ pub fn tolerated(rule: &'static str, breach: impl Display) {
         checker.report_as((Kind::Undocumented, rule), || {
             Finding::new(Kind::Undocumented, breach.to_string()).with_note(format!("in {}", origin())).with_hint(rule)
         });
+    }
+}
+
+/// Lets the work that a program leaves behind when it ends be checked too.
+pub(crate) fn finish_pending_work() {
+    let busy: Vec<_> = Context::all().into_iter().filter(|context| context.is_busy()).collect();
+    let Some(checker) = checker().filter(|_| !busy.is_empty()) else { return };
+    let (finished, outcome) = mpsc::channel();
+    // A thread that waits may be given a kernel to run, and that kernel may never end.
+    let _ = std::thread::Builder::new().spawn(move || {
+        busy.iter().for_each(|context| _ = context.finish_work());
+        finished.send(())
+    });
+    if outcome.recv_timeout(PATIENCE_AT_EXIT).is_err() {
+        let finding =
+            Finding::new(Kind::KernelFault, "work was still running when the program ended, and is not fully checked");
+        checker.report(finding.with_hint("synchronise before the end of the program"));
     }
 }
 

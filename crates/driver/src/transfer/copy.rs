@@ -6,7 +6,7 @@ use super::operand::Operand;
 use super::{Extent, Footprint, Side, bytes, ordering};
 use crate::graph::capture;
 use crate::stream::{Operation, Stream};
-use crate::{Error, Result};
+use crate::{Error, Result, check};
 
 /// Up to this size, pageable memory is always staged. Above it, copying twice is only worth it to avoid a wait.
 const ALWAYS_STAGED: usize = 64 << 10;
@@ -62,7 +62,8 @@ impl Transfer {
             self.submit(stream, true)
         } else if !source.memory.is_pageable() {
             self.submit(stream, false)
-        } else if self.extent.volume() > ALWAYS_STAGED && stream.is_ready() {
+        } else if self.extent.volume() > ALWAYS_STAGED && stream.is_ready() && check::checker().is_none() {
+            // The card need not have finished by then, so the checker must not see this wait.
             self.submit(stream, true)
         } else {
             self.staged()?.submit(stream, false)

@@ -193,15 +193,27 @@ impl Watch<'_, '_> {
         self.report(lane, problem);
     }
 
-    /// Whether nothing wrote one of these bytes, which a lane has just read.
-    pub(crate) fn is_unwritten(&self, address: u64, bytes: u8) -> bool {
-        let lacks = |written: &WrittenBytes, offset: u64| !written.has_all(offset..offset + u64::from(bytes));
+    /// A bit for each of the `bytes` at `address`, which a lane has just read, that nothing wrote.
+    pub(crate) fn unwritten_bytes(&self, address: u64, bytes: u32) -> u32 {
+        let lacks = |written: &WrittenBytes, start: u64| {
+            (0..u64::from(bytes))
+                .filter(|byte| !written.has_all(start + byte..start + byte + 1))
+                .map(|byte| 1 << byte)
+                .sum()
+        };
         match Space::of_generic(address) {
             (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
-            _ => self.monitor.entry_at(address).is_some_and(|entry| {
-                entry.written.as_ref().is_some_and(|written| lacks(written, address - entry.range().start))
-            }),
+            _ => self
+                .monitor
+                .entry_at(address)
+                .and_then(|entry| Some(lacks(entry.written.as_ref()?, address - entry.range().start)))
+                .unwrap_or(0),
         }
+    }
+
+    /// A store has put a copy of an unwritten byte at a global address.
+    pub(crate) fn unwrite(&self, address: u64) {
+        self.monitor.checker.allocations.read().mark(address..address + 1, false);
     }
 
     /// After a volatile or atomic read.

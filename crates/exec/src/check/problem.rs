@@ -54,6 +54,26 @@ pub(crate) struct UnwrittenRead {
     pub(crate) site: u32,
     pub(crate) thread: u32,
     pub(crate) address: u64,
+    /// A bit for each byte of the value that derives from unwritten ones.
+    pub(crate) bytes: u8,
+    /// Whether the access also read written bytes, and these have only been moved since, as a structure's padding is.
+    pub(crate) is_padding: bool,
+}
+
+impl UnwrittenRead {
+    pub(crate) fn new(site: u32, thread: u32, address: u64) -> Self {
+        Self { site, thread, address, bytes: u8::MAX, is_padding: false }
+    }
+
+    /// `None` if no byte is left.
+    pub(crate) fn in_bytes(self, bytes: u8) -> Option<Self> {
+        (bytes != 0).then_some(Self { bytes, ..self })
+    }
+
+    /// After a computation that mixes all bytes.
+    pub(crate) fn spread(self) -> Self {
+        Self::new(self.site, self.thread, self.address)
+    }
 }
 
 impl Problem {
@@ -292,7 +312,7 @@ fn race_hint(sites: [&Site; 2], [a, b]: [Moment; 2]) -> &'static str {
     } else if a.thread as usize / WARP_SIZE != b.thread as usize / WARP_SIZE {
         "put __syncthreads() between the two"
     } else {
-        "the lanes of a warp need not run in step; put __syncwarp() or __syncthreads() between the two"
+        "even the lanes of one warp need not run in step; put __syncthreads() or __syncwarp() between the two"
     }
 }
 

@@ -43,8 +43,7 @@ impl Watch<'_, '_> {
                 }
                 None => continue,
             };
-            let read =
-                |lane| UnwrittenRead { site: self.site, thread: self.moment(lane).thread, address: addresses[lane] };
+            let read = |lane| UnwrittenRead::new(self.site, self.moment(lane).thread, addresses[lane]);
             reads.extend(unwritten.into_iter().map(|lane| (lane, read(lane))));
         }
         reads

@@ -3,7 +3,7 @@
 //! A lane whose access would fault is reported and left out, and the launch fails only at its end, so that one run
 //! finds every bug.
 
-use cardless_ptx::ir::{Access, AtomicOp, Op, Order, Scope, Space, TextureOp, WARP_SIZE};
+use cardless_ptx::ir::{Access, AtomicOp, BinaryOp, Op, Order, Scope, Space, TextureOp, WARP_SIZE};
 
 use super::machine::Machine;
 use super::memory::{Places, Request};
@@ -34,7 +34,10 @@ fn site(instruction: &Instruction) -> Site {
         return Site { location, operation, bytes: 0, order, scope, compares: false, fences, uses_old_value };
     };
     let compares = matches!(instruction.op, Op::Atomic(_, AtomicOp::CompareExchange));
-    let uses_old_value = !matches!(instruction.op, Op::Store(_) | Op::Atomic(_, AtomicOp::Exchange));
+    // Cooperative groups initialise their words of shared memory by clearing one bit at a time.
+    let clears_bits =
+        matches!(instruction.op, Op::Atomic(_, AtomicOp::Binary(BinaryOp::And))) && access.scope == Scope::Block;
+    let uses_old_value = !clears_bits && !matches!(instruction.op, Op::Store(_) | Op::Atomic(_, AtomicOp::Exchange));
     let fences = matches!(access.order, Order::Release | Order::AcquireRelease | Order::Sequential);
     Site { location, operation, bytes, order: access.order, scope: access.scope, compares, fences, uses_old_value }
 }
@@ -97,8 +100,8 @@ impl<'a> Machine<'_, 'a> {
         match instruction.op {
             Op::Load(_) => self.load(instruction, access, &addresses, &places),
             Op::Atomic(_, op) => self.atomic(instruction, access, op, &addresses, &places),
-            _ if !self.block.tainted_bytes.is_empty() => self.clean_stored(instruction, access, &addresses),
-            _ => {}
+            _ if self.block.tainted_bytes.is_empty() && self.warp.tainted.is_empty() => {}
+            _ => self.taint_stored(instruction, access, &addresses),
         }
         if request.operation == Operation::Write && places.are_one() {
             self.note_flag(instruction, access, addresses[lanes.first()]);
@@ -171,7 +174,7 @@ impl<'a> Machine<'_, 'a> {
         let site = self.path.pc;
         let mut reads = [None; WARP_SIZE];
         for lane in unwritten {
-            reads[lane] = Some(UnwrittenRead { site, thread: self.warp.thread(lane), address: addresses[lane] });
+            reads[lane] = Some(UnwrittenRead::new(site, self.warp.thread(lane), addresses[lane]));
         }
         match instruction.op {
             Op::Load(_) => self.taint_loaded(instruction, access, addresses, &reads),

@@ -119,8 +119,19 @@ fn unwritten_bytes_are_followed_through_copies() {
         let checked = Checked::new(Contents::Unwritten);
         checked.checker().written(DATA + 1000, written);
         checked.checker().copied(DATA, DATA + 1000, 16);
-        assert_eq!(checked.kinds(1, 2, "ld.global.u32 x, [own]; st.global.u32 [own+64], x;"), expected);
+        assert_eq!(
+            checked.kinds(1, 2, "ld.global.u32 x, [own]; add.u32 x, x, 1; st.global.u32 [own+64], x;"),
+            expected
+        );
     }
+}
+
+#[test]
+fn padding_is_followed_through_registers_and_kernels_that_move_it() {
+    let body = "st.shared.u16 [tile], 5; ld.shared.u32 x, [tile]; st.global.u32 [data], x;
+        ld.global.u32 x, [data]; ?; add.u32 x, x, 1; st.global.u32 [data+4], x;";
+    tells_apart(Kind::Uninitialised, [1, 1], body, "and.b32 x, x, 0xffff", "and.b32 x, x, 0x1ffff");
+    tells_apart(Kind::Uninitialised, [1, 1], body, "shl.b32 x, x, 16", "shr.u32 x, x, 16");
 }
 
 #[test]
