@@ -17,6 +17,16 @@ fn each_device_runs_out_of_its_own_memory() {
 }
 
 #[test]
+fn a_large_allocation_starts_on_a_large_page() {
+    let _machine = Machine::new();
+    for size in [(1 << 20) + 1, 3 << 20, 5_000_001] {
+        let (address, last) = ((allocate(100), allocate(size)).1, (size as u64 - 4) & !3);
+        assert_eq!(address % (2 << 20), 0);
+        assert_eq!((Kernel::store().run(address + last, 7), word(address + last)), (CUDA_SUCCESS, 7));
+    }
+}
+
+#[test]
 fn a_kernel_needs_peer_access_and_a_copy_does_not() {
     let machine = Machine::new();
     let (before, store) = (upload(&[0; 4]), [1, 2, 3].map(|device| (machine.select(device), Kernel::store()).1));

@@ -15,6 +15,9 @@ use crate::{Driver, Error, Result, graph, pool, require};
 
 const MAX_MARGIN: usize = 64 << 10;
 
+/// The card starts an allocation that fills most of such a page on a page of its own. Taichi relies on that.
+const LARGE_PAGE: usize = 2 << 20;
+
 impl Storage {
     /// Zeroed bytes for an allocation of `size`, with margins. Programs that overrun a buffer slightly, or read the
     /// row before a matrix, get away with it on the card.
@@ -24,12 +27,14 @@ impl Storage {
 
     /// The addresses that an allocation in this storage needs, and its own address among them.
     pub fn reserve_addresses(&self) -> Result<(AddressRange, DeviceAddress), MemoryError> {
+        let alignment = if self.backing.size() > LARGE_PAGE / 2 { LARGE_PAGE } else { ALIGNMENT };
+        let lead = self.offset.next_multiple_of(alignment);
         // The gap keeps an access past the margin from landing in the next allocation.
         // Under the checker it is wide enough for a wrong row or slice.
         let size = self.backing.size();
         let gap = if Driver::running().settings.is_checking() { size.clamp(4 << 20, 1 << 30) } else { ALIGNMENT };
-        let range = AddressRange::reserve(size + gap, ALIGNMENT)?;
-        let address = range.start() + self.offset;
+        let range = AddressRange::reserve(lead - self.offset + size + gap, alignment)?;
+        let address = range.start() + lead;
         Ok((range, address))
     }
 
