@@ -1,5 +1,6 @@
 //! Small PTX kernels, run through the public interface.
 
+mod arithmetic;
 mod checker;
 mod compiled;
 mod control;

@@ -68,7 +68,7 @@ impl Rig {
     /// address of word `t` in `own`.
     pub fn observe(&self, grid: u32, block: u32, body: &str) -> (Result<(), Fault>, Footprint) {
         let text = format!(
-            ".version 8.8 .target sm_90 .address_size 64 {}
+            ".version 9.5 .target sm_90 .address_size 64 {}
             .visible .entry probe(.param .u64 buffer) {{ .reg .b32 t, b, x, y, n; .reg .b64 data, own, a; .reg .pred p, q;
             .shared .align 4 .b8 tile[256]; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x;
             ld.param.u64 data, [buffer]; mad.wide.u32 own, t, 4, data;

@@ -36,7 +36,11 @@ pub(crate) enum Placement {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Callee {
-    Function(FunctionId),
+    /// Its definition may return nothing where its caller expects a result.
+    Function {
+        id: FunctionId,
+        returns: bool,
+    },
     Service(Service),
 }
 

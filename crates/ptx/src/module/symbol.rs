@@ -193,6 +193,18 @@ impl Symbol {
         self.as_variable().is_none_or(|variable| variable.shape.space != Space::Shared)
     }
 
+    /// Whether this declares, with a result, a function that `other` defines without one. Numba declares every `void`
+    /// function of C so, and relies on link-time optimisation to reconcile the two.
+    pub(crate) fn adds_a_result_to(&self, other: &Self) -> bool {
+        let (Some(declared), Some(defined)) = (self.as_function(), other.as_function()) else { return false };
+        let without_result = Prototype { results: Arc::default(), parameters: declared.prototype.parameters.clone() };
+        let are_device_functions = declared.tuning.is_none() && defined.tuning.is_none();
+        are_device_functions
+            && !self.is_defined()
+            && other.is_defined()
+            && without_result.agrees_with(&defined.prototype)
+    }
+
     /// Whether both can be declarations of one thing.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {

@@ -79,7 +79,8 @@ impl Bindings for KernelBindings<'_> {
 
     fn callee(&self, symbol: SymbolId) -> Callee {
         let target = self.target(symbol);
-        self.links.service(target).map_or_else(|| Callee::Function(self.ids[&target]), Callee::Service)
+        let returns = self.links.symbol(target).as_function().is_some_and(|it| !it.prototype.results.is_empty());
+        self.links.service(target).map_or_else(|| Callee::Function { id: self.ids[&target], returns }, Callee::Service)
     }
 
     fn static_shared_bytes(&self) -> u32 {

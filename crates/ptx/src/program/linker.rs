@@ -139,7 +139,9 @@ impl Links {
         for candidate in self.symbols().filter(|&symbol| self.is_exported(symbol)) {
             let symbol = self.symbol(candidate);
             let best = exported.entry(&symbol.name).or_insert(candidate);
-            if *best != candidate && !self.symbol(*best).agrees_with(symbol) {
+            let other = self.symbol(*best);
+            let agree = other.agrees_with(symbol) || other.adds_a_result_to(symbol) || symbol.adds_a_result_to(other);
+            if *best != candidate && !agree {
                 return Err(self.error(ErrorKind::Invalid, candidate, "is declared differently in another module"));
             }
             if *best != candidate && [*best, candidate].map(strength) == [(true, Linkage::Visible, None); 2] {

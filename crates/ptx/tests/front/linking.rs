@@ -63,6 +63,18 @@ fn conflicts_and_gaps_name_the_symbol() {
 }
 
 #[test]
+fn a_declaration_may_add_a_result_and_nothing_else() {
+    let user = ".extern .func (.reg .b64 d) f(.reg .b32 s); .entry k() { .reg .b64 l; call (l), f, (1); }";
+    let void = ".visible .func f(.reg .b32 s) { membar.gl; }";
+    for texts in [[user, void], [void, user]] {
+        assert_eq!(link(&texts).unwrap().lower(0, LowerOptions::default()).unwrap().functions.len(), 2);
+    }
+    for other in [".visible .func f() {}", ".visible .func (.reg .b32 d) f(.reg .b32 s) {}"] {
+        assert!(link(&[user, other]).unwrap_err().cause.contains("declared differently"));
+    }
+}
+
+#[test]
 fn a_library_function_that_nothing_calls_may_call_what_is_missing() {
     let library = ".extern .func gone(); .visible .func spare() { call gone; }";
     link(&[library, ".entry k() {}"]).unwrap();

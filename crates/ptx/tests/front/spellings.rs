@@ -29,6 +29,27 @@ fn every_form_of_instruction_lowers_with_and_without_a_guard() {
     }
 }
 
+/// `ptxas` 13.5 accepts these, and those of the baseline do not know them.
+#[test]
+fn forms_since_ptx_9_need_its_version() {
+    for spelling in [
+        "clmad.lo.u64 l, l, l, 1;",
+        "atom.add.noftz.f32 r, [l], r;",
+        "ld.mmio.acquire.sys.global.u32 r, [l];",
+        "st.mmio.release.sys.global.u32 [l], r;",
+        "fence.proxy.alias.acquire.sys;",
+        "fence.proxy.async::generic.release.sync_restrict::shared::cluster::read.cluster;",
+        "fence.alias.sync_restrict::read.release.sys;",
+        "cp.async.bulk.wait_group.sync_restrict::proxy::async 0;",
+        "mbarrier.init.layout::v0.shared.b64 [r], r;",
+        "prefetch.global.L1::32B.valid_addr [l];",
+    ] {
+        let text = harness::module("", spelling);
+        assert!(refusal(&text).cause.contains("it needs `.version 9."), "{spelling}");
+        harness::load(text.replace(".version 8.8", ".version 9.5").as_bytes()).unwrap();
+    }
+}
+
 #[test]
 fn verdicts_are_those_recorded_from_ptxas() {
     let wrong = cases().filter_map(|case| match (harness::load(case.text.as_bytes()), case.cause) {

@@ -20,7 +20,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
     } else if cx.take("commit_group") || (!is_bulk && cx.take("wait_all")) {
         Ok(())
     } else if cx.take("wait_group") {
-        let _ = is_bulk && cx.take("read");
+        let _ = is_bulk && cx.take_any(&["read", "sync_restrict::proxy::async"]);
         cx.immediate(0).map(drop)
     } else if is_bulk {
         bulk(cx)

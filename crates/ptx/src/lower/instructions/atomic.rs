@@ -42,6 +42,7 @@ fn operation(cx: &mut Context, space: Option<Space>, is_vector: bool) -> Result<
     let by_sign = |signed, unsigned| AtomicOp::Binary(if ty.is_signed() { signed } else { unsigned });
     let op = match (name, ty) {
         (_, F16 | F16x2 | Bf16 | Bf16x2) => cx.require("noftz").map(|()| numeric::half_atomic(name, ty))?,
+        (_, F32) if cx.take("noftz") => cx.needs(90, (9, 4)).map(|()| AtomicOp::Binary(BinaryOp::FloatAdd))?,
         // The card flushes subnormals in global memory, and not in shared.
         (_, F32) if space != Some(Space::Shared) => AtomicOp::FlushingAdd,
         (_, F32 | F64) => AtomicOp::Binary(BinaryOp::FloatAdd),
@@ -133,6 +134,7 @@ pub(super) fn fence(cx: &mut Context) -> Result<()> {
     } else {
         cx.needs(70, (6, 0))?;
         cx.take_any(&["mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster"]);
+        let _ = cx.take("sync_restrict::read") && cx.take("alias");
         let order = if cx.take("sc") { Some(Order::Sequential) } else { cx.take_one(&ORDERS[1..]) };
         (order.unwrap_or(Order::AcquireRelease), cx.require_one(SCOPES)?)
     };
@@ -143,6 +145,9 @@ pub(super) fn fence(cx: &mut Context) -> Result<()> {
 /// There is only one way to memory here, so there is nothing to order between the ways.
 fn proxy_fence(cx: &mut Context) -> Result<()> {
     if cx.take("alias") {
+        if cx.take_any(&["acquire", "release"]) {
+            return cx.needs(90, (9, 4)).and(cx.require("sys"));
+        }
         return cx.needs(60, (7, 5));
     }
     cx.needs(90, (8, 0))?;
@@ -154,7 +159,9 @@ fn proxy_fence(cx: &mut Context) -> Result<()> {
     let acquires = cx.require_one(&[("acquire", true), ("release", false)])?;
     cx.require_one(SCOPES)?;
     if !of_tensor_map {
-        cx.require(if acquires { "sync_restrict::shared::cluster" } else { "sync_restrict::shared::cta" })?;
+        if acquires || !cx.take("sync_restrict::shared::cluster::read") {
+            cx.require(if acquires { "sync_restrict::shared::cluster" } else { "sync_restrict::shared::cta" })?;
+        }
     } else if acquires {
         cx.address(0, None)?;
         cx.immediate(1)?;

@@ -29,6 +29,9 @@ fn introduced(opcode: &str, modifier: &str) -> Option<(u32, (u32, u32))> {
         "param::entry" | "param::func" => (0, (8, 3)),
         "b128" => (70, (8, 3)),
         "tensormap::generic" => (90, (8, 3)),
+        "layout::v0" => (90, (9, 3)),
+        "valid_addr" | "sync_restrict::shared::cluster::read" => (90, (9, 4)),
+        "sync_restrict::read" | "sync_restrict::proxy::async" => (90, (9, 5)),
         _ => return None,
     })
 }

@@ -241,6 +241,22 @@ pub(super) fn extend(cx: &mut Context) -> Result<()> {
     cx.write(0, ty, result)
 }
 
+/// `clmad`: one half of a product in which every addition is an exclusive or.
+pub(super) fn carryless_multiply(cx: &mut Context) -> Result<()> {
+    cx.needs(80, (9, 3))?;
+    let upper = cx.require_one(&[("lo", false), ("hi", true)])?;
+    cx.take_type(&[U64])?;
+    let [a, b, mut sum] = cx.sources(U64)?;
+    for bit in u32::from(upper)..64 {
+        let (shift, distance) = if upper { (ShiftRightUnsigned, 64 - bit) } else { (ShiftLeft, bit) };
+        let (shifted, factor) = (cx.binary(shift, a, Operand::b32(distance)), cx.binary_with(And, b, 1 << bit));
+        let is_set = cx.compare_with(Relation::NotEqual, factor, 0);
+        let term = cx.select(is_set, shifted, Operand::b64(0));
+        sum = cx.binary(Xor, sum, term);
+    }
+    cx.write(0, U64, sum)
+}
+
 /// The four selectors that each mode of `prmt` chooses among, the first lowest.
 const PERMUTATIONS: [(&str, u64); 6] = [
     ("f4e", 0x6543_5432_4321_3210),

@@ -47,7 +47,9 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
             cx.values(Op::CallIndirect, ir::Type::B32, count, &[&[pointer], &words[..]].concat()).to_vec()
         }
         Target::Named(symbol) => match bindings.callee(symbol) {
-            Callee::Function(id) => cx.values(Op::Call(id), ir::Type::B32, count, &words).to_vec(),
+            Callee::Function { id, returns } => {
+                cx.values(Op::Call(id), ir::Type::B32, if returns { count } else { 0 }, &words).to_vec()
+            }
             Callee::Service(service) => call_service(cx, service, &words),
         },
     };

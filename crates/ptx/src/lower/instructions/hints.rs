@@ -19,6 +19,7 @@ pub(super) fn cache(cx: &mut Context) -> Result<()> {
         "prefetch" if cx.has("tensormap") => {
             (matches!(space, None | Some(Space::Const | Space::Param)), &["tensormap"])
         }
+        "prefetch" if in_global && cx.take("valid_addr") => (true, &["L1::32B"]),
         "prefetch" if in_global => (true, &["L1", "L2", "L2::evict_last", "L2::evict_normal"]),
         "prefetch" => (space == Some(Space::Local), &["L1", "L2"]),
         "prefetchu" => (space.is_none(), &["L1"]),

@@ -42,6 +42,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
     ];
     match cx.require_one(&names.map(|name| (name, name)))? {
         "init" => {
+            cx.take("layout::v0");
             let (object, count) = (object(cx, 0)?, cx.source(1, U32)?);
             let count = cx.truncate(count, COUNT_BITS);
             let fresh = worth(cx, count, ARRIVAL + EXPECTED_ARRIVAL);

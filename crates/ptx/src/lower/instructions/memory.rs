@@ -61,7 +61,10 @@ impl Transfer {
         if let Some(order) = cx.take_one(&[("relaxed", Order::Relaxed), one_way]) {
             cx.needs(70, (6, 0))?;
             (transfer.order, transfer.scope) = (order, cx.require_one(SCOPES)?);
-            may_hint &= !(in_global && order == Order::Relaxed && transfer.scope == Scope::System && cx.take("mmio"));
+            if in_global && transfer.scope == Scope::System && cx.take("mmio") {
+                cx.needs(70, if order == Order::Relaxed { (8, 2) } else { (9, 3) })?;
+                may_hint = false;
+            }
         } else if cx.take("volatile") {
             (transfer.order, transfer.scope) = (Order::Volatile, Scope::System);
         } else if cx.opcode() != "ldu" {

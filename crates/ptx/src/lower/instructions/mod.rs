@@ -57,6 +57,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "bfi" => bits::insert(cx),
         "bmsk" => bits::mask(cx),
         "szext" => bits::extend(cx),
+        "clmad" => bits::carryless_multiply(cx),
         "prmt" => bits::permute(cx),
 
         "setp" => compare::set_predicate(cx),

@@ -25,9 +25,7 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
     if [target, source].contains(&Type::Bf16) {
         if [target, source].contains(&Type::F32) { cx.needs(80, (7, 0))? } else { cx.needs(90, (7, 8))? }
     }
-    let has_conversion = |float: FloatType, integer: Type| {
-        !float.packed && integer.is_integer() && !(float.format == Format::BF16 && integer.bits() == 8)
-    };
+    let has_conversion = |float: FloatType, integer: Type| !float.packed && integer.is_integer();
     let result = match (FloatType::of(target), FloatType::of(source)) {
         _ if target.is_integer() && source.is_integer() => between_integers(cx, target, source),
         _ if (target, source) == (Type::Tf32, Type::F32) => to_tf32(cx),
