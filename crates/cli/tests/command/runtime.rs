@@ -50,6 +50,15 @@ fn a_static_runtime_in_a_library_is_redirected_before_its_constructors() {
 }
 
 #[test]
+fn nvrtc_gives_ptx_for_a_cubin() {
+    let folder = tempfile::tempdir().unwrap();
+    let [nvrtc, other] =
+        ["libnvrtc.so.13", "libother.so"].map(|name| compile(folder.path(), name, &["nvrtc.c", "-shared", "-fPIC"]));
+    let loader = compile(folder.path(), "loader", &["loader.c"]);
+    assert_eq!(succeed(cardless().arg("run").args([loader, nvrtc, other])), "4 bytes of PTX\n6 bytes of cubin\n");
+}
+
+#[test]
 fn a_runtime_that_is_not_redirected_says_why() {
     let folder = tempfile::tempdir().unwrap();
     let complaint = |command: &mut Command| stderr(&command.output().unwrap());

@@ -3,10 +3,13 @@
 use std::ffi::{CStr, OsStr, c_int, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::slice;
+use std::{io, slice};
 
-use libc::{Elf64_Phdr, Elf64_Sym, PF_R, PF_X, PT_DYNAMIC, PT_LOAD, dl_phdr_info};
-use object::elf::{DT_GNU_HASH, DT_HASH, DT_NULL, DT_STRSZ, DT_STRTAB, DT_SYMTAB, SHN_UNDEF};
+use libc::{Elf64_Phdr, Elf64_Sym, PF_R, PF_X, PT_DYNAMIC, PT_GNU_RELRO, PT_LOAD, dl_phdr_info};
+use object::elf::{DT_GNU_HASH, DT_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELASZ};
+use object::elf::{DT_STRSZ, DT_STRTAB, DT_SYMTAB, SHN_UNDEF};
+
+use super::patch::PAGE_BYTES;
 
 /// The program or a shared library. Only one that is starting is ever looked at, so it stays loaded meanwhile.
 #[derive(Clone, Copy)]
@@ -60,6 +63,48 @@ impl Object {
             let name = |symbol: &Elf64_Sym| CStr::from_ptr((names + symbol.st_name as usize) as _);
             let symbols = slice::from_raw_parts(symbols as *const Elf64_Sym, count);
             symbols.iter().any(|symbol| symbol.st_shndx == SHN_UNDEF && name(symbol) == function)
+        }
+    }
+
+    /// Sends the object's own calls of an imported `function` to `replacement`.
+    ///
+    /// # Safety
+    /// None of the object's code is running, and `replacement` has the function's signature.
+    pub unsafe fn replace_import(&self, function: &CStr, replacement: usize) -> io::Result<()> {
+        let slot = self.import_slot(function).ok_or_else(|| io::Error::other(format!("it lacks {function:?}")))?;
+        let page = slot / PAGE_BYTES * PAGE_BYTES;
+        // The loader makes the whole pages of this segment read-only once it has relocated them.
+        let is_sealed = self.segments.iter().filter(|segment| segment.p_type == PT_GNU_RELRO).any(|segment| {
+            let start = self.bias.wrapping_add(segment.p_vaddr as usize);
+            start <= slot && page + PAGE_BYTES <= start + segment.p_memsz as usize
+        });
+        // SAFETY: the slot is a word of the object's data, which is writable unless it is sealed.
+        unsafe {
+            let protect = |extra| match is_sealed && libc::mprotect(page as _, PAGE_BYTES, libc::PROT_READ | extra) != 0
+            {
+                true => Err(io::Error::last_os_error()),
+                false => Ok(()),
+            };
+            protect(libc::PROT_WRITE)?;
+            (slot as *mut usize).write(replacement);
+            protect(0)
+        }
+    }
+
+    /// Where the loader puts the address of an imported `function`.
+    fn import_slot(&self, function: &CStr) -> Option<usize> {
+        let (symbols, names) = (self.table(DT_SYMTAB)? as *const Elf64_Sym, self.table(DT_STRTAB)?);
+        // SAFETY: these are the tables that the loader itself has used. A relocation is an offset, a symbol's number
+        // above a type, and an addend.
+        unsafe {
+            let relocations = |(table, size)| {
+                let count = self.dynamic_entry(size)? / size_of::<[usize; 3]>();
+                Some(slice::from_raw_parts(self.table(table)? as *const [usize; 3], count))
+            };
+            let name = |info: usize| CStr::from_ptr((names + (*symbols.add(info >> 32)).st_name as usize) as _);
+            let mut all =
+                [(DT_JMPREL, DT_PLTRELSZ), (DT_RELA, DT_RELASZ)].into_iter().filter_map(relocations).flatten();
+            all.find(|&&[_, info, _]| name(info) == function).map(|&[offset, ..]| self.bias.wrapping_add(offset))
         }
     }
 

@@ -9,7 +9,9 @@
 //! `dlopen` instead would come too late, and would change whose search path it uses.
 
 mod loaded;
+mod nvrtc;
 mod patch;
+mod python;
 mod symbols;
 
 use std::arch::naked_asm;
@@ -38,6 +40,8 @@ extern "C" fn __gmon_start__() {
 extern "C" fn redirect_library(caller: usize) {
     if let Some(library) = Object::library_holding(caller) {
         redirect(&library);
+        nvrtc::redirect(&library);
+        python::redirect(&library);
     }
 }
 

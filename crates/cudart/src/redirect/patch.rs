@@ -9,7 +9,7 @@ use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 
 const FAR_JUMP_BYTES: usize = 12;
 const NEAR_JUMP_BYTES: usize = 5;
-const PAGE_BYTES: usize = 4096;
+pub(super) const PAGE_BYTES: usize = 4096;
 
 /// A function of `room` bytes at `from`, whose callers are to arrive at `to`.
 #[derive(Clone, Copy)]

@@ -1,4 +1,4 @@
-//! Finds the runtime's functions in the symbol table of an object's file, which is not mapped with the rest.
+//! Finds functions in the symbol table of an object's file, which is not mapped with the rest.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -15,10 +15,18 @@ use crate::exports;
 /// Functions that the runtime always has, and that a library which only wraps some of its calls does not.
 const MARKERS: [&str; 2] = ["__cudaRegisterFatBinary", "cudaGetExportTable"];
 
-/// A copy of NVIDIA's runtime: the address and the size of each function, by name.
-pub(super) struct Runtime(BTreeMap<String, (usize, usize)>);
+/// The address and the size of each function, by name.
+pub(super) type Functions = BTreeMap<String, (usize, usize)>;
+
+/// A copy of NVIDIA's runtime.
+pub(super) struct Runtime(Functions);
 
 pub(super) fn find_runtime(object: &Object) -> Option<Runtime> {
+    find_functions(object, &["cuda", "__cuda"], &MARKERS).map(Runtime)
+}
+
+/// The functions whose names have one of the `prefixes`, if all of the `required` are among them.
+pub(super) fn find_functions(object: &Object, prefixes: &[&str], required: &[&str]) -> Option<Functions> {
     let file = ReadCache::new(File::open(object.path()).ok()?);
     let elf = ElfFile64::<NativeEndian, _>::parse(&file).ok()?;
     let mut functions = BTreeMap::new();
@@ -28,7 +36,7 @@ pub(super) fn find_runtime(object: &Object) -> Option<Runtime> {
         };
         for symbol in table.iter() {
             let name = names.get(symbol.st_name.get(NativeEndian) as usize..)?;
-            if !name.starts_with(b"cuda") && !name.starts_with(b"__cuda") || symbol.st_type() != STT_FUNC {
+            if !prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes())) || symbol.st_type() != STT_FUNC {
                 continue;
             }
             let name = CStr::from_bytes_until_nul(name).ok()?.to_str().ok()?;
@@ -40,7 +48,7 @@ pub(super) fn find_runtime(object: &Object) -> Option<Runtime> {
         }
     }
     // The file may have been replaced since it was mapped.
-    let is_loaded = |name| {
+    let is_loaded = |name: &str| {
         let &(address, size) = functions.get(name)?;
         let in_file = |section: ElfSection64<'_, '_, NativeEndian, _>| {
             let offset = (address.wrapping_sub(object.bias) as u64).checked_sub(section.address())?;
@@ -49,7 +57,7 @@ pub(super) fn find_runtime(object: &Object) -> Option<Runtime> {
         };
         Some(elf.sections().find_map(in_file)? == object.code(address, size)?)
     };
-    MARKERS.into_iter().all(|name| is_loaded(name) == Some(true)).then_some(Runtime(functions))
+    required.iter().all(|name| is_loaded(name) == Some(true)).then_some(functions)
 }
 
 impl Runtime {
