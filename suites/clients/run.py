@@ -13,6 +13,8 @@ from pathlib import Path
 import mpi_cases
 import nvcc_cases
 import python_cases
+import rust_cases
+import sample_cases
 from cases import Case
 from environments import Unavailable
 
@@ -72,7 +74,7 @@ def verdict(case: Case, arguments: argparse.Namespace) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    cases = [*nvcc_cases.cases(), *mpi_cases.cases(), *python_cases.cases()]
+    cases = [case for kind in [nvcc_cases, sample_cases, mpi_cases, python_cases, rust_cases] for case in kind.cases()]
     cases = [case for case in cases if case.quick or not arguments.quick]
     cases = [case for case in cases if not arguments.names or any(name in case.name for name in arguments.names)]
     if not cases:
