@@ -18,7 +18,8 @@ MODES = {
     "ampere": ["-arch=sm_80"],
     "hopper": ["-arch=sm_90"],
     "debug": ["-arch=sm_90", "-G"],
-    "clang": ["-O2", "--cuda-gpu-arch=sm_80", "--cuda-include-ptx=all"],
+    # From sm_80 on, the headers of clang 19 swap the operands of `redux.sync`.
+    "clang": ["-O2", "--cuda-gpu-arch=sm_75", "--cuda-include-ptx=all", "--cuda-feature=+ptx84"],
 }
 
 QUICK = ["groups/hopper", "language/default", "libcudacxx/hopper"]
@@ -50,4 +51,6 @@ def cases() -> Iterator[Case]:
     for source in sorted(SAMPLES.glob("*.cu")):
         for mode in MODES:
             name = f"{source.stem}/{mode}"
-            yield Case(f"samples/{name}", partial(prepare, source, mode), name in QUICK, 120)
+            # clang refuses libcu++'s shared objects, which have constructors.
+            if name != "libcudacxx/clang":
+                yield Case(f"samples/{name}", partial(prepare, source, mode), name in QUICK, 120)

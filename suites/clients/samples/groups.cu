@@ -34,7 +34,7 @@ __global__ void sum_alike(const int *in, int *out) {
 }
 
 __global__ void reverse(const int *in, int *out) {
-    __shared__ alignas(16) int staged[THREADS];
+    __shared__ __align__(16) int staged[THREADS];
     auto block = cg::this_thread_block();
     cg::memcpy_async(block, staged, in + blockIdx.x * THREADS, sizeof staged);
     cg::wait(block);

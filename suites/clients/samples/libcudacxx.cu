@@ -39,7 +39,7 @@ __global__ void relay(cuda::atomic<int> *turn, int *order) {
 __global__ void rotate(const int *in, int *out) {
     __shared__ BlockBarrier barrier;
     __shared__ cuda::latch<cuda::thread_scope_block> *finished;
-    __shared__ alignas(16) int values[THREADS];
+    __shared__ __align__(16) int values[THREADS];
     auto block = cg::this_thread_block();
     if (threadIdx.x == 0) init(&barrier, THREADS), finished = new cuda::latch<cuda::thread_scope_block>(THREADS);
     block.sync();
