@@ -168,6 +168,9 @@ fn meet(board: &mut Board<'_>, arena: &Arena, group: usize, waits: &[(u32, &Wait
         let (offset, bytes) = place(slot, lane);
         arena.read_value(offset, bytes)
     };
+    if !waits.iter().any(|(_, wait, _)| matches!(wait, Wait::Members { .. })) {
+        return;
+    }
     let live = waits.iter().fold(LaneMask::NONE, |live, &(.., lanes)| live | lanes);
     let (mut wants, mut unmet) = ([None; WARP_SIZE], LaneMask::NONE);
     for &(_, wait, lanes) in waits {

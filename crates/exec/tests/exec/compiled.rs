@@ -105,3 +105,16 @@ fn a_run_of_shared_memory_may_end_in_idle_lanes() {
         mov.u32 n, %nctaid.x; mad.lo.u32 y, n, 32, y; ld.shared.u32 x, [y]; st.global.u32 [own], x;";
     assert!(runs_alike(64, body));
 }
+
+#[test]
+fn a_shuffle_waits_for_the_lane_that_polls() {
+    // The second warp raises the flag, which only the first lane waits for.
+    let wait = "mov.u32 x, 0; setp.eq.u32 p, t, 0; @!p bra raise;
+        again: ld.volatile.global.u32 x, [data+2000]; setp.ne.u32 q, x, 77; @q bra again;
+        raise: setp.eq.u32 p, t, 32; @p st.volatile.global.u32 [data+2000], 77;";
+    let share =
+        "shfl.sync.idx.b32 x, x, 0, 31, -1; setp.eq.u32 p, x, 77; vote.sync.ballot.b32 y, p, -1; xor.b32 x, x, y;";
+    for between in ["", "bar.sync 0;", "bar.warp.sync -1;"] {
+        assert!(runs_alike(64, &format!("{wait} {between} {share} st.global.u32 [own], x;")));
+    }
+}

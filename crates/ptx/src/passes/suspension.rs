@@ -30,17 +30,20 @@ pub(super) fn find(function: &Function, structure: &Structure, divergence: &Dive
         groups_stay_whole: true,
     };
     found.judge(function, structure, divergence);
-    if !found.lockstep || members_may_part(function, divergence) {
-        let stops = |each: &Instruction| is_barrier(each) || members_meet(each).is_some();
-        found.stops = function.block_ids().map(|block| positions(block, &stops)).collect();
-        (found.lockstep, found.groups_stay_whole) = (false, false);
+    let stops = if members_may_part(function, divergence) {
+        function.block_ids().map(|block| positions(block, &is_meeting)).collect()
+    } else {
+        found.with_meetings_of_parted_lanes(function, structure, divergence)
+    };
+    if stops != found.stops {
+        (found.stops, found.lockstep, found.groups_stay_whole) = (stops, false, false);
     }
     found
 }
 
 impl Suspensions {
     fn judge(&mut self, function: &Function, structure: &Structure, divergence: &Divergence) {
-        let stops_in = |block: &BlockId| !self.stops[block.index()].is_empty() || self.turns.contains(block);
+        let stops_in = |block: &BlockId| self.stops_in(*block);
         let starts = function.block_ids().filter(stops_in);
         let leads_to_stop =
             flow::reachable(function.blocks.len(), starts, |block| structure.predecessors(block).iter().copied());
@@ -53,10 +56,62 @@ impl Suspensions {
         }
         (self.lockstep, self.groups_stay_whole) = (lockstep, whole);
     }
+
+    fn stops_in(&self, block: BlockId) -> bool {
+        !self.stops[block.index()].is_empty() || self.turns.contains(&block)
+    }
+
+    /// Adds the warp operations that some lanes can reach while others have stopped on the way. The lanes are together
+    /// again after a meeting of the whole warp or block that no branch lets them miss.
+    fn with_meetings_of_parted_lanes(
+        &self,
+        function: &Function,
+        structure: &Structure,
+        divergence: &Divergence,
+    ) -> Vec<Vec<usize>> {
+        let count = function.blocks.len();
+        let waits_in = |block: &BlockId| self.stops_in(*block) || function[*block].instructions.iter().any(is_meeting);
+        let leads_to_wait = flow::reachable(count, function.block_ids().filter(waits_in), |block| {
+            structure.predecessors(block).iter().copied()
+        });
+        let (mut may_be_missed, mut to_visit) = (vec![false; count], Vec::new());
+        for (&branch, fork) in &divergence.forks {
+            if function[branch].terminator.successors().iter().all(|side| leads_to_wait[side.index()]) {
+                fork.region.iter().for_each(|block| may_be_missed[block.index()] = true);
+                if fork.region.iter().any(|&block| self.stops_in(block)) {
+                    to_visit.extend(&fork.region);
+                }
+            }
+        }
+        // Lanes that take different barriers can stay out of step for good.
+        let barriers_gather = (0..count).all(|block| !may_be_missed[block] || self.stops[block].is_empty());
+        let gathers = |instruction: &Instruction| match instruction.op {
+            Op::Barrier(_) => barriers_gather,
+            _ => instruction.operands[0] == Operand::b32(u32::MAX),
+        };
+        let mut stops = self.stops.clone();
+        flow::reachable(count, to_visit, |block| {
+            let instructions = function[block].instructions.iter().enumerate();
+            for (position, meeting) in instructions.filter(|(_, each)| is_meeting(each)) {
+                if let Err(place) = stops[block.index()].binary_search(&position) {
+                    stops[block.index()].insert(place, position);
+                }
+                if !may_be_missed[block.index()] && gathers(meeting) {
+                    return Default::default();
+                }
+            }
+            function[block].terminator.successors()
+        });
+        stops
+    }
 }
 
 fn is_barrier(instruction: &Instruction) -> bool {
     matches!(instruction.op, Op::Barrier(_))
+}
+
+fn is_meeting(instruction: &Instruction) -> bool {
+    is_barrier(instruction) || members_meet(instruction).is_some()
 }
 
 fn members_meet(instruction: &Instruction) -> Option<WarpOp> {
@@ -77,9 +132,7 @@ fn members_may_part(function: &Function, divergence: &Divergence) -> bool {
         }
         // For each side, the first operations that its lanes can come to before a barrier.
         let next_ops = |side: BlockId| {
-            let first_stop = |block: BlockId| {
-                function[block].instructions.iter().find(|each| is_barrier(each) || members_meet(each).is_some())
-            };
+            let first_stop = |block: BlockId| function[block].instructions.iter().find(|each| is_meeting(each));
             let reached = flow::reachable(function.blocks.len(), [side], |block| match first_stop(block) {
                 Some(_) => Default::default(),
                 None => function[block].terminator.successors(),
