@@ -55,6 +55,8 @@ struct Generator {
     helpers: Vec<Together>,
     /// Threads may end early, so no lane may count on another's value.
     exits: bool,
+    /// Some loops poll memory, and so let other lanes run ahead.
+    polls: bool,
     in_kernel: bool,
     labels: u32,
     nodes_left: u32,
@@ -64,9 +66,10 @@ pub fn generate(seed: u64) -> Program {
     let mut rng = Rng::with_seed(seed);
     let (grid, block) = ([rng.u32(1..4), rng.u32(1..3), 1], BLOCKS[rng.usize(..BLOCKS.len())]);
     let (exits, helpers) = (rng.u8(..4) == 0, rng.usize(..8).saturating_sub(5));
+    let polls = rng.bool();
     let program = Program { grid, block, bodies: Vec::new() };
     let mut generator =
-        Generator { rng, program, helpers: Vec::new(), exits, in_kernel: false, labels: 0, nodes_left: 0 };
+        Generator { rng, program, helpers: Vec::new(), exits, polls, in_kernel: false, labels: 0, nodes_left: 0 };
     for _ in 0..helpers {
         let together = generator.pick(&[Together::Thread, Together::Thread, Together::Warp, Together::Block]);
         generator.add_function(together, 8);
@@ -184,6 +187,7 @@ impl Generator {
             }
             20..=24 => self.snippet(snippets::MEMORY, ""),
             25 | 26 => hash(&self.fill("($v|$v|$w|$f|$d|$p)")),
+            27 if self.polls => self.poll(together),
             _ => self.snippet(snippets::ARITHMETIC, ""),
         })
     }
@@ -228,6 +232,15 @@ impl Generator {
                 Vec::new(),
             ),
         ])
+    }
+
+    /// Waits a few rounds for a word that never comes.
+    fn poll(&mut self, together: Together) -> String {
+        let (label, count) = (self.label(), self.small_number(together));
+        self.fill(&format!(
+            "{count} L{label}: ld.volatile.global.u32 %y, [%in]; add.u32 $v, $v, %x; sub.s32 %x, %x, 1; \
+             setp.ge.s32 %q, %x, 0; setp.ne.and.u32 %q, %y, 0, %q; @%q bra L{label};"
+        ))
     }
 
     /// Irreducible control flow.

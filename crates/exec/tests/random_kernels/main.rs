@@ -70,7 +70,7 @@ fn the_engines_agree() {
         },
     };
 
-    let (first, count) = (setting("RANDOM_KERNELS_SEED", 0), setting("RANDOM_KERNELS_COUNT", 8));
+    let (first, count) = (setting("RANDOM_KERNELS_SEED", 0), setting("RANDOM_KERNELS_COUNT", 32));
     let mut compared = 0;
     for seed in first..first + count {
         let program = generator::generate(seed);
