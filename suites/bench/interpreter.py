@@ -74,7 +74,9 @@ def main():
         os.environ["LIBCUDA"] = options.lib
     if options.child:
         driver.start()
-        return print(json.dumps(time_and_memory(kernels[options.child]) if options.child in kernels else instruction_rate()))
+        return print(
+            json.dumps(time_and_memory(kernels[options.child]) if options.child in kernels else instruction_rate())
+        )
     print(f"{in_child('rate') / 1e6:.0f} million warp instructions a second on one core\n")
     print(f"{'ms':18}{'interpreter':>12}{'checker':>12}{'ratio':>8}{'extra bytes per byte':>22}{'findings':>10}")
     ratios, findings = [], 0

@@ -83,7 +83,14 @@ def texture_over_freed_pool_memory():
 # Memory that nothing wrote.
 program("unwritten_histogram", "uninitialised", "", "atomicAdd(b + t % 8, 1);", b=unwritten)
 program("unwritten_condition", "uninitialised", "", "if (b[t] == 0) a[t] = 1;", b=unwritten)
-program("unwritten_in_a_debug_build", "uninitialised", "", "int v[2] = {b[t], 1}; a[t] = min(v[0], v[1]);", "-G", b=unwritten)
+program(
+    "unwritten_in_a_debug_build",
+    "uninitialised",
+    "",
+    "int v[2] = {b[t], 1}; a[t] = min(v[0], v[1]);",
+    "-G",
+    b=unwritten,
+)
 program(
     "unwritten_by_way_of_shared",
     "uninitialised",
@@ -96,6 +103,15 @@ kernel(
     "unwritten_shared_bins",
     "uninitialised",
     "__shared__ int s[64]; atomicAdd(s + b[t], 1); __syncthreads(); if (!t) a[0] = s[0];",
+)
+kernel(
+    "one_byte_of_a_word", "uninitialised", "__shared__ volatile int s[64]; ((volatile char*)s)[4 * t] = 1; a[t] = s[t];"
+)
+kernel(
+    "unwritten_partial_sums",
+    "uninitialised",
+    "__shared__ int s[32]; if (t % 32 == 0) s[t / 32] = t; __syncthreads();"
+    " int v = s[t % 32]; for (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d); if (!t) a[0] = v;",
 )
 kernel(
     "fine_ignored_tail",
@@ -116,8 +132,14 @@ CASES["fine_partial_copy"] = None, lambda: copied(256), False
 
 # Races in shared memory.
 FILL = "__shared__ int s[64]; s[t] = t; __syncthreads();"
-kernel("overwritten_while_read", "shared-race", f"{FILL} a[t] = s[63 - t]; s[t] = b[t]; __syncthreads(); b[t] = s[t ^ 1];")
-kernel("last_reader_writes", "shared-race", f"{FILL} a[t] = s[0]; __syncwarp(); if (t == 63) s[0] = 9; __syncthreads(); b[t] = s[t];")
+kernel(
+    "overwritten_while_read", "shared-race", f"{FILL} a[t] = s[63 - t]; s[t] = b[t]; __syncthreads(); b[t] = s[t ^ 1];"
+)
+kernel(
+    "last_reader_writes",
+    "shared-race",
+    f"{FILL} a[t] = s[0]; __syncwarp(); if (t == 63) s[0] = 9; __syncthreads(); b[t] = s[t];",
+)
 kernel("syncwarp_across_warps", "shared-race", "__shared__ int s[64]; s[t] = t; __syncwarp(); a[t] = s[63 - t];")
 kernel(
     "syncwarp_of_half_a_warp",
@@ -146,12 +168,42 @@ HANDOVER = "if (atomicAdd(a, 1) == 3) { __threadfence(); a[1] = b[0] + b[1] + b[
 LOCKED = "while (atomicCAS(a, 0, 1)) {} __threadfence(); a[1] += t + 1; __threadfence();"
 kernel("handover_without_a_fence", "global-race", f"if (!t) {{ b[blockIdx.x] = 7; {HANDOVER} }}", grid=4)
 kernel("fence_before_the_write", "global-race", f"if (!t) {{ __threadfence(); b[blockIdx.x] = 7; {HANDOVER} }}", grid=4)
-kernel("fence_of_block_scope", "global-race", f"if (!t) {{ b[blockIdx.x] = 7; __threadfence_block(); {HANDOVER} }}", grid=4)
+kernel(
+    "fence_of_block_scope", "global-race", f"if (!t) {{ b[blockIdx.x] = 7; __threadfence_block(); {HANDOVER} }}", grid=4
+)
 kernel("atomic_of_block_scope", "global-race", "atomicAdd_block(a, 1);", grid=2)
-kernel("barrier_across_blocks", "global-race", "b[blockIdx.x * 64 + t] = t; __syncthreads(); if (blockIdx.x) a[t] = b[t];", grid=2)
-kernel("cleared_while_counting", "global-race", "if (!t && !blockIdx.x) a[0] = 0; __syncthreads(); atomicAdd(a, 1);", grid=2)
+kernel(
+    "barrier_across_blocks",
+    "global-race",
+    "b[blockIdx.x * 64 + t] = t; __syncthreads(); if (blockIdx.x) a[t] = b[t];",
+    grid=2,
+)
+kernel(
+    "cleared_while_counting",
+    "global-race",
+    "if (!t && !blockIdx.x) a[0] = 0; __syncthreads(); atomicAdd(a, 1);",
+    grid=2,
+)
 kernel("write_after_the_unlock", "global-race", f"if (!t) {{ {LOCKED} atomicExch(a, 0); a[1] = blockIdx.x; }}", grid=3)
 kernel("byte_within_a_word", "global-race", "if (t == 0) a[0] = 1; if (t == 40) ((char*)a)[2] = 2;")
+kernel(
+    "lock_without_fences", "global-race", "if (!t) { while (atomicCAS(a, 0, 1)) {} a[1]++; atomicExch(a, 0); }", grid=3
+)
+kernel("first_and_last_block", "global-race", "if (!t && blockIdx.x % 4999 == 0) a[0] = blockIdx.x + 1;", grid=5000)
+kernel(
+    "only_one_lane_waits",
+    "global-race",
+    "if (blockIdx.x) { while (!t && !atomicAdd(a, 0)) {} a[1 + t] = b[0]; }"
+    " else if (!t) { b[0] = 7; __threadfence(); atomicExch(a, 1); }",
+    grid=2,
+)
+kernel(
+    "fine_ticket_lock",
+    None,
+    "if (t) return; int ticket = atomicAdd(a, 1); while (((volatile int*)a)[1] != ticket) {}"
+    " __threadfence(); b[0] += ticket; __threadfence(); atomicAdd(a + 1, 1);",
+    grid=30,
+)
 kernel("fine_lock", None, f"{LOCKED} atomicExch(a, 0);", grid=3)
 kernel("fine_plain_unlock", None, f"if (!t) {{ {LOCKED} a[0] = 0; }}", grid=3)
 kernel(
@@ -181,7 +233,13 @@ program(
 
 # Races between streams.
 def beside_a_kernel(operation, ordered):
-    fill, first, second, data, source = build(COPY), make("cuStreamCreate", 1), make("cuStreamCreate", 1), zeros(), zeros()
+    fill, first, second, data, source = (
+        build(COPY),
+        make("cuStreamCreate", 1),
+        make("cuStreamCreate", 1),
+        zeros(),
+        zeros(),
+    )
     call("cuCtxSynchronize")
     go(fill, 1, 64, data, source, stream=first)
     if ordered:
@@ -218,6 +276,7 @@ kernel(
     "__shared__ volatile int go; if (!t) go = 0; __syncthreads(); if (t > 31) while (!go) {} __syncthreads(); go = 1;",
     hangs=True,
 )
+kernel("lock_never_released", "deadlock", "if (!t) while (atomicCAS(a, 0, 1)) {}", grid=2, hangs=True)
 kernel("fine_exit_before_a_barrier", None, "if (t > 40) return; __syncthreads(); a[t] = __shfl_sync(~0u, t, 0);")
 
 

@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 /// Frames of these belong to cardless, to Rust or to a language's way of calling C, and not to the program.
-const FOREIGN_PREFIXES: [&str; 15] = [
+const FOREIGN_PREFIXES: [&str; 16] = [
     "cardless",
     "std::",
     "core::",
@@ -21,6 +21,7 @@ const FOREIGN_PREFIXES: [&str; 15] = [
     "_ZN3cub",
     "_ZN4cuda",
     "_ZN6thrust",
+    "_ZZN6thrust",
 ];
 
 /// An API function or a kernel's `malloc`, and the place in the host program that called it.

@@ -56,7 +56,7 @@ pub(crate) struct UnwrittenRead {
     pub(crate) address: u64,
     /// A bit for each byte of the value that derives from unwritten ones.
     pub(crate) bytes: u8,
-    /// Whether the access also read written bytes, and these have only been moved since, as a structure's padding is.
+    /// Whether a wide access also read written bytes, and these have only been moved since, as a structure's padding is.
     pub(crate) is_padding: bool,
 }
 

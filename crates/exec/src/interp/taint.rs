@@ -175,7 +175,8 @@ impl Machine<'_, '_> {
         for (element, &slot) in (0..).zip(&instruction.results) {
             let mut taint = CLEAN;
             for lane in self.path.lanes {
-                let is_padding = unwritten[lane].count_ones() < total;
+                // A structure is loaded in wide pieces. A partly written word is more likely a bug.
+                let is_padding = total >= 8 && unwritten[lane].count_ones() < total;
                 let mut source = reads[lane].map(|read| UnwrittenRead { is_padding, ..read });
                 let mut bytes = (unwritten[lane] >> (element * each) & ((1 << each) - 1)) as u8;
                 for byte in 0..each {

@@ -128,8 +128,8 @@ fn unwritten_bytes_are_followed_through_copies() {
 
 #[test]
 fn padding_is_followed_through_registers_and_kernels_that_move_it() {
-    let body = "st.shared.u16 [tile], 5; ld.shared.u32 x, [tile]; st.global.u32 [data], x;
-        ld.global.u32 x, [data]; ?; add.u32 x, x, 1; st.global.u32 [data+4], x;";
+    let body = "st.shared.u16 [tile], 5; ld.shared.v2.u32 {x, y}, [tile]; st.global.v2.u32 [data], {x, y};
+        ld.global.u32 x, [data]; ?; add.u32 x, x, 1; st.global.u32 [data+8], x;";
     tells_apart(Kind::Uninitialised, [1, 1], body, "and.b32 x, x, 0xffff", "and.b32 x, x, 0x1ffff");
     tells_apart(Kind::Uninitialised, [1, 1], body, "shl.b32 x, x, 16", "shr.u32 x, x, 16");
 }
