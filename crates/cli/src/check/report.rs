@@ -39,6 +39,9 @@ impl Report {
         for (key, mut finding) in described {
             let Some(count) = counts.remove(&key) else { continue };
             finding.count = count.max(1);
+            for text in finding.notes.iter_mut().map(|note| &mut note.message).chain([&mut finding.message]) {
+                *text = text.split('`').map(demangled).collect::<Vec<_>>().join("`");
+            }
             if suppressions.iter().any(|suppression| suppression.covers(&finding)) {
                 report.suppressed += 1;
             } else if finding.kind.is_warning() {
