@@ -238,6 +238,11 @@ impl<'a, 't> Context<'a, 't> {
         self.read(operand, ty, Fit::Wide)
     }
 
+    /// Whether an operand is written as a number. A shared variable's address is a constant too, but only once linked.
+    pub(super) fn is_literal(&mut self, index: usize) -> bool {
+        self.operand(index).is_ok_and(|operand| matches!(operand.kind, OperandKind::Constant(_)))
+    }
+
     /// An operand that must be an integer constant.
     pub(super) fn immediate(&mut self, index: usize) -> Result<u64> {
         let operand = self.operand(index)?;

@@ -38,8 +38,9 @@ pub struct Header {
     pub debug: bool,
 }
 
-/// Each architecture that an H100 can run PTX for, and the version that introduced it.
-const TARGETS: [(&str, u32, Version); 26] = [
+/// Each architecture, and the version that introduced it. PTX for one after `sm_90` is of use only where it stands in
+/// for a fat binary's machine code, and the driver refuses it anywhere else.
+const TARGETS: [(&str, u32, Version); 32] = [
     ("10", 10, Version::new(1, 0)),
     ("11", 11, Version::new(1, 0)),
     ("12", 12, Version::new(1, 2)),
@@ -66,6 +67,12 @@ const TARGETS: [(&str, u32, Version); 26] = [
     ("89", 89, Version::new(7, 8)),
     ("90", 90, Version::new(7, 8)),
     ("90a", 90, Version::new(8, 0)),
+    ("100", 100, Version::new(8, 6)),
+    ("101", 101, Version::new(8, 6)),
+    ("103", 103, Version::new(8, 8)),
+    ("110", 110, Version::new(9, 0)),
+    ("120", 120, Version::new(8, 7)),
+    ("121", 121, Version::new(8, 8)),
 ];
 
 impl Header {

@@ -84,3 +84,9 @@ fn a_location_is_the_innermost_line_of_the_users_own() {
         places.map(|at| (&*kernel.files[usize::from(at.source_file)], at.source_line, at.ptx_line)).collect();
     assert_eq!(places, [("/home/a/main.cu", 10, 2), ("/home/a/util.cuh", 20, 3), ("/home/a/util.cuh", 20, 5)]);
 }
+
+#[test]
+fn a_shared_address_is_not_judged_as_a_barriers_number() {
+    let kernel = lower(".shared .b8 tile[64];", "bar.sync tile+4, tile+1;");
+    assert!(kernel.functions[0].instructions().any(|each| matches!(each.op, Op::Barrier(_))));
+}

@@ -48,7 +48,7 @@ fn small(cx: &mut Context) -> Result<()> {
     let is_limited = cx.operand_count() > 3 + usize::from(cx.has("L2::cache_hint"));
     cache_policy(cx, 3 + usize::from(is_limited))?;
     let available = if is_limited { available_bytes(cx, bytes)? } else { Operand::b32(bytes) };
-    if available.as_constant().is_some_and(|available| available > bytes.into()) {
+    if is_limited && cx.is_literal(3) && available.as_constant().is_some_and(|available| available > bytes.into()) {
         return Err(cx.error("the source cannot be longer than the copy"));
     }
     if available == Operand::b32(bytes) {

@@ -34,10 +34,13 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
 fn barrier_and_count(cx: &mut Context, first: usize, has_count: bool) -> Result<[Operand; 2]> {
     let barrier = cx.source(first, U32)?;
     let count = if has_count { cx.source(first + 1, U32)? } else { Operand::b32(0) };
-    if barrier.as_constant().is_some_and(|barrier| barrier >= BARRIERS) {
+    if cx.is_literal(first) && barrier.as_constant().is_some_and(|barrier| barrier >= BARRIERS) {
         return Err(cx.error(format!("barriers are numbered from 0 to {}", BARRIERS - 1)));
     }
-    if count.as_constant().is_some_and(|count| !count.is_multiple_of(WARP_SIZE as u64)) {
+    if has_count
+        && cx.is_literal(first + 1)
+        && count.as_constant().is_some_and(|count| !count.is_multiple_of(WARP_SIZE as u64))
+    {
         return Err(cx.error(format!("the number of threads is a multiple of {WARP_SIZE}")));
     }
     Ok([cx.truncate(barrier, BARRIERS.ilog2()), count])

@@ -49,7 +49,7 @@ impl Transfer {
         let (ty, space) = (cx.take_type(MOVABLE)?, cx.take_space());
         let count = cx.take_one(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
         if ty.bits() as usize * count > 128 || count == 8 {
-            cx.needs(100, (8, 8))?;
+            return cx.needs(100, (8, 8)).and(Err(cx.unsupported()));
         }
         let mut transfer = Self { space, ty, count, order: Order::Weak, scope: Scope::Device };
         if cx.is_spelled_out() {
