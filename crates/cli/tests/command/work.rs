@@ -4,8 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use cardless_exec::JitStatus;
-
 use crate::{cardless, compile};
 
 pub static PROGRAM: LazyLock<PathBuf> =
@@ -13,9 +11,8 @@ pub static PROGRAM: LazyLock<PathBuf> =
 
 /// Runs it with the JIT. It prints its mappings and the names of its threads.
 pub fn compiled() -> Command {
-    static LLVM: LazyLock<PathBuf> = LazyLock::new(|| JitStatus::probe().llvm.unwrap().path);
     let mut command = cardless();
-    command.env("CARDLESS_LLVM", &*LLVM).args(["run", "--engine", "jit", "--"]).arg(&*PROGRAM);
+    command.args(["run", "--engine", "jit", "--"]).arg(&*PROGRAM);
     command
 }
 
