@@ -154,7 +154,7 @@ impl fmt::Display for Transfer<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { from, to } = self;
         write!(f, "{} elements of {} bytes ", from.extent, from.element_size)?;
-        write!(f, "from {:?} in {:?} to {:?} in {:?}", from.origin, from.storage, to.origin, to.storage)
+        write!(f, "from {:?} in {} to {:?} in {}", from.origin, from.storage, to.origin, to.storage)
     }
 }
 

@@ -25,6 +25,17 @@ pub(crate) enum Storage {
     Array(CUarray),
 }
 
+impl std::fmt::Display for Storage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Linear(Linear { base, pitch, is_host, .. }) => {
+                write!(f, "{} memory at {base:#x} with pitch {pitch}", if *is_host { "host" } else { "device" })
+            }
+            Self::Array(_) => f.write_str("an array"),
+        }
+    }
+}
+
 /// Addressable memory: rows `pitch` bytes apart, and `rows` of them to a slice.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Linear {
