@@ -2,6 +2,7 @@
 //!
 //! In `auto`, a kernel starts in the interpreter. The time that it spends there, and that the rest of its launch is
 //! expected to, is a budget: once that covers the cost of compiling, one thread compiles while the others carry on.
+//! A long block that has written nothing yet starts again in compiled code.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -13,13 +14,7 @@ use crate::jit::{Effort, Jit, Unavailable};
 use crate::launch::Shift;
 use crate::{EngineChoice, Fault, FaultKind};
 
-/// One thread's means of running blocks. It lives as long as the thread, so that its buffers are reused.
-pub(crate) trait Engine {
-    /// Runs `blocks` to their end. An engine whose blocks wait for later ones may claim and run those too.
-    fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault>;
-}
-
-/// One of each engine.
+/// One of each engine. They live as long as their thread, so that their buffers are reused.
 #[derive(Default)]
 pub(crate) struct Engines {
     interpreter: Interpreter,
@@ -50,28 +45,40 @@ impl Engines {
             EngineChoice::Auto => {
                 let pace =
                     self.pace.filter(|&(serial, _)| serial == run.serial).map_or(Duration::ZERO, |(_, pace)| pace);
-                let blocks_left = (run.blocks_left() + blocks.end - blocks.start).try_into().unwrap_or(u32::MAX);
-                Effort::IfItPays { expected: pace.saturating_mul(blocks_left) }
+                Effort::IfItPays { expected: times(pace, run.blocks_left() + blocks.end - blocks.start) }
             }
         };
         match self.jit.prepare(shift, effort) {
-            Ok(()) => {
-                run.note_compiled();
-                self.jit.run_blocks(shift, blocks)
-            }
-            Err(Unavailable::NotYet) => {
-                let (started, count) = (Instant::now(), (blocks.end - blocks.start).try_into().unwrap_or(u32::MAX));
-                self.interpret(shift, blocks, || "quicker than compiling it".into())?;
-                let spent = started.elapsed();
-                run.launch.kernel.compiled.credit(spent);
-                self.pace = Some((run.serial, spent / count));
-                Ok(())
-            }
+            Ok(()) => self.run_compiled(shift, blocks),
+            Err(Unavailable::NotYet) => self.interpret_for_now(shift, blocks),
             Err(Unavailable::Never(reason)) if effort == Effort::Whatever => {
                 Err(run.fault(FaultKind::Unsupported { reason: format!("the JIT cannot compile it: {reason}") }))
             }
             Err(Unavailable::Never(reason)) => self.interpret(shift, blocks, || reason.to_string().into()),
         }
+    }
+
+    fn run_compiled(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        shift.run.note_compiled();
+        self.jit.run_blocks(shift, blocks)
+    }
+
+    fn interpret_for_now(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        let (run, started, count) = (shift.run, Instant::now(), blocks.end - blocks.start);
+        let (jit, mut is_compiled) = (&mut self.jit, false);
+        let outcome = self.interpreter.run_blocks(shift, blocks.clone(), &mut || {
+            let expected = times(started.elapsed(), run.blocks_left() + count);
+            is_compiled = jit.prepare(shift, Effort::IfItPays { expected }).is_ok();
+            is_compiled
+        });
+        if is_compiled {
+            return self.run_compiled(shift, blocks);
+        }
+        run.note_interpreted(|| "quicker than compiling it".into());
+        let spent = started.elapsed();
+        run.launch.kernel.compiled.credit(spent);
+        self.pace = Some((run.serial, spent.div_f64(count as f64)));
+        outcome
     }
 
     fn interpret(
@@ -81,6 +88,10 @@ impl Engines {
         reason: impl FnOnce() -> Cow<'static, str>,
     ) -> Result<(), Fault> {
         shift.run.note_interpreted(reason);
-        self.interpreter.run_blocks(shift, blocks)
+        self.interpreter.run_blocks(shift, blocks, &mut || false)
     }
+}
+
+fn times(pace: Duration, blocks: u64) -> Duration {
+    pace.saturating_mul(blocks.try_into().unwrap_or(u32::MAX))
 }

@@ -23,7 +23,7 @@ pub mod texture;
 pub use executor::Executor;
 pub use fault::{BadAccess, Fault, FaultKind, Operation, SourceLine};
 pub use jit::{JitStatus, LlvmLibrary};
-pub use kernel::Kernel;
+pub use kernel::{Kernel, demangled};
 pub use launch::Launch;
 pub use memory::{AddressMap, Region};
 pub use services::{Console, Heap};

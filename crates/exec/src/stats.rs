@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::Kernel;
+use crate::{Kernel, demangled};
 
-/// Mangled template names run to thousands of characters.
+/// Template names run to thousands of characters.
 const MAX_NAME_WIDTH: usize = 60;
 
 static HAS_COMPILED: AtomicBool = AtomicBool::new(false);
@@ -71,7 +71,7 @@ impl Stats {
     /// The slowest kernel comes first.
     pub(crate) fn table(&self) -> Option<String> {
         let by_name = self.by_name.lock();
-        let mut rows: Vec<_> = by_name.iter().map(|(name, row)| (shorten(name), row)).collect();
+        let mut rows: Vec<_> = by_name.iter().map(|(name, row)| (shorten(demangled(name)), row)).collect();
         rows.sort_by_key(|(_, row)| std::cmp::Reverse(row.time));
         let width = rows.iter().map(|(name, _)| name.chars().count()).max()?.max("kernel".len());
         let mut table = format!("{:width$}  {:>8}  {:>10}  engine\n", "kernel", "launches", "time (ms)");
@@ -87,10 +87,10 @@ impl Stats {
     }
 }
 
-fn shorten(name: &str) -> Cow<'_, str> {
+fn shorten(name: String) -> String {
     match name.char_indices().nth(MAX_NAME_WIDTH) {
-        Some((end, _)) => format!("{}…", &name[..end]).into(),
-        None => name.into(),
+        Some((end, _)) => format!("{}…", &name[..end]),
+        None => name,
     }
 }
 

@@ -6,6 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use cardless_exec::check::{Finding, Record};
+use cardless_exec::demangled;
 
 use super::suppress::Suppression;
 
@@ -68,13 +69,6 @@ fn journals_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(journals)
 }
 
-/// A kernel's name as C++ spells it, without its return type and parameters.
-pub fn demangled(kernel: &str) -> String {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let symbol = cpp_demangle::Symbol::new(kernel).ok().filter(|_| kernel.starts_with("_Z"));
-    symbol.and_then(|symbol| symbol.demangle(&options).ok()).unwrap_or_else(|| kernel.to_owned())
-}
-
 #[cfg(test)]
 mod tests {
     use cardless_exec::check::Kind;
@@ -101,10 +95,5 @@ mod tests {
         assert_eq!(summary(&report.findings), [(Kind::GlobalRace, 42)]);
         assert_eq!(summary(&report.warnings), [(Kind::Leak, 1)]);
         assert_eq!((report.suppressed, report.processes), (1, 2));
-    }
-
-    #[test]
-    fn only_mangled_names_change() {
-        assert_eq!(["_ZN3cub4scanIiEEvPT_", "f", "_Z"].map(demangled), ["cub::scan<int>", "f", "_Z"]);
     }
 }

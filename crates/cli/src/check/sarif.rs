@@ -4,9 +4,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use cardless_exec::check::{Finding, Kind, Place};
+use cardless_exec::demangled;
 use serde_json::{Value, json};
 
-use super::report::{Report, demangled};
+use super::report::Report;
 use super::terminal::occasion;
 
 pub fn log(report: &Report) -> Value {

@@ -6,8 +6,8 @@ use std::path::Path;
 use std::str::FromStr;
 
 use cardless_exec::check::{Finding, Kind};
+use cardless_exec::demangled;
 
-use super::report::demangled;
 use crate::error::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -3,8 +3,9 @@
 use std::fmt::Write;
 
 use cardless_exec::check::{Finding, Place};
+use cardless_exec::demangled;
 
-use super::report::{Report, demangled};
+use super::report::Report;
 
 /// The JSON and SARIF files hold them all.
 const MAX_SHOWN: usize = 50;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{self, Ordering};
 
-use cardless_ptx::ir::{Op, Scope, Service, Special, TextureOp, WARP_SIZE, evaluate};
+use cardless_ptx::ir::{Op, Scope, Service, Space, Special, TextureOp, WARP_SIZE, evaluate};
 use smallvec::SmallVec;
 
 use super::block::BlockState;
@@ -32,6 +32,8 @@ pub(super) struct Context<'a> {
     pub(super) monitor: Option<&'a LaunchMonitor<'a>>,
     pub(super) vectorised: bool,
     pub(super) fuel: i64,
+    /// Something has been done that shows outside the block.
+    pub(super) has_effects: bool,
 }
 
 impl<'a> Context<'a> {
@@ -39,7 +41,16 @@ impl<'a> Context<'a> {
         let (launch, monitor) = (shift.run.launch, shift.run.monitor);
         let program = launch.kernel.interpreted();
         let vectorised = !cfg!(target_arch = "x86_64") || shift.run.executor.instruction_set() >= InstructionSet::Avx2;
-        Self { shift, launch, program, monitor, regions: RegionCache::default(), vectorised, fuel: FUEL }
+        Self {
+            shift,
+            launch,
+            program,
+            monitor,
+            regions: RegionCache::default(),
+            vectorised,
+            fuel: FUEL,
+            has_effects: false,
+        }
     }
 }
 
@@ -157,6 +168,7 @@ impl<'a> Machine<'_, 'a> {
     /// `None` goes on to the next step.
     #[inline(always)]
     fn operation(&mut self, instruction: &Instruction) -> Result<Option<Stop>, Fault> {
+        self.context.has_effects |= shows_outside_block(instruction.op);
         match instruction.op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) => self.access(instruction)?,
             Op::Fence(_, scope) => return Ok(self.fence(scope)),
@@ -343,6 +355,15 @@ impl<'a> Machine<'_, 'a> {
             registers.write(result, self.writable, &results);
         }
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn shows_outside_block(op: Op) -> bool {
+    match op {
+        Op::Store(access) | Op::Atomic(access, _) => matches!(access.space, Space::Global | Space::Generic),
+        Op::Service(_) | Op::Texture(TextureOp::SurfaceStore(_) | TextureOp::SurfaceReduce(..)) => true,
+        _ => false,
     }
 }
 

@@ -24,9 +24,8 @@ use std::ops::Range;
 use self::block::{Block, Warps};
 use self::machine::Context;
 pub(crate) use self::program::Program;
-use crate::Fault;
-use crate::engine::Engine;
 use crate::launch::{Residents, Shift, Turn, run_in_order};
+use crate::{Fault, FaultKind};
 
 /// What is kept for the next launch.
 const MAX_SPARE_WARPS: usize = 32;
@@ -37,10 +36,18 @@ pub(crate) struct Interpreter {
     spare_warps: Warps,
 }
 
-impl Engine for Interpreter {
-    fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+impl Interpreter {
+    /// Runs `blocks` to their end, and any later ones that they wait for. While the first is busy and has left no trace,
+    /// `gives_up` is asked after each turn. If it says so, the result is [`FaultKind::Cancelled`], and nothing has run.
+    pub(crate) fn run_blocks(
+        &mut self,
+        shift: &Shift<'_>,
+        blocks: Range<u64>,
+        gives_up: &mut dyn FnMut() -> bool,
+    ) -> Result<(), Fault> {
         let mut context = Context::new(shift);
-        let outcome = run_in_order(&mut Crew { interpreter: self, context: &mut context }, shift, blocks);
+        let outcome =
+            run_in_order(&mut Crew { interpreter: self, context: &mut context, started: 0, gives_up }, shift, blocks);
         if let Some(monitor) = context.monitor {
             self.blocks
                 .iter_mut()
@@ -57,6 +64,8 @@ impl Engine for Interpreter {
 struct Crew<'a, 'b> {
     interpreter: &'a mut Interpreter,
     context: &'a mut Context<'b>,
+    started: u64,
+    gives_up: &'a mut dyn FnMut() -> bool,
 }
 
 impl Residents for Crew<'_, '_> {
@@ -64,11 +73,16 @@ impl Residents for Crew<'_, '_> {
         let blocks = &mut self.interpreter.blocks;
         blocks.resize_with(blocks.len().max(place + 1), Block::default);
         blocks[place].start(self.context, index);
+        self.started += 1;
         Ok(())
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
-        self.interpreter.blocks[place].take_turn(self.context, &mut self.interpreter.spare_warps)
+        let turn = self.interpreter.blocks[place].take_turn(self.context, &mut self.interpreter.spare_warps)?;
+        if turn == Turn::Progressed && self.started == 1 && !self.context.has_effects && (self.gives_up)() {
+            return Err(self.context.shift.run.fault(FaultKind::Cancelled));
+        }
+        Ok(turn)
     }
 
     fn swap(&mut self, one: usize, other: usize) {

@@ -27,7 +27,6 @@ use self::compile::{Compiled, Reason, Specialisation};
 pub use self::llvm::LlvmLibrary;
 use self::llvm::Target;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
-use crate::engine::Engine;
 use crate::launch::{Residents, Shift, Turn, run_in_order};
 use crate::texture::inline::FIELDS;
 use crate::{Fault, FaultKind, InstructionSet};
@@ -64,7 +63,7 @@ pub(crate) struct Jit {
 }
 
 impl Jit {
-    /// Gets code for the shift's launch, which [`Engine::run_blocks`] needs.
+    /// Gets code for the shift's launch, which [`Self::run_blocks`] needs.
     pub(crate) fn prepare(&mut self, shift: &Shift<'_>, effort: Effort) -> Result<(), Unavailable> {
         let (run, launch) = (shift.run, shift.run.launch);
         if self.current.as_ref().is_some_and(|(serial, _)| *serial == run.serial) {
@@ -87,10 +86,9 @@ impl Jit {
         self.current = Some((run.serial, launch.kernel.compiled.compiled(launch.kernel, &on, effort)?));
         Ok(())
     }
-}
 
-impl Engine for Jit {
-    fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+    /// Runs `blocks` to their end, and any later ones that they wait for.
+    pub(crate) fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
         let outcome = run_in_order(
             &mut Crew { shift, compiled, textures: &self.textures, blocks: &mut self.blocks },

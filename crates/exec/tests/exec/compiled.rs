@@ -118,3 +118,18 @@ fn a_shuffle_waits_for_the_lane_that_polls() {
         assert!(runs_alike(64, &format!("{wait} {between} {share} st.global.u32 [own], x;")));
     }
 }
+
+#[test]
+fn a_long_block_that_has_written_nothing_moves_to_compiled_code() {
+    if JitStatus::probe().llvm.is_err() {
+        return;
+    }
+    let spin = |rounds: u32| format!("mov.u32 n, 0; again: add.u32 n, n, 1; setp.lt.u32 p, n, {rounds}; @p bra again;");
+    let count = "red.global.add.u32 [own], 1;";
+    for (body, is_compiled) in [(spin(200_000_000) + count, true), (count.to_owned() + &spin(1_000_000), false)] {
+        let rig = Rig::with(|settings| (settings.engine, settings.stats) = (EngineChoice::Auto, true));
+        rig.run(1, 32, &body).unwrap();
+        assert_eq!(rig.words(32), [1; 32]);
+        assert_eq!(rig.executor.stats_table().unwrap().ends_with("jit\n"), is_compiled, "{body}");
+    }
+}
