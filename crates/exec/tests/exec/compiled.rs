@@ -133,3 +133,18 @@ fn a_long_block_that_has_written_nothing_moves_to_compiled_code() {
         assert_eq!(rig.executor.stats_table().unwrap().ends_with("jit\n"), is_compiled, "{body}");
     }
 }
+
+#[test]
+fn of_two_nans_the_same_one_wins() {
+    let nans: String = (0..6)
+        .map(|at| format!("ld.global.b64 d{at}, [a+{}]; or.b64 d{at}, d{at}, 0x7ff0000000000000;", 512 * at))
+        .collect();
+    for op in ["add", "mul"] {
+        let pairs =
+            (0..6).map(|at| format!("{op}.rn.f64 d6, d{at}, d{}; st.global.b64 [a+{}], d6;", (at + 3) % 6, 512 * at));
+        assert!(runs_alike(
+            64,
+            &format!(".reg .b64 d<7>; mad.wide.u32 a, t, 8, data; {nans} {}", pairs.collect::<String>())
+        ));
+    }
+}

@@ -100,7 +100,10 @@ impl Emitter<'_, '_> {
     }
 
     fn in_order(&mut self, mnemonic: &str, operands: &[Value]) -> Value {
-        let template = format!("{mnemonic}{}d $2, $1, $0", if operands[0].ty.is_vector() { 'p' } else { 's' });
+        // Unless the encoding is named, even the assembler swaps operands, to save a byte.
+        let encoding = if self.module.target.has_mask_registers() { "{evex}" } else { "{vex3}" };
+        let template =
+            format!("{encoding} {mnemonic}{}d $2, $1, $0", if operands[0].ty.is_vector() { 'p' } else { 's' });
         let constraints = if operands.len() == 3 { "=v,v,v,0" } else { "=v,v,v" };
         let lanes = self.module.target.vector_bits() / 64;
         let split = operands.iter().map(|&each| {
