@@ -10,6 +10,7 @@
 # ///
 """CuPy, whose extension modules each carry a static runtime and are loaded late."""
 
+import checks
 import cupy as cp
 import numpy as np
 from cupy.cuda import runtime, texture
@@ -33,7 +34,7 @@ def reductions() -> None:
     assert w.sum().item() == whole.sum()
     assert_allclose(x.mean(axis=0).get(), a.mean(axis=0), atol=1e-5)
     assert_array_equal(x.argmax(axis=1).get(), a.argmax(axis=1))
-    norm = cp.ReductionKernel("T v", "T n", "v * v", "a + b", "n = sqrt(a)", "0", "norm")
+    norm = cp.ReductionKernel("T v", "T n", "v * v", "a + b", "n = sqrt(a)", "0", "row_norm")
     assert_allclose(norm(x, axis=1).get(), np.linalg.norm(a, axis=1), rtol=1e-5)
 
 
@@ -73,6 +74,4 @@ def graph_and_second_device() -> None:
         assert_array_equal((cp.asarray(total) + 1).get(), 3 * whole + 1)
 
 
-for check in [elementwise, reductions, scans_and_sorting, raw_kernel_with_a_texture, graph_and_second_device]:
-    check()
-    print(check.__name__, "matches NumPy", flush=True)
+checks.run(elementwise, reductions, scans_and_sorting, raw_kernel_with_a_texture, graph_and_second_device)

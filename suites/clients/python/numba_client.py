@@ -7,6 +7,7 @@
 
 import math
 
+import checks
 import numpy as np
 from numba import cuda, float32
 from numba.cuda.random import create_xoroshiro128p_states, xoroshiro128p_uniform_float32
@@ -126,7 +127,7 @@ def exception_in_a_kernel():
         refuse_negatives[1, 8](cuda.to_device(np.array([0, 1, 2, 3, 4, -5, 6, 7])))
 
 
-for check in (
+checks.run(
     tiled_product,
     atomics_and_shuffles,
     library_maths,
@@ -135,6 +136,4 @@ for check in (
     grid_sync,
     linked_cuda_source,
     exception_in_a_kernel,
-):
-    check()
-    print(check.__name__, "ok", flush=True)
+)

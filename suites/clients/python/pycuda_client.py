@@ -9,6 +9,7 @@
 import ctypes
 from pathlib import Path
 
+import checks
 import numpy as np
 import nvidia.cuda_nvrtc
 import pycuda.autoinit  # noqa: F401
@@ -60,6 +61,4 @@ def texture_reference() -> None:
     assert_array_equal(out, (a + np.column_stack([a[:, 1:], a[:, -1]])) / 2)
 
 
-for check in [source_module, arrays, texture_reference]:
-    check()
-    print(check.__name__, "matches NumPy", flush=True)
+checks.run(source_module, arrays, texture_reference)
