@@ -32,6 +32,10 @@ def time_and_peak_kib(blocks):
     return min(times), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
+def with_blocks(blocks):
+    return json.loads(subprocess.check_output([sys.executable, __file__, "--blocks", str(blocks)]))
+
+
 def with_threads(name, threads, kernels):
     os.environ["CARDLESS_THREADS"] = str(threads)
     return min(result["seconds"] for _ in range(2) for result in in_child("cuda", name, kernels))
@@ -47,9 +51,9 @@ def main():
         os.environ["LIBCUDA"] = options.lib
     if options.blocks:
         return print(json.dumps(time_and_peak_kib(options.blocks)))
-    driver.compile_cuda(SPIN)
+    with_blocks(BLOCKS)  # fills the cache, so that neither run below loads LLVM
     for blocks in BLOCKS, 10 * BLOCKS:
-        seconds, peak = json.loads(subprocess.check_output([sys.executable, __file__, "--blocks", str(blocks)]))
+        seconds, peak = with_blocks(blocks)
         print(f"{blocks:9,} blocks: {1e3 * seconds:.1f} ms, {peak / 1024:.1f} MiB at the peak")
     kernels = Path(__file__).with_name("kernels.txt")
     print(f"\n{'ms':18}{'1 thread':>12}{f'{options.threads} threads':>12}{'ratio':>8}")
