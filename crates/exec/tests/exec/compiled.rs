@@ -148,3 +148,11 @@ fn of_two_nans_the_same_one_wins() {
         ));
     }
 }
+
+#[test]
+fn lanes_walk_along_rows_of_their_own() {
+    let body = "mad.wide.u32 a, t, 64, data; and.b32 n, t, 7; mov.u32 b, 0;
+        again: ld.global.u32 x, [a]; add.u32 b, b, x; add.u64 a, a, 4; sub.s32 n, n, 1; setp.ge.s32 p, n, 0; @p bra again;
+        mad.wide.u32 a, t, 64, data; st.global.u32 [a+60], b;";
+    assert!(runs_alike(64, body));
+}

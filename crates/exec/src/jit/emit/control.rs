@@ -206,6 +206,7 @@ impl Emitter<'_, '_> {
         let Some((round, lanes)) = flow[header].round else { unreachable!("{header} heads a loop") };
         self.assign_phis(flow, header, Mask::All);
         lanes.inspect(|&lanes| self.out.set(lanes, self.mask_vector(self.mask)));
+        self.prefetch_ordered_rows();
         self.tick(header);
         self.out.jump(round);
         let unreachable = self.out.label();

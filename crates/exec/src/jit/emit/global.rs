@@ -44,7 +44,7 @@ impl Emitter<'_, '_> {
         if let (Op::Load(_), Shape::Affine { stride }) = (instruction.op, facts.shape)
             && SHORT_ROWS.contains(&stride)
         {
-            self.prefetch_next_rows(stride as u64, |this| this.locate_unchecked(check, address));
+            self.prefetch_next_rows(address, stride as u64, |this| this.locate_unchecked(check, address));
         }
         let mut span = u64::from(bytes) * u64::from(self.width);
         match self.form(address) {

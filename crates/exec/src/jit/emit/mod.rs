@@ -91,6 +91,7 @@ struct Emitter<'a, 'm> {
     fault: Label,
     /// Rounds of loops until the next heartbeat.
     ticks: Variable,
+    orders: Vec<prefetch::Order>,
     exits: Option<phase::Exits>,
     /// Where a subroutine puts its results.
     returned: Option<Variable>,
@@ -110,6 +111,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             mask: Mask::All,
             fault: out.label(),
             ticks: out.variable(Ty::I32),
+            orders: Vec::new(),
             exits: None,
             returned: None,
             out,

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use cardless_ptx::ir::{BinaryOp, Op, Operand};
 
 use super::Emitter;
-use crate::jit::llvm::text::{Ty, Value};
+use crate::jit::llvm::text::{Label, Ty, Value, Variable};
 
 const CACHE_LINE: u64 = 64;
 pub(super) const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
@@ -13,6 +13,16 @@ pub(super) const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
 const LEAST_LEAP: u64 = 32 << 10;
 const ROUNDS_AHEAD: u64 = 2;
 const MOST_LINES_OF_A_RUN: usize = 4;
+const INSTALMENT: u64 = 8 * CACHE_LINE;
+
+/// Rows that are being asked for, a few lines at a time.
+#[derive(Clone, Copy)]
+pub(super) struct Order {
+    rows: Operand,
+    next: Variable,
+    /// Instalments.
+    left: Variable,
+}
 
 #[derive(Clone, Copy)]
 enum Level {
@@ -21,25 +31,68 @@ enum Level {
 }
 
 impl Emitter<'_, '_> {
-    /// Each lane works through a short row of its own. Once for each group, this asks for all of the next group's
-    /// rows. `locate` gives this group's first.
-    pub(super) fn prefetch_next_rows(&mut self, stride: u64, locate: impl FnOnce(&mut Self) -> Value) {
-        let (latest, line) = (self.out.variable(Ty::I32), self.out.variable(Ty::I64));
-        self.out.set_at_entry(latest, Ty::I32.constant(u64::MAX));
+    /// Each lane works through a short row of its own. Once for each group, this puts the next group's rows on order,
+    /// having asked for what was left of its own. `locate` gives this group's first.
+    pub(super) fn prefetch_next_rows(
+        &mut self,
+        address: Operand,
+        stride: u64,
+        locate: impl FnOnce(&mut Self) -> Value,
+    ) {
+        let rows = self.without_uniform_terms(address);
+        if self.orders.iter().any(|order| order.rows == rows) {
+            return;
+        }
+        let [latest, next, left] = [Ty::I32, Ty::I64, Ty::I64].map(|ty| self.out.variable(ty));
+        for (variable, initial) in [(latest, u64::MAX), (next, 0), (left, 0)] {
+            self.out.set_at_entry(variable, variable.ty.constant(initial));
+        }
+        let order = Order { rows, next, left };
+        self.orders.push(order);
         let (before, again, done) = (self.out.get(latest), self.out.label(), self.out.label());
         let is_news = self.out.compare("icmp ne", before, self.group);
         self.out.only_if(is_news, done);
         self.out.set(latest, self.group);
-        let (rows, span) = (locate(self), stride * u64::from(self.width));
-        self.out.set(line, Ty::I64.constant(span));
         self.out.go_on_in(again);
-        let distance = self.out.get(line);
-        self.prefetch(rows, distance, Level::Second);
-        let further = self.out.binary_with("add", distance, CACHE_LINE);
-        self.out.set(line, further);
-        let is_done = self.out.compare_with("icmp uge", further, 2 * span);
-        self.out.only_if(is_done, again);
+        self.take_instalment(order, Some(again));
+        let (first, span) = (locate(self), stride * u64::from(self.width));
+        let first = self.out.cast("ptrtoint", first, Ty::I64);
+        let following = self.out.binary_with("add", first, span);
+        self.out.set(next, following);
+        self.out.set(left, Ty::I64.constant(span.div_ceil(INSTALMENT)));
         self.out.go_on_in(done);
+    }
+
+    /// At the end of a round of any loop. All at once, the requests would stall the processor.
+    pub(super) fn prefetch_ordered_rows(&mut self) {
+        self.orders.clone().into_iter().for_each(|order| self.take_instalment(order, None));
+    }
+
+    /// If any is left, asks for one and goes on at `then`.
+    fn take_instalment(&mut self, Order { next, left, .. }: Order, then: Option<Label>) {
+        let (count, done) = (self.out.get(left), self.out.label());
+        let any = self.out.compare_with("icmp ne", count, 0);
+        self.out.only_if(any, done);
+        let address = self.out.get(next);
+        let pointer = self.out.cast("inttoptr", address, Ty::POINTER);
+        for line in (0..INSTALMENT).step_by(CACHE_LINE as usize) {
+            self.prefetch(pointer, Ty::I64.constant(line), Level::Second);
+        }
+        let (further, fewer) =
+            (self.out.binary_with("add", address, INSTALMENT), self.out.binary_with("sub", count, 1));
+        self.out.set(next, further);
+        self.out.set(left, fewer);
+        self.out.jump(then.unwrap_or(done));
+        self.out.enter(done);
+    }
+
+    /// What stays of an address while a loop walks along the rows.
+    fn without_uniform_terms(&self, address: Operand) -> Operand {
+        let sum = self.definitions.instruction(address).filter(|each| each.op == Op::Binary(BinaryOp::Add));
+        match sum.map(|sum| &sum.operands[..]) {
+            Some(&[rest, term]) if self.facts(term).is_uniform() => self.without_uniform_terms(rest),
+            _ => address,
+        }
     }
 
     /// In a loop that leaps through memory, as one that strides over the grid does, asks for a later round's run,
