@@ -13,6 +13,8 @@ use crate::memory::Span;
 const SHARE: usize = 1 << 20;
 /// From this size on a copy would only flush the cache, so its stores go round it, as those of a large `memcpy` do.
 const STREAM_FROM: usize = 32 << 20;
+/// The processor's own prefetching starts afresh at each row, so such a copy asks for its source about this far ahead.
+const READ_AHEAD: usize = 4096;
 
 /// Rows in host memory. More than one span means adjacent mappings.
 pub(super) struct Rows {
@@ -66,12 +68,17 @@ pub(super) fn copy(source: &Rows, target: &Rows, extent: Extent) {
     // An overlapping copy is undefined on the card. Within one row it is a `memmove` here.
     let is_apart = volume > SHARE && !source.overlaps(target);
     let streams = is_apart && volume >= STREAM_FROM;
+    let ahead = if (1..READ_AHEAD).contains(&extent.bytes) {
+        source.row_pitch.wrapping_mul(READ_AHEAD.div_ceil(extent.bytes))
+    } else {
+        READ_AHEAD
+    };
     let copy_part = |part| {
         for_each_run(extent, part, |position, wanted| {
             let (from, size) = source.run_at(position, wanted);
             let (to, size) = target.run_at(position, size);
             // SAFETY: `run_at` has checked both runs against their backings, and streamed runs do not overlap.
-            unsafe { if streams { copy_past_cache(from, to, size) } else { ptr::copy(from, to, size) } };
+            unsafe { if streams { copy_past_cache(from, to, size, ahead) } else { ptr::copy(from, to, size) } };
             size
         });
         if streams {
@@ -142,8 +149,8 @@ unsafe fn fill_run(to: *mut u8, size: usize, word: u32, element_size: usize) {
 /// # Safety
 /// Both are valid for `size` bytes and do not overlap. [`finish_streaming`] must follow on this thread.
 #[cfg(target_arch = "x86_64")]
-unsafe fn copy_past_cache(from: *const u8, to: *mut u8, size: usize) {
-    use std::arch::x86_64::{__m128i, _mm_stream_si128};
+unsafe fn copy_past_cache(from: *const u8, to: *mut u8, size: usize, ahead: usize) {
+    use std::arch::x86_64::{__m128i, _MM_HINT_NTA, _mm_prefetch, _mm_stream_si128};
     const LINE: usize = 64;
     let head = to.align_offset(LINE).min(size);
     let tail = size - (size - head) % LINE;
@@ -151,6 +158,7 @@ unsafe fn copy_past_cache(from: *const u8, to: *mut u8, size: usize) {
     unsafe {
         ptr::copy_nonoverlapping(from, to, head);
         for offset in (head..tail).step_by(LINE) {
+            _mm_prefetch::<_MM_HINT_NTA>(from.add(offset).wrapping_add(ahead).cast());
             let line = from.add(offset).cast::<[__m128i; 4]>().read_unaligned();
             for (index, quarter) in line.into_iter().enumerate() {
                 _mm_stream_si128(to.add(offset).cast::<__m128i>().add(index), quarter);
@@ -161,7 +169,10 @@ unsafe fn copy_past_cache(from: *const u8, to: *mut u8, size: usize) {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-use ptr::copy_nonoverlapping as copy_past_cache;
+unsafe fn copy_past_cache(from: *const u8, to: *mut u8, size: usize, _ahead: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { ptr::copy_nonoverlapping(from, to, size) }
+}
 
 fn finish_streaming() {
     // SAFETY: a fence has no precondition.
