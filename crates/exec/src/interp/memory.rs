@@ -12,6 +12,7 @@ use super::machine::Machine;
 use super::program::Instruction;
 use super::registers::{Registers, Slot, Word};
 use crate::lanes::{LaneMask, Lanes};
+use crate::memory::whole;
 use crate::{BadAccess, Fault, FaultKind, Operation, memory};
 
 const CACHED_REGIONS: usize = 16;
@@ -82,20 +83,23 @@ impl Places {
     /// Stores one lane's vector, and says whether that changed the memory.
     #[inline(always)]
     pub(super) fn store_lane(&self, registers: &Registers, values: &[Slot], bytes: u8, lane: usize) -> bool {
-        let (host, mut changed) = (self.hosts[lane], false);
-        for (index, &slot) in values.iter().enumerate() {
-            let value = registers.lane(slot, lane);
-            // SAFETY: the place is aligned and writable for the whole vector.
-            changed |= unsafe {
-                match bytes {
-                    4 => (host as *mut u32).add(index).replace(value as u32) != value as u32,
-                    8 => (host as *mut u64).add(index).replace(value) != value,
-                    2 => (host as *mut u16).add(index).replace(value as u16) != value as u16,
-                    _ => (host as *mut u8).add(index).replace(value as u8) != value as u8,
+        let (host, value) = (self.hosts[lane], registers.lane(values[0], lane));
+        // SAFETY: the place is aligned and writable for the whole vector.
+        unsafe {
+            match bytes {
+                _ if values.len() > 1 => {
+                    let vector = whole::pack(values.iter().map(|&slot| registers.lane(slot, lane)), bytes);
+                    let size = u32::from(bytes) * values.len() as u32;
+                    let changed = whole::read(host as *const u8, size) != vector;
+                    whole::write(host as *mut u8, size, vector);
+                    changed
                 }
-            };
+                4 => (host as *mut u32).replace(value as u32) != value as u32,
+                8 => (host as *mut u64).replace(value) != value,
+                2 => (host as *mut u16).replace(value as u16) != value as u16,
+                _ => (host as *mut u8).replace(value as u8) != value as u8,
+            }
         }
-        changed
     }
 }
 
@@ -161,6 +165,9 @@ impl Machine<'_, '_> {
     #[inline(always)]
     pub(super) fn load(&mut self, instruction: &Instruction, access: Access, addresses: &Lanes, places: &Places) {
         match access.bytes {
+            _ if access.order.is_strong() && instruction.results.len() > 1 => {
+                self.load_whole(&instruction.results, access.bytes, places)
+            }
             4 => self.load_elements::<u32, u32>(&instruction.results, places),
             8 => self.load_elements::<u64, u64>(&instruction.results, places),
             2 => self.load_elements::<u16, u32>(&instruction.results, places),
@@ -168,6 +175,15 @@ impl Machine<'_, '_> {
         }
         if access.order.is_strong() {
             self.note_poll(addresses, &instruction.results);
+        }
+    }
+
+    fn load_whole(&mut self, results: &[Slot], bytes: u8, places: &Places) {
+        // SAFETY: every place is valid for the whole vector.
+        let read = |host: u64| unsafe { whole::read(host as *const u8, u32::from(bytes) * results.len() as u32) };
+        let vectors = if places.are_one() { [read(places.hosts[0]); WARP_SIZE] } else { places.hosts.map(read) };
+        for (index, &slot) in results.iter().enumerate() {
+            self.registers.write(slot, self.writable, &vectors.map(|vector| whole::element(vector, index, bytes)));
         }
     }
 
@@ -197,6 +213,11 @@ impl Machine<'_, '_> {
     fn store(&mut self, instruction: &Instruction, access: Access, places: &Places) {
         let values = &instruction.operands[1..];
         match access.bytes {
+            _ if access.order.is_strong() && values.len() > 1 => self
+                .path
+                .lanes
+                .into_iter()
+                .for_each(|lane| _ = places.store_lane(&self.registers, values, access.bytes, lane)),
             4 => self.store_elements(values, places, |value: u32| value),
             8 => self.store_elements(values, places, |value: u64| value),
             2 => self.store_elements(values, places, |value: u32| value as u16),

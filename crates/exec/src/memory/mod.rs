@@ -2,6 +2,7 @@
 
 pub(crate) mod atomic;
 mod map;
+pub(crate) mod whole;
 
 pub use map::{AddressMap, Region};
 

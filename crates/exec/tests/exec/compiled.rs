@@ -156,3 +156,18 @@ fn lanes_walk_along_rows_of_their_own() {
         mad.wide.u32 a, t, 64, data; st.global.u32 [a+60], b;";
     assert!(runs_alike(64, body));
 }
+
+#[test]
+fn a_volatile_vector_is_never_seen_half_written() {
+    // One block counts in both halves of a vector. The other notes any difference between them.
+    let body = ".reg .b64 u, v; mov.u32 n, 0; setp.eq.u32 q, b, 0;
+        again: cvt.u64.u32 u, n; @q st.volatile.global.v2.u64 [data+16], {u, u}; ld.relaxed.gpu.v2.u64 {u, v}, [data+16];
+        setp.ne.u64 p, u, v; @p st.global.u32 [data], 1; add.u32 n, n, 1; setp.lt.u32 p, n, 20000; @p bra again;
+        @q st.volatile.v4.u8 [data+4], {1, 2, 3, 4}; @q ld.volatile.v2.u16 {x, y}, [data+4]; @q st.v2.u32 [data+8], {x, y};";
+    let has_llvm = JitStatus::probe().llvm.is_ok();
+    for engine in [EngineChoice::Interpreter].into_iter().chain(has_llvm.then_some(EngineChoice::Jit)) {
+        let rig = Rig::with(|settings| settings.engine = engine);
+        rig.run(2, 1, body).unwrap();
+        assert_eq!(rig.words(4), [0, 0x0403_0201, 0x0201, 0x0403]);
+    }
+}

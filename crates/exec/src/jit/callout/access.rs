@@ -9,7 +9,7 @@ use super::{Context, LaneFault};
 use crate::jit::arena::{Header, Window};
 use crate::jit::site::{Aim, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
-use crate::memory::atomic;
+use crate::memory::{atomic, whole};
 use crate::{BadAccess, FaultKind, Operation};
 
 /// A window's offsets fit in a signed word.
@@ -191,12 +191,23 @@ impl Context<'_> {
                 (places[lane], |position: usize| operands.get(position).map_or(0, |values| values[lane]));
             // SAFETY: the place was resolved for this operation on the whole vector, which is aligned. An atomic's is flat.
             unsafe {
-                match site.op {
-                    Op::Load(_) => results
+                match (site.op, place) {
+                    (Op::Load(_), Place::Flat(host)) if elements > 1 => {
+                        let vector = whole::read(host, bytes);
+                        (0..)
+                            .zip(&mut *results)
+                            .for_each(|(at, result)| result[lane] = whole::element(vector, at, access.bytes));
+                    }
+                    (Op::Store(_), Place::Flat(host)) if elements > 1 => whole::write(
+                        host,
+                        bytes,
+                        whole::pack(operands[1..].iter().map(|values| values[lane]), access.bytes),
+                    ),
+                    (Op::Load(_), _) => results
                         .iter_mut()
                         .zip(offsets.clone())
                         .for_each(|(result, at)| result[lane] = self.read(place, at, access.bytes)),
-                    Op::Atomic(_, op) if bytes == 16 => {
+                    (Op::Atomic(_, op), _) if bytes == 16 => {
                         let wide = |first: usize| u128::from(value(first + 1)) << 64 | u128::from(value(first));
                         let old = atomic::exchange_wide(
                             self.byte_at(place, 0),
@@ -208,7 +219,7 @@ impl Context<'_> {
                             .zip([0, 64])
                             .for_each(|(result, shift)| result[lane] = (old >> shift) as u64);
                     }
-                    Op::Atomic(_, op) => {
+                    (Op::Atomic(_, op), _) => {
                         let old = atomic::update(self.byte_at(place, 0), access.bytes, op, value(1), value(2));
                         results.iter_mut().for_each(|result| result[lane] = old);
                     }

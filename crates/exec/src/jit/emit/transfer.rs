@@ -62,6 +62,10 @@ impl Extent {
 /// Whether compiled code does the access itself.
 pub(super) fn is_native(instruction: &Instruction) -> bool {
     match instruction.op {
+        // Other threads must see such a vector whole.
+        Op::Load(access) | Op::Store(access) if access.order.is_strong() && elements(instruction) > 1 => {
+            access.space == Space::Shared
+        }
         Op::Store(access) => access.space != Space::Parameter,
         Op::Atomic(access, op) => {
             let is_plain = matches!(access.bytes, 4 | 8);
