@@ -90,3 +90,12 @@ fn a_shared_address_is_not_judged_as_a_barriers_number() {
     let kernel = lower(".shared .b8 tile[64];", "bar.sync tile+4, tile+1;");
     assert!(kernel.functions[0].instructions().any(|each| matches!(each.op, Op::Barrier(_))));
 }
+
+#[test]
+fn a_pair_of_long_words_that_bypasses_the_cache_moves_whole() {
+    for (body, is_whole) in [("ld.cg.v2.u64 {l, l}, [l];", true), ("ld.global.cg.nc.v2.u64 {l, l}, [l];", false)] {
+        let kernel = lower("", body);
+        let is_strong = |op| matches!(op, Op::Load(access) if access.order.is_strong());
+        assert_eq!(kernel.functions[0].instructions().any(|each| is_strong(each.op)), is_whole, "{body}");
+    }
+}

@@ -68,6 +68,10 @@ impl Transfer {
         } else if cx.take("volatile") {
             (transfer.order, transfer.scope) = (Order::Volatile, Scope::System);
         } else if cx.opcode() != "ldu" {
+            // Older CUB passes a value and its flag between blocks in this form, and counts on it staying whole.
+            if in_global && cx.has("cg") && !cx.has("nc") && (ty, count) == (Type::U64, 2) {
+                transfer.order = Order::Relaxed;
+            }
             let _ = cx.has("nc") || cx.take("weak");
             has_operator = cx.take_any(cache_operators);
         }
