@@ -81,9 +81,20 @@ fn bad_ptx_comes_back_with_the_log() -> Result<()> {
     Ok(())
 }
 
+/// As `fatbinary` writes one for PTX 7.0 and `sm_75`: a header of 16 bytes, the entry's of 80, and the text.
+fn fat_binary() -> Vec<u8> {
+    let padded = (KERNELS.len() + 1).next_multiple_of(8) as u32;
+    let header = [0xBA55_ED50, 0x10_0001, 80 + padded, 0];
+    let entry = [0x0101_0001, 80, padded, 0, 0, 64, 7 << 16, 75, 0, 0, 0x11, 0, 0, 0, 0, 0, 72, 0, 0, 0];
+    let mut image: Vec<u8> = header.into_iter().chain(entry).flat_map(u32::to_le_bytes).collect();
+    image.extend(KERNELS.bytes());
+    image.resize(96 + padded as usize, 0);
+    image
+}
+
 #[test]
 fn a_binary_is_loaded_only_if_it_is_whole() -> Result<()> {
-    let (context, image) = (Rig::new()?.context, cardless_ptx::fatbin::pack(&[KERNELS]));
+    let (context, image) = (Rig::new()?.context, fat_binary());
     assert_eq!(Module::load_binary(&context, &image)?.kernel("count")?.name(), "count");
     let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
     for broken in [&image[..image.len() - 1], &image[..10], &program[..4096], KERNELS.as_bytes(), &[]] {
