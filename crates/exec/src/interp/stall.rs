@@ -1,7 +1,7 @@
 //! Decides when a block whose threads all wait will wait for ever.
 
 use std::hash::{Hash, Hasher};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use cardless_ptx::ir::WARP_SIZE;
 
@@ -10,13 +10,11 @@ use super::collective::instruction_of;
 use super::machine::Context;
 use super::warp::{State, Warp};
 use crate::fault::SourceLine;
-use crate::launch::Turn;
+use crate::launch::{PATIENCE_BEFORE_DEADLOCK, Turn};
 use crate::{Fault, FaultKind};
 
 /// How many fruitless turns pass between looks at whether a block can ever change.
 const TURNS_BETWEEN_FINGERPRINTS: u32 = 64;
-/// How long a wait lasts that only a time limit of its own, or a later copy, could end, before it is a deadlock.
-const PATIENCE: Duration = Duration::from_secs(5);
 /// How many waits a deadlock's message lists.
 const WAITS_SHOWN: usize = 4;
 
@@ -71,14 +69,14 @@ impl Block {
             let paths = self.warps.iter().flat_map(|warp| &warp.paths);
             let all_poll = paths.filter(|path| path.state == State::Ready).all(|path| path.polls.waits_for_memory());
             self.stall.since = (read_clock && all_poll).then(|| since.unwrap_or_else(Instant::now));
-            return is_unchanged || self.stall.since.is_some_and(|since| since.elapsed() > PATIENCE);
+            return is_unchanged || self.stall.since.is_some_and(|since| since.elapsed() > PATIENCE_BEFORE_DEADLOCK);
         }
         // Only the checker sees everything that could end a wait for global memory.
         let (Some(monitor), Some(block)) = (context.monitor, &self.state.monitor) else { return false };
         let activity = monitor.checker.activity();
         let frozen = frozen.filter(|&(seen, _)| seen == activity).unwrap_or_else(|| (activity, Instant::now()));
         self.stall.frozen = (is_unchanged && !block.listens_to_host).then_some(frozen);
-        self.stall.frozen.is_some_and(|(_, since)| since.elapsed() > PATIENCE)
+        self.stall.frozen.is_some_and(|(_, since)| since.elapsed() > PATIENCE_BEFORE_DEADLOCK)
     }
 
     fn fingerprint(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 use std::alloc::{self, Layout};
 use std::mem::offset_of;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use cardless_ptx::ir::{Op, Space, Type, VariableId};
@@ -37,6 +38,8 @@ pub(super) struct Header {
     pub(super) counted: u32,
     /// What the latest callout returned.
     pub(super) went_well: bool,
+    /// A flag for each [`Sense`](super::stall::Sense).
+    pub(super) sensed: [u8; 2],
 }
 
 /// The stretch of memory that a site touched last. Compiled code checks an access against it, and calls out on a miss.
@@ -141,6 +144,11 @@ impl ArenaMap {
         self.shared + shared_limit as usize + SHARED_SLACK
     }
 
+    /// The slots, local memory and shared memory.
+    pub(super) fn state(&self, shared_limit: u32) -> Range<usize> {
+        self.slots.first().map_or(self.local, |&(start, _)| start)..self.shared + shared_limit as usize
+    }
+
     pub(super) fn window_field(&self, window: usize, field: usize) -> usize {
         self.windows + size_of::<Window>() * window + field
     }
@@ -200,6 +208,12 @@ impl Arena {
         assert!(offset + bytes.len() <= self.bytes());
         // SAFETY: the bounds are checked, and no reference into the arena exists.
         unsafe { self.at::<u8>(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
+    pub(super) fn fingerprint(&self, range: Range<usize>) -> u64 {
+        assert!(range.end <= self.bytes());
+        // SAFETY: the bounds are checked, and nothing writes while this thread, the arena's only user, reads.
+        xxhash_rust::xxh3::xxh3_64(unsafe { std::slice::from_raw_parts(self.at(range.start), range.len()) })
     }
 
     /// Makes what a counting barrier has counted readable, and starts the next count.

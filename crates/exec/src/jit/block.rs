@@ -1,12 +1,14 @@
 //! One block in compiled code: calls its phases until every thread has exited.
 
 use cardless_ptx::ir::Location;
+use cardless_ptx::passes::Wait;
 use smallvec::SmallVec;
 
 use super::arena::{Arena, Header, TextureWords, Window};
 use super::callout::{self, Context};
-use super::compile::Compiled;
+use super::compile::{Compiled, Description};
 use super::emit::FAULTED;
+use super::stall::Stall;
 use super::waiting::Waiting;
 use crate::launch::{Shift, Turn};
 use crate::{Fault, FaultKind};
@@ -31,6 +33,7 @@ pub(super) struct Block {
     /// The phases that threads wait for.
     pending: Phases,
     waiting: Waiting,
+    stall: Stall,
 }
 
 /// The pointers that phases are called with, which stay valid for one turn.
@@ -114,6 +117,7 @@ impl Block {
             counting: 0,
             counted: 0,
             went_well: true,
+            sensed: [0; 2],
         };
         arena.write(0, header);
         arena.write_bytes(
@@ -157,6 +161,7 @@ impl Block {
 
         if !std::mem::replace(&mut self.has_started, true) {
             self.waiting.reset(compiled.description.threads.len());
+            self.stall = Stall::default();
             caller.note(0, caller.call(0)?, &mut self.pending);
         }
         let polls_per_turn = if shift.run.launch.cooperative_workspace.is_some() { 1 } else { POLLS_PER_TURN };
@@ -171,16 +176,33 @@ impl Block {
             let released = self.waiting.release(&compiled.description, arena, &mut self.pending, arrived, ready);
             let released = released.map_err(|(kind, location): (FaultKind, Location)| fault(kind, location))?;
             for &phase in &released.phases {
+                if compiled.description.phases[phase as usize].wait != Wait::Turn {
+                    self.stall = Stall::default();
+                }
                 caller.note(phase, caller.call(phase)?, &mut self.pending);
             }
             polls += u32::from(released.any_polled);
             if polls >= polls_per_turn && !self.pending.is_empty() {
+                let launch = shift.run.launch;
+                let state = compiled.description.map.state(launch.kernel.shared_limit(launch.dynamic_shared_bytes));
+                if self.stall.is_hopeless(arena, state, &self.masks) {
+                    let (kind, location) = self.endless_polling(&compiled.description);
+                    return Err(fault(kind, location));
+                }
                 return Ok(Turn::Fruitless);
             } else if round >= ROUNDS_PER_HEARTBEAT && !self.pending.is_empty() {
                 break;
             }
         }
         Ok(Turn::Progressed)
+    }
+
+    #[cold]
+    fn endless_polling(&self, description: &Description) -> (FaultKind, Location) {
+        let phases = self.pending.iter().map(|&phase| &description.phases[phase as usize]);
+        let location = phases.filter(|phase| phase.wait == Wait::Turn).map(|phase| phase.location).next();
+        let waits = "threads wait for memory that nothing will change".to_owned();
+        (FaultKind::Deadlock { waits }, location.unwrap_or_default())
     }
 }
 

@@ -12,6 +12,7 @@ mod emit;
 mod llvm;
 mod loader;
 mod site;
+mod stall;
 mod textures;
 mod translations;
 mod waiting;

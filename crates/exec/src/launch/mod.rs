@@ -8,7 +8,7 @@ mod run;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use pool::Pool;
-pub(crate) use residents::{Residents, Turn, run_in_order};
+pub(crate) use residents::{PATIENCE_BEFORE_DEADLOCK, Residents, Turn, run_in_order};
 pub(crate) use run::{Run, Shift};
 
 use crate::texture::TextureTable;

@@ -15,6 +15,8 @@ const MAX_RESIDENT_WARPS: usize = 132 * 64;
 const PATIENCE: Duration = Duration::from_millis(2);
 /// How long busy blocks run, before this thread suspects a wait that it cannot recognise.
 const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(500);
+/// How long a wait lasts that only a time limit of its own, or a later copy, could end, before it is a deadlock.
+pub(crate) const PATIENCE_BEFORE_DEADLOCK: Duration = Duration::from_secs(5);
 /// A block may arrive at the grid's barrier and end without waiting, so its end is not at once a deadlock.
 const PATIENCE_AT_GRID_BARRIER: Duration = Duration::from_secs(2);
 

@@ -120,6 +120,45 @@ fn a_shuffle_waits_for_the_lane_that_polls() {
 }
 
 #[test]
+fn an_mbarrier_that_lacks_arrivals_is_a_deadlock() {
+    let body = |expected: u32| {
+        format!(
+            ".shared .b64 meeting; setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [meeting], {expected}; bar.sync 0;
+            ld.global.u32 x, [own]; setp.ge.u32 p, t, 48; @p bra done; mbarrier.arrive.shared.b64 a, [meeting];
+            spin: mbarrier.test_wait.shared.b64 q, [meeting], a; @!q bra spin;
+            ld.global.u32 x, [own+256]; done: bar.sync 0; st.global.u32 [own], x;"
+        )
+    };
+    assert!(runs_alike(64, &body(48)));
+    assert!(!runs_alike(64, &body(49)));
+}
+
+#[test]
+fn rounds_that_differ_only_in_global_memory_are_no_deadlock() {
+    let body = ".shared .b64 meeting; setp.eq.u32 p, t, 0; @p mbarrier.init.shared.b64 [meeting], 64;
+        st.global.u32 [own], 0; bar.sync 0;
+        again: mbarrier.arrive.shared.b64 a, [meeting];
+        spin: mbarrier.test_wait.shared.b64 q, [meeting], a; @!q bra spin;
+        atom.global.add.u32 x, [own], 1; setp.lt.u32 p, x, 10000; @p bra again;";
+    assert!(runs_alike(64, body));
+}
+
+#[test]
+fn a_wait_that_counts_or_watches_a_clock_may_give_up() {
+    let poll = "ld.volatile.shared.u32 x, [spare]; setp.eq.u32 q, x, 0;";
+    let start = ".shared .b32 spare; st.shared.u32 [spare], 0;";
+    assert!(runs_alike(
+        1,
+        &format!("{start} mov.u32 n, 0; spin: {poll} add.u32 n, n, 1; setp.lt.and.u32 p, n, 40000, q; @p bra spin;")
+    ));
+    let deadline = ".reg .b64 end; mov.u64 end, %globaltimer; add.u64 end, end, 50000000;";
+    assert!(runs_alike(
+        1,
+        &format!("{start} {deadline} spin: {poll} mov.u64 a, %globaltimer; setp.lt.and.u64 p, a, end, q; @p bra spin;")
+    ));
+}
+
+#[test]
 fn a_long_block_that_has_written_nothing_moves_to_compiled_code() {
     if JitStatus::probe().llvm.is_err() {
         return;

@@ -28,6 +28,7 @@ use super::arena::ArenaMap;
 use super::llvm::Target;
 use super::llvm::text::{Label, Memory, Ty, Value, Variable, Writer};
 use super::site::Site;
+use super::stall::Sense;
 use mask::Mask;
 use values::Form;
 
@@ -91,6 +92,8 @@ struct Emitter<'a, 'm> {
     fault: Label,
     /// Rounds of loops until the next heartbeat.
     ticks: Variable,
+    /// The phase goes on with a polling loop, so it notes what it senses.
+    is_polling: bool,
     orders: Vec<prefetch::Order>,
     exits: Option<phase::Exits>,
     /// Where a subroutine puts its results.
@@ -111,6 +114,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             mask: Mask::All,
             fault: out.label(),
             ticks: out.variable(Ty::I32),
+            is_polling: false,
             orders: Vec::new(),
             exits: None,
             returned: None,
@@ -119,6 +123,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
+        if let Some(sense) = Sense::of(instruction).filter(|_| self.is_polling) {
+            let flag = self.in_arena(sense.flag());
+            self.out.store(Ty::int(8).constant(1), Memory::Schedule.at(flag));
+        }
         match instruction.op {
             Op::Rare(_) => self.call_out(instruction),
             op if op.is_arithmetic() => self.arithmetic(instruction),

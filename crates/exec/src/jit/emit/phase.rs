@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cardless_ptx::ir::{FunctionId, Instruction, Op, Operand, PhaseOp, Special};
-use cardless_ptx::passes::{Routine, Shape};
+use cardless_ptx::passes::{Routine, Shape, Wait};
 
 use super::callout::TICKS;
 use super::gather::Lanes;
@@ -34,6 +34,7 @@ pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usiz
     };
     let mut e = Emitter::new(module, out, &plan.phases[number].routine, arena);
     let (group, taken) = (e.out.variable(Ty::I32), e.out.variable(Ty::I64));
+    e.is_polling = plan.phases[number].wait == Wait::Turn;
     e.exits = Some(Exits { arrived, taken, successors: Vec::new() });
     for (variable, initial) in [(group, 0), (taken, 0), (e.ticks, TICKS)] {
         e.out.set_at_entry(variable, variable.ty.constant(initial));
