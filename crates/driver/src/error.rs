@@ -3,10 +3,11 @@
 //! An area with rules of its own has an enum whose fields hold the offending values, and implements [`Cause`] for it;
 //! `?` then turns it into an [`Error`]. A check that stands alone uses one of `Error`'s constructors.
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use cardless_abi::*;
+use cardless_exec::headroom::NoRoom;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,6 +18,12 @@ pub trait Cause: std::error::Error + Send + Sync + 'static {
     /// What the caller can do about it.
     fn help(&self) -> Option<&str> {
         None
+    }
+}
+
+impl Cause for NoRoom {
+    fn status(&self) -> CUresult {
+        CUDA_ERROR_OUT_OF_MEMORY
     }
 }
 
@@ -40,6 +47,12 @@ impl Error {
     /// Something that cardless does not do. Such errors are always printed.
     pub fn not_supported(message: impl Into<String>) -> Self {
         Self::new(CUDA_ERROR_NOT_SUPPORTED, message)
+    }
+
+    pub(crate) fn no_thread(cause: &io::Error) -> Self {
+        let is_memory = cause.kind() == io::ErrorKind::OutOfMemory;
+        let status = if is_memory { CUDA_ERROR_OUT_OF_MEMORY } else { CUDA_ERROR_OPERATING_SYSTEM };
+        Self::new(status, format!("cannot start a thread: {cause}"))
     }
 
     #[must_use]

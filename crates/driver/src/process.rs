@@ -76,8 +76,7 @@ impl Driver {
             libc::pthread_atfork(None, None, Some(after_fork_in_child));
             libc::atexit(at_exit);
         }
-        stream::start_dispatcher()
-            .map_err(|cause| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot start a thread: {cause}")))?;
+        stream::start_dispatcher().map_err(|cause| Error::no_thread(&cause))?;
         let visible = settings.devices.iter().enumerate();
         Ok(Self {
             settings,

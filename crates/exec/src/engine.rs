@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use crate::interp::Interpreter;
-use crate::jit::{Effort, Jit, Unavailable};
+use crate::jit::{Effort, Jit, Reason, Unavailable};
 use crate::launch::Shift;
 use crate::{EngineChoice, Fault, FaultKind};
 
@@ -51,6 +51,9 @@ impl Engines {
         match self.jit.prepare(shift, effort) {
             Ok(()) => self.run_compiled(shift, blocks),
             Err(Unavailable::NotYet) => self.interpret_for_now(shift, blocks),
+            Err(Unavailable::Never(Reason::NoRoom(cause))) if effort == Effort::Whatever => {
+                Err(run.fault(cause.into()))
+            }
             Err(Unavailable::Never(reason)) if effort == Effort::Whatever => {
                 Err(run.fault(FaultKind::Unsupported { reason: format!("the JIT cannot compile it: {reason}") }))
             }

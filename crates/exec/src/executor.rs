@@ -44,12 +44,15 @@ impl Executor {
 
     /// Runs a kernel to its end or its first fault: on the calling thread, with help if the launch is large.
     pub fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
-        self.run_monitored(launch, self.monitor(launch).as_deref())
+        self.run_monitored(launch, self.monitor(launch)?.as_deref())
     }
 
     /// As [`run`](Self::run), and also gives the memory that the kernel touched, if the checker is on.
     pub fn run_observed(&self, launch: &Launch<'_>) -> (Result<(), Fault>, Footprint) {
-        let monitor = self.monitor(launch);
+        let monitor = match self.monitor(launch) {
+            Ok(monitor) => monitor,
+            Err(fault) => return (Err(fault), Footprint::default()),
+        };
         (self.run_monitored(launch, monitor.as_deref()), monitor.map(|monitor| monitor.footprint()).unwrap_or_default())
     }
 
@@ -58,8 +61,9 @@ impl Executor {
         self.checker.as_ref()
     }
 
-    fn monitor<'a>(&'a self, launch: &'a Launch<'a>) -> Option<Box<LaunchMonitor<'a>>> {
-        Some(Box::new(LaunchMonitor::new(self.checker()?, launch, launch.kernel.interpreted().sites())))
+    fn monitor<'a>(&'a self, launch: &'a Launch<'a>) -> Result<Option<Box<LaunchMonitor<'a>>>, Fault> {
+        let Some(checker) = self.checker() else { return Ok(None) };
+        Ok(Some(Box::new(LaunchMonitor::new(checker, launch, launch.kernel.interpreted()?.sites()))))
     }
 
     fn run_monitored(&self, launch: &Launch<'_>, monitor: Option<&LaunchMonitor<'_>>) -> Result<(), Fault> {

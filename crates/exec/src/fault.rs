@@ -6,6 +6,7 @@ use std::time::Duration;
 use cardless_ptx::ir::{self, Location, Space};
 
 use crate::Kernel;
+use crate::headroom::NoRoom;
 
 /// What ended a launch early.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -84,6 +85,9 @@ pub enum FaultKind {
         /// What is missing.
         reason: String,
     },
+    /// `CUDA_ERROR_OUT_OF_MEMORY`
+    #[error(transparent)]
+    OutOfMemory(#[from] NoRoom),
     /// `CUDA_ERROR_UNKNOWN`: a bug in cardless.
     #[error("internal error: {reason}")]
     Internal {

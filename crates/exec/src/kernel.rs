@@ -6,14 +6,17 @@ use std::sync::{Arc, OnceLock};
 
 use cardless_ptx::ir;
 
-use crate::{interp, jit};
+use crate::{Fault, headroom, interp, jit};
 
 /// Shared memory is granted in whole pieces, so a small overrun does not fault, as on the card.
 const SHARED_GRANULE: u32 = 1024;
+/// A rough cost in memory.
+const BYTES_TO_TRANSLATE_AN_INSTRUCTION: usize = 1 << 10;
 
 /// Making one is cheap: an engine translates it when it first runs it.
 pub struct Kernel {
     ir: Arc<ir::Kernel>,
+    instruction_count: OnceLock<usize>,
     interpreted: OnceLock<interp::Program>,
     pub(crate) compiled: jit::Translations,
     /// From the last launch of several blocks; 0 before that.
@@ -25,6 +28,7 @@ impl Kernel {
     pub fn new(ir: Arc<ir::Kernel>) -> Self {
         Self {
             ir,
+            instruction_count: OnceLock::new(),
             interpreted: OnceLock::new(),
             compiled: jit::Translations::default(),
             nanos_per_warp: AtomicU64::new(0),
@@ -41,8 +45,18 @@ impl Kernel {
         &self.ir.name
     }
 
-    pub(crate) fn interpreted(&self) -> &interp::Program {
-        self.interpreted.get_or_init(|| interp::Program::new(&self.ir))
+    pub(crate) fn instruction_count(&self) -> usize {
+        let count = || self.ir.functions.iter().map(|function| function.instructions().count()).sum();
+        *self.instruction_count.get_or_init(count)
+    }
+
+    pub(crate) fn interpreted(&self) -> Result<&interp::Program, Fault> {
+        if let Some(program) = self.interpreted.get() {
+            return Ok(program);
+        }
+        let room = headroom::claim(self.instruction_count() * BYTES_TO_TRANSLATE_AN_INSTRUCTION, "a kernel's code");
+        let _room = room.map_err(|cause| Fault::new(cause.into(), self))?;
+        Ok(self.interpreted.get_or_init(|| interp::Program::new(&self.ir)))
     }
 
     /// Shared addresses below this do not fault.

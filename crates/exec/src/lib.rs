@@ -8,6 +8,7 @@ mod collective;
 mod engine;
 mod executor;
 mod fault;
+pub mod headroom;
 mod interp;
 mod jit;
 mod kernel;

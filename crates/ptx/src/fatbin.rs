@@ -43,6 +43,8 @@ pub enum FatbinError {
     NoPtx { sm: u32, newer_ptx: Option<u32> },
     #[error("the fat binary is damaged: {0}")]
     Corrupt(&'static str),
+    #[error("the system has no memory to unpack {bytes} bytes of PTX")]
+    NoMemory { bytes: usize },
 }
 
 fn lacking(newer_ptx: Option<u32>) -> String {
@@ -182,25 +184,31 @@ fn entries_of_kind(mut rest: &[u8], kind: u16) -> Result<Vec<Entry<'_>>, FatbinE
 impl Entry<'_> {
     /// Returns at most `room` bytes.
     fn unpack(&self, room: usize) -> Result<Vec<u8>, FatbinError> {
-        let too_large = FatbinError::Corrupt("its PTX is larger than a module may be");
-        if self.flags & (LZ4 | ZSTD) == 0 {
-            return if self.payload.len() <= room { Ok(self.payload.to_vec()) } else { Err(too_large) };
+        let is_packed = self.flags & (LZ4 | ZSTD) != 0;
+        let bytes = if is_packed { u64::from_le_bytes(field(self.header, 56)?) as usize } else { self.payload.len() };
+        if bytes > room {
+            return Err(FatbinError::Corrupt("its PTX is larger than a module may be"));
         }
-        let size = u64::from_le_bytes(field(self.header, 56)?);
-        if size > room as u64 {
-            return Err(too_large);
+        let mut text = Vec::new();
+        text.try_reserve_exact(bytes + 1).map_err(|_| FatbinError::NoMemory { bytes })?;
+        if !is_packed {
+            text.extend_from_slice(self.payload);
+            return Ok(text);
         }
         let packed = self.payload.get(..u32::from_le_bytes(field(self.header, 16)?) as usize);
-        let text = packed.and_then(|packed| match self.flags & ZSTD {
-            0 => lz4_flex::block::decompress(packed, size as usize).ok(),
-            _ => unpack_zstd(packed, size),
+        let unpacked = packed.and_then(|packed| match self.flags & ZSTD {
+            0 => unpack_lz4(packed, bytes, &mut text),
+            _ => unpack_zstd(packed, bytes, &mut text),
         });
-        text.filter(|text| text.len() as u64 == size).ok_or(FatbinError::Corrupt("its PTX does not decompress"))
+        if unpacked == Some(bytes) { Ok(text) } else { Err(FatbinError::Corrupt("its PTX does not decompress")) }
     }
 }
 
-fn unpack_zstd(packed: &[u8], size: u64) -> Option<Vec<u8>> {
-    let mut text = Vec::new();
-    ruzstd::decoding::StreamingDecoder::new(packed).ok()?.take(size + 1).read_to_end(&mut text).ok()?;
-    Some(text)
+fn unpack_lz4(packed: &[u8], bytes: usize, text: &mut Vec<u8>) -> Option<usize> {
+    text.resize(bytes, 0);
+    lz4_flex::block::decompress_into(packed, text).ok()
+}
+
+fn unpack_zstd(packed: &[u8], bytes: usize, text: &mut Vec<u8>) -> Option<usize> {
+    ruzstd::decoding::StreamingDecoder::new(packed).ok()?.take(bytes as u64 + 1).read_to_end(text).ok()
 }

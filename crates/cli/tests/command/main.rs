@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod caps;
 mod check;
 mod demo;
 mod doctor;

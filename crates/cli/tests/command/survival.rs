@@ -1,4 +1,4 @@
-//! A program that forks, exits, unloads the driver, is interrupted or runs out of memory ends as it would without us.
+//! A program that forks, exits, unloads the driver or is interrupted ends as it would without us.
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -42,15 +42,5 @@ fn ctrl_c_ends_a_wait_for_a_kernel() {
         // SAFETY: the group is the child's own, as a terminal's foreground job has.
         unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
         assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGINT), "{verb}");
-    }
-}
-
-#[test]
-fn a_cap_on_addresses_or_memory_gives_an_error_code() {
-    for cap in ["cap-addresses", "cap-memory"] {
-        for mebibytes in ["40", "100", "300"] {
-            succeed(&mut survive("run", &[cap, mebibytes]));
-        }
-        assert_eq!(succeed(&mut survive("run", &[cap, "1500"])), "2\n", "{cap}");
     }
 }

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use cardless_abi::*;
+use cardless_exec::headroom;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -73,10 +73,10 @@ fn undertaker() -> Result<&'static Sender<Destructor>> {
     static SENDER: OnceLock<std::io::Result<Sender<Destructor>>> = OnceLock::new();
     let started = SENDER.get_or_init(|| {
         let (sender, receiver) = mpsc::channel::<Destructor>();
-        let thread = thread::Builder::new().name("cardless-destroy".into());
-        thread.spawn(move || receiver.into_iter().for_each(|destructor| destructor())).map(|_| sender)
+        let serve = move || receiver.into_iter().for_each(|destructor| destructor());
+        headroom::spawn("cardless-destroy", headroom::USUAL_STACK, serve).map(|()| sender)
     });
-    started.as_ref().map_err(|cause| Error::new(CUDA_ERROR_OPERATING_SYSTEM, format!("cannot start a thread: {cause}")))
+    started.as_ref().map_err(Error::no_thread)
 }
 
 /// The references that a graph or an executable graph owns.

@@ -147,6 +147,7 @@ impl Cause for Fault {
             FaultKind::IllegalInstruction { .. } => CUDA_ERROR_ILLEGAL_INSTRUCTION,
             FaultKind::Timeout { .. } => CUDA_ERROR_LAUNCH_TIMEOUT,
             FaultKind::Unsupported { .. } => CUDA_ERROR_NOT_SUPPORTED,
+            FaultKind::OutOfMemory(_) => CUDA_ERROR_OUT_OF_MEMORY,
             FaultKind::Internal { .. } => CUDA_ERROR_UNKNOWN,
             _ => CUDA_ERROR_LAUNCH_FAILED,
         }

@@ -2,14 +2,6 @@
 
 use std::path::Path;
 use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use rustix::process::{Resource, getrlimit};
-
-/// Under a cap, what an allocation must leave for the driver's own small needs, which have no way to fail.
-const HEADROOM: usize = 16 << 20;
-/// How much may be allocated between two looks at the headroom.
-const LOOK_EVERY: usize = 1 << 20;
 
 /// The machine's memory and swap, or the container's limit if that is lower.
 pub(crate) fn host_memory() -> usize {
@@ -39,20 +31,6 @@ fn lowest_limit(membership: &str, root: &Path) -> Option<usize> {
             .map(move |group| root.join(hierarchy).join(group).join(file))
     });
     files.filter_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok()).min()
-}
-
-/// Whether an allocation of `size` that has just been made may stay. `can_map` tries whether so many bytes are left.
-pub(super) fn leaves_headroom(size: usize, can_map: impl FnOnce(usize) -> bool) -> bool {
-    static SINCE_LAST_LOOK: AtomicUsize = AtomicUsize::new(0);
-    if SINCE_LAST_LOOK.fetch_add(size.min(LOOK_EVERY), Ordering::Relaxed) + size < LOOK_EVERY {
-        return true;
-    }
-    let is_capped = [Resource::As, Resource::Data].into_iter().any(|resource| getrlimit(resource).current.is_some());
-    let has_room = !is_capped || can_map(HEADROOM);
-    if has_room {
-        SINCE_LAST_LOOK.store(0, Ordering::Relaxed);
-    }
-    has_room
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::os::fd::BorrowedFd;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use cardless_exec::headroom;
 use parking_lot::Mutex;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 
@@ -85,9 +86,10 @@ impl Pages {
         self.base.cast::<u8>().map_addr(|address| address.next_multiple_of(self.alignment))
     }
 
-    /// Keeps pages from [`Self::zeroed`] for its next call, if they are few enough and were mostly touched.
+    /// Keeps pages from [`Self::zeroed`] for its next call, if they are few enough and were mostly touched. Under
+    /// a cap, others may need the room.
     pub(super) fn recycle(self) {
-        if self.used > SPARE_BYTES / 2 || !self.is_mostly_resident() {
+        if self.used > SPARE_BYTES / 2 || headroom::is_capped() || !self.is_mostly_resident() {
             return;
         }
         let mut spare = SPARE.lock();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cardless_abi::*;
+use cardless_exec::headroom::{self, NoRoom};
 use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
 use cardless_ptx::ir::{Op, Service};
 use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable, VariableKind};
@@ -15,6 +16,9 @@ use crate::{Cause, Driver, Error, Result};
 
 /// Files may hold machine code for many architectures beside their PTX.
 const MAX_FILE_SIZE: u64 = 2 << 30;
+/// Rough costs in memory, above those of any compiler's output.
+const BYTES_TO_PARSE_A_BYTE: usize = 8;
+const BYTES_TO_LOWER_A_STATEMENT: usize = 2 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -27,6 +31,8 @@ pub enum LoadError {
     File { path: PathBuf, cause: io::Error },
     #[error("the PTX is for sm_{target}, but the device is sm_{device}")]
     TargetTooNew { target: u32, device: u32 },
+    #[error(transparent)]
+    NoRoom(#[from] NoRoom),
 }
 
 impl Cause for LoadError {
@@ -39,8 +45,10 @@ impl Cause for LoadError {
             },
             Self::TargetTooNew { .. } => CUDA_ERROR_INVALID_PTX,
             Self::Fatbin(FatbinError::NoPtx { .. }) => CUDA_ERROR_NO_BINARY_FOR_GPU,
+            Self::NoRoom(_) | Self::Fatbin(FatbinError::NoMemory { .. }) => CUDA_ERROR_OUT_OF_MEMORY,
             Self::Fatbin(_) => CUDA_ERROR_INVALID_IMAGE,
             Self::File { cause, .. } if cause.kind() == io::ErrorKind::FileTooLarge => CUDA_ERROR_INVALID_IMAGE,
+            Self::File { cause, .. } if cause.kind() == io::ErrorKind::OutOfMemory => CUDA_ERROR_OUT_OF_MEMORY,
             Self::File { .. } => CUDA_ERROR_FILE_NOT_FOUND,
         }
     }
@@ -121,7 +129,10 @@ impl Code {
             let uses_references = ops().any(|op| matches!(op, Op::Address(variable) if is_reference(variable.index())));
             Ok(Lowered { kernel: cardless_exec::Kernel::new(Arc::new(ir)), uses_heap, uses_textures, uses_references })
         };
-        self.kernels[index].lowered.get_or_init(lower).as_ref().map_err(Clone::clone)
+        let lowered = &self.kernels[index].lowered;
+        let bytes = || self.program.footprint(index).statement_count * BYTES_TO_LOWER_A_STATEMENT;
+        let _room = lowered.get().is_none().then(|| headroom::claim(bytes(), "a kernel's code")).transpose()?;
+        lowered.get_or_init(lower).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -130,11 +141,16 @@ pub(super) fn parse(image: &[u8]) -> Result<Vec<ptx::Module>, LoadError> {
     // A lower capability only changes what programs are told: PTX that an H100 runs is never refused.
     let device = Driver::running().settings.compute_capability.max(90);
     if fatbin::classify(image) != ImageKind::Text {
-        return fatbin::unpack(image, device)?.iter().map(|text| Ok(ptx::Module::parse(text)?)).collect();
+        return fatbin::unpack(image, device)?.iter().map(|text| parse_text(text)).collect();
     }
-    let module = ptx::Module::parse(image)?;
+    let module = parse_text(image)?;
     let target = module.header().sm;
     if target <= device { Ok(vec![module]) } else { Err(LoadError::TargetTooNew { target, device }) }
+}
+
+fn parse_text(text: &[u8]) -> Result<ptx::Module, LoadError> {
+    let _room = headroom::claim(text.len() * BYTES_TO_PARSE_A_BYTE, "a module")?;
+    Ok(ptx::Module::parse(text)?)
 }
 
 /// The contents of an image's file.

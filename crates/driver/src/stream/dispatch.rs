@@ -8,9 +8,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::thread;
 use std::time::{Duration, Instant};
 
+use cardless_exec::headroom;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::queue::Queue;
@@ -26,6 +26,7 @@ const STUCK_AFTER: Duration = Duration::from_millis(1);
 const MAX_RUNNERS: usize = 1024;
 const SPARE_RUNNER_LINGERS: Duration = Duration::from_secs(2);
 const RUNNER_STACK: usize = 8 << 20;
+const WATCHER_STACK: usize = 256 << 10;
 
 pub(super) static DISPATCHER: Dispatcher = Dispatcher {
     state: Mutex::new(State {
@@ -56,8 +57,7 @@ struct State {
 /// Starts the watcher, and one runner so that work gets done even if no later thread can be started.
 pub(crate) fn start() -> std::io::Result<()> {
     DISPATCHER.add_runner(&mut DISPATCHER.state.lock())?;
-    thread::Builder::new().name("cardless-watch".into()).stack_size(256 << 10).spawn(|| DISPATCHER.watch())?;
-    Ok(())
+    headroom::spawn("cardless-watch", WATCHER_STACK, || DISPATCHER.watch())
 }
 
 impl Dispatcher {
@@ -110,7 +110,7 @@ impl Dispatcher {
     }
 
     fn add_runner(&'static self, state: &mut State) -> std::io::Result<()> {
-        thread::Builder::new().name("cardless-stream".into()).stack_size(RUNNER_STACK).spawn(|| self.run())?;
+        headroom::spawn("cardless-stream", RUNNER_STACK, || self.run())?;
         state.runners += 1;
         state.idle_runners += 1;
         Ok(())

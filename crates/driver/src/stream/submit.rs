@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cardless_exec::headroom::{self, Claim};
+
 use super::list::busy_tails;
 use super::operation::Work;
 use super::queue::Points;
@@ -12,6 +14,8 @@ use crate::{Result, pool};
 
 /// A thread that gets this far ahead of a stream waits for half of it, as it would for the card's launch queue.
 const MAX_BACKLOG: u64 = 16_384;
+/// Roughly what a piece of work takes while it waits.
+const PENDING_WORK_BYTES: usize = 1 << 10;
 
 impl Stream {
     /// Puts work after all earlier work in this stream, and after that of the streams it is implicitly ordered with.
@@ -19,6 +23,8 @@ impl Stream {
         self.check_accepts_work()?;
         if let Some(operation) = capture::intercept(self, operation)? {
             operation.check_memory_exists()?;
+            // An idle stream always takes work, so that a program with no memory left can still fetch its results.
+            let _room = (self.queue.backlog() > 0).then(|| Self::room_for_work(1)).transpose()?;
             self.push(Some(operation), &[]);
             self.limit_backlog();
         }
@@ -42,6 +48,10 @@ impl Stream {
             Ok(())
         });
         self.push(Some(keep), &[])
+    }
+
+    pub(crate) fn room_for_work(pieces: usize) -> Result<Claim> {
+        Ok(headroom::claim(pieces * PENDING_WORK_BYTES, "more pending work")?)
     }
 
     pub(crate) fn limit_backlog(&self) {

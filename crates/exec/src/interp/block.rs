@@ -12,6 +12,7 @@ use super::stall::Stall;
 use super::taint::TaintedBytes;
 use super::warp::{State, Warp};
 use crate::check::BlockMonitor;
+use crate::headroom::{self, NoRoom};
 use crate::lanes::LaneMask;
 use crate::launch::Turn;
 use crate::{Fault, FaultKind};
@@ -56,13 +57,12 @@ impl BlockState {
 }
 
 impl Block {
-    pub(super) fn start(&mut self, context: &Context<'_>, index: u64) {
+    pub(super) fn start(&mut self, context: &Context<'_>, index: u64) -> Result<(), NoRoom> {
         let launch = context.launch;
         self.state.index = index;
         self.state.shared.clear();
-        self.state
-            .shared
-            .resize(launch.kernel.shared_limit(launch.dynamic_shared_bytes) as usize / size_of::<u128>(), 0);
+        let shared_bytes = launch.kernel.shared_limit(launch.dynamic_shared_bytes) as usize;
+        headroom::lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), 0)?;
         self.warps.clear();
         (self.started_warps, self.live_warps) = (0, launch.warps_per_block());
         self.barriers = Default::default();
@@ -72,6 +72,7 @@ impl Block {
             self.state.tainted_bytes.clear();
             monitor.checker.note_activity();
         }
+        Ok(())
     }
 
     /// Runs until the block ends, or until some warp has yielded and every other has had its chance.
@@ -79,7 +80,7 @@ impl Block {
         (self.state.progressed, context.fuel) = (false, FUEL);
         loop {
             let (mut ran, mut paused, mut position) = (false, false, 0);
-            while position < self.warps.len() || self.start_warp(context, spare_warps) {
+            while position < self.warps.len() || self.start_warp(context, spare_warps)? {
                 let warp = &mut *self.warps[position];
                 if warp.paths.iter().any(|path| path.state == State::Ready) {
                     ran = true;
@@ -107,15 +108,16 @@ impl Block {
         }
     }
 
-    fn start_warp(&mut self, context: &Context<'_>, spare_warps: &mut Warps) -> bool {
+    fn start_warp(&mut self, context: &Context<'_>, spare_warps: &mut Warps) -> Result<bool, Fault> {
         let threads_left = context.launch.threads_per_block().saturating_sub(self.started_warps * WARP_SIZE as u32);
         if threads_left > 0 {
             let mut warp = spare_warps.pop().unwrap_or_default();
-            warp.start(context, self.started_warps, LaneMask::first_few(threads_left));
+            let started = warp.start(context, self.started_warps, LaneMask::first_few(threads_left));
+            started.map_err(|cause| context.shift.run.fault(cause.into()))?;
             self.warps.push(warp);
             self.started_warps += 1;
         }
-        threads_left > 0
+        Ok(threads_left > 0)
     }
 
     fn count_exit(&mut self, context: &Context<'_>) {

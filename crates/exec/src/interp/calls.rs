@@ -6,6 +6,7 @@ use super::machine::{Context, Machine, Stop};
 use super::program::{CALL_BYTES, Function, Instruction};
 use super::registers::{Registers, Slot};
 use super::warp::{Call, Path, Warp};
+use crate::headroom::NoRoom;
 use crate::lanes::LaneMask;
 use crate::{Fault, FaultKind};
 
@@ -14,21 +15,23 @@ const CALL_STEPS: u32 = 64;
 
 impl Warp {
     /// Puts `lanes` at the start of the kernel.
-    pub(super) fn start(&mut self, context: &Context<'_>, index: u32, lanes: LaneMask) {
+    pub(super) fn start(&mut self, context: &Context<'_>, index: u32, lanes: LaneMask) -> Result<(), NoRoom> {
         let (program, function) = (context.program, &context.program.functions[0]);
         (self.index, self.live, self.barrier, self.unfairness) = (index, lanes, None, 0);
         let path = Path { lanes, pc: function.entry, ..Path::default() };
+        self.file.grow_to(function.rows)?;
         let registers = Self::registers(&mut self.file, &path, program);
         function.zeroed.iter().for_each(|&slot| registers.fill(slot, LaneMask::ALL, 0));
         registers.fill(Slot::FRAME, LaneMask::ALL, 0);
         registers.fill(Slot::STACK, LaneMask::ALL, function.frame_bytes.into());
         self.local.reset();
         if program.has_local_memory {
-            self.local.grow_to(function.frame_bytes.into());
+            self.local.grow_to(function.frame_bytes.into())?;
         }
         self.tainted.clear();
         self.paths.clear();
         self.paths.push(path);
+        Ok(())
     }
 }
 
@@ -39,7 +42,10 @@ impl Machine<'_, '_> {
         let (frames, tops) = self.new_frames(function)?;
         let caller_base = self.path.base();
         let base = caller_base + program.functions[self.path.function()].rows;
-        self.warp.file.grow_to(base + function.rows);
+        self.warp
+            .file
+            .grow_to(base + function.rows)
+            .map_err(|cause| self.fault(cause.into(), self.path.lanes.first()))?;
         let caller = Warp::registers(&mut self.warp.file, &self.path, program);
         self.path.calls.push(Call { from: self.path.pc, function: index as u32, base });
         self.path.pc = function.entry;
@@ -105,7 +111,7 @@ impl Machine<'_, '_> {
             return Err(self.fault(FaultKind::StackOverflow { limit }, deepest));
         }
         if program.has_local_memory {
-            self.warp.local.grow_to(top(deepest));
+            self.warp.local.grow_to(top(deepest)).map_err(|cause| self.fault(cause.into(), deepest))?;
         }
         Ok(())
     }

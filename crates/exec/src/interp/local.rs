@@ -2,6 +2,8 @@
 
 use cardless_ptx::ir::WARP_SIZE;
 
+use crate::headroom::{self, NoRoom};
+
 /// The largest access, which therefore never straddles two pieces.
 const PIECE_BYTES: u64 = 32;
 /// A small overrun of the top frame does not fault on the card.
@@ -19,12 +21,11 @@ impl LocalMemory {
         self.size = 0;
     }
 
-    pub(super) fn grow_to(&mut self, stack_top: u64) {
-        self.size = self.size.max((stack_top + SLACK_BYTES).next_multiple_of(PIECE_BYTES));
-        let pieces = (self.size / PIECE_BYTES) as usize;
-        if self.pieces.len() < pieces {
-            self.pieces.resize(pieces, [[0; 2]; WARP_SIZE]);
-        }
+    pub(super) fn grow_to(&mut self, stack_top: u64) -> Result<(), NoRoom> {
+        let size = self.size.max((stack_top + SLACK_BYTES).next_multiple_of(PIECE_BYTES));
+        headroom::lengthen(&mut self.pieces, (size / PIECE_BYTES) as usize, [[0; 2]; WARP_SIZE])?;
+        self.size = size;
+        Ok(())
     }
 
     pub(super) fn size(&self) -> u64 {

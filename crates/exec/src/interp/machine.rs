@@ -37,9 +37,8 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>) -> Self {
+    pub(super) fn new(shift: &'a Shift<'a>, program: &'a Program) -> Self {
         let (launch, monitor) = (shift.run.launch, shift.run.monitor);
-        let program = launch.kernel.interpreted();
         let vectorised = !cfg!(target_arch = "x86_64") || shift.run.executor.instruction_set() >= InstructionSet::Avx2;
         Self {
             shift,

@@ -45,7 +45,7 @@ impl Interpreter {
         blocks: Range<u64>,
         gives_up: &mut dyn FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let mut context = Context::new(shift);
+        let mut context = Context::new(shift, shift.run.launch.kernel.interpreted()?);
         let outcome =
             run_in_order(&mut Crew { interpreter: self, context: &mut context, started: 0, gives_up }, shift, blocks);
         if let Some(monitor) = context.monitor {
@@ -72,7 +72,7 @@ impl Residents for Crew<'_, '_> {
     fn start(&mut self, place: usize, index: u64) -> Result<(), Fault> {
         let blocks = &mut self.interpreter.blocks;
         blocks.resize_with(blocks.len().max(place + 1), Block::default);
-        blocks[place].start(self.context, index);
+        blocks[place].start(self.context, index).map_err(|cause| self.context.shift.run.fault(cause.into()))?;
         self.started += 1;
         Ok(())
     }

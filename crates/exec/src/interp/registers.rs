@@ -5,6 +5,7 @@
 
 use cardless_ptx::ir::{Type, WARP_SIZE};
 
+use crate::headroom::{self, NoRoom};
 use crate::lanes::{LaneMask, Lanes};
 
 #[derive(Clone, Copy)]
@@ -85,13 +86,13 @@ impl RegisterFile {
         Slot(Slot::register(ty, row as u32 - 1).0 | Slot::CONSTANT)
     }
 
-    pub(super) fn grow_to(&mut self, rows: Rows) {
-        if self.narrow.len() < rows.narrow as usize {
-            self.narrow.resize(rows.narrow as usize, Row([0; WARP_SIZE]));
-        }
-        if self.wide.len() < rows.wide as usize {
-            self.wide.resize(rows.wide as usize, Row([0; WARP_SIZE]));
-        }
+    pub(super) fn grow_to(&mut self, rows: Rows) -> Result<(), NoRoom> {
+        headroom::lengthen(&mut self.narrow, rows.narrow as usize, Row([0; WARP_SIZE]))?;
+        headroom::lengthen(&mut self.wide, rows.wide as usize, Row([0; WARP_SIZE]))
+    }
+
+    pub(super) fn holds(&self, rows: Rows) -> bool {
+        self.narrow.len() >= rows.narrow as usize && self.wide.len() >= rows.wide as usize
     }
 
     pub(super) fn fingerprint(&self, hasher: &mut impl std::hash::Hasher) {

@@ -171,8 +171,8 @@ impl Warp {
     /// The registers of the function that `calls` lead to.
     pub(super) fn registers_at(file: &mut RegisterFile, calls: &[Call], program: &Program) -> Registers {
         let (base, function) = calls.last().map_or((Rows::default(), 0), |call| (call.base, call.function as usize));
-        file.grow_to(base + program.functions[function].rows);
-        // SAFETY: the file now holds the activation. Only a call can make it grow again, and a call takes new views.
+        assert!(file.holds(base + program.functions[function].rows), "a start or a call makes room for its registers");
+        // SAFETY: the file holds the activation. Only a call can make it grow again, and a call takes new views.
         unsafe { file.view(base, &program.constants) }
     }
 

@@ -8,6 +8,7 @@ use std::ptr::NonNull;
 use cardless_ptx::ir::{Op, Space, Type, VariableId};
 use cardless_ptx::passes::{Plan, Routine, Shape};
 
+use crate::headroom::{self, NoRoom};
 use crate::texture::inline::FIELDS;
 
 /// One operand or result of a callout, as wide as it can be.
@@ -174,10 +175,13 @@ pub(super) struct Arena {
 }
 
 impl Arena {
-    pub(super) fn new(bytes: usize) -> Option<Self> {
-        let layout = Layout::from_size_align(bytes.max(size_of::<Header>()), ALIGNMENT).ok()?;
+    pub(super) fn new(bytes: usize) -> Result<Self, NoRoom> {
+        let _room = headroom::claim(bytes, NoRoom::FOR_A_BLOCK.purpose)?;
+        let layout = Layout::from_size_align(bytes.max(size_of::<Header>()), ALIGNMENT).or(Err(NoRoom::FOR_A_BLOCK))?;
         // SAFETY: the size is not zero.
-        NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).map(|start| Self { start, layout })
+        NonNull::new(unsafe { alloc::alloc_zeroed(layout) })
+            .map(|start| Self { start, layout })
+            .ok_or(NoRoom::FOR_A_BLOCK)
     }
 
     pub(super) fn bytes(&self) -> usize {

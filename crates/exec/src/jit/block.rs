@@ -10,6 +10,7 @@ use super::compile::{Compiled, Description};
 use super::emit::FAULTED;
 use super::stall::Stall;
 use super::waiting::Waiting;
+use crate::headroom::NoRoom;
 use crate::launch::{Shift, Turn};
 use crate::{Fault, FaultKind};
 
@@ -74,7 +75,6 @@ impl Caller<'_, '_> {
 }
 
 impl Block {
-    /// `None` if there is no memory for it.
     #[inline]
     pub(super) fn start(
         &mut self,
@@ -82,13 +82,14 @@ impl Block {
         compiled: &Compiled,
         textures: &[TextureWords],
         index: u64,
-    ) -> Option<()> {
+    ) -> Result<(), NoRoom> {
         let launch = shift.run.launch;
         let is_set_up = self.serial == Some(shift.run.serial);
         if !is_set_up {
             self.set_up(shift, compiled, textures)?;
         }
-        let (arena, field, x) = (self.arena.as_ref()?, std::mem::offset_of!(Header, block), self.position[0] + 1);
+        let Some(arena) = &self.arena else { unreachable!("a block that is set up has an arena") };
+        let (field, x) = (std::mem::offset_of!(Header, block), self.position[0] + 1);
         if is_set_up && index == self.index + 1 && x < launch.grid[0] {
             self.position[0] = x;
             arena.write(field, x);
@@ -97,15 +98,15 @@ impl Block {
             arena.write(field, self.position);
         }
         (self.index, self.has_started) = (index, false);
-        Some(())
+        Ok(())
     }
 
-    fn set_up(&mut self, shift: &Shift<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Option<()> {
+    fn set_up(&mut self, shift: &Shift<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Result<(), NoRoom> {
         let (launch, description) = (shift.run.launch, &compiled.description);
         let (map, shared_limit) = (&description.map, launch.kernel.shared_limit(launch.dynamic_shared_bytes));
         self.serial = None;
         let arena = self.arena.take().filter(|arena| arena.bytes() >= map.bytes(shared_limit));
-        let arena = self.arena.insert(arena.or_else(|| Arena::new(map.bytes(shared_limit)))?);
+        let arena = self.arena.insert(arena.map_or_else(|| Arena::new(map.bytes(shared_limit)), Ok)?);
         let header = Header {
             callout: callout::enter,
             context: std::ptr::null_mut(),
@@ -135,7 +136,7 @@ impl Block {
         self.masks.resize(2 * description.phases.len() * description.threads.len(), 0);
         self.pending.clear();
         self.serial = Some(shift.run.serial);
-        Some(())
+        Ok(())
     }
 
     #[inline]

@@ -24,13 +24,14 @@ use std::sync::Arc;
 
 use self::arena::TextureWords;
 use self::block::Block;
-use self::compile::{Compiled, Reason, Specialisation};
+pub(crate) use self::compile::Reason;
+use self::compile::{Compiled, Specialisation};
 pub use self::llvm::LlvmLibrary;
 use self::llvm::Target;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
 use crate::launch::{Residents, Shift, Turn, run_in_order};
 use crate::texture::inline::FIELDS;
-use crate::{Fault, FaultKind, InstructionSet};
+use crate::{Fault, InstructionSet};
 
 /// What the JIT has to work with on this machine.
 #[derive(Clone, Debug)]
@@ -114,8 +115,8 @@ impl Residents for Crew<'_> {
         if place == self.blocks.len() {
             self.blocks.push(Block::default());
         }
-        let no_memory = || self.shift.run.fault(FaultKind::Internal { reason: "no memory for a block".into() });
-        self.blocks[place].start(self.shift, self.compiled, self.textures, index).ok_or_else(no_memory)
+        let started = self.blocks[place].start(self.shift, self.compiled, self.textures, index);
+        started.map_err(|cause| self.shift.run.fault(cause.into()))
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {

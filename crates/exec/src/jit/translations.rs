@@ -7,7 +7,7 @@ use std::time::Duration;
 use cardless_ptx::passes::Flat;
 use parking_lot::Mutex;
 
-use super::compile::{Compiled, Draft, Reason, Specialisation};
+use super::compile::{Compiled, Draft, Reason, Specialisation, room_to_draft};
 use super::textures::Handles;
 use crate::Kernel;
 
@@ -46,7 +46,6 @@ struct Variant {
 #[derive(Default)]
 pub(crate) struct Translations {
     flat: OnceLock<Result<(Flat, Handles), Reason>>,
-    instructions: OnceLock<u32>,
     variants: Mutex<Vec<Arc<Variant>>>,
     /// Time in the interpreter that compiling has not used up.
     credit_nanos: AtomicU64,
@@ -68,16 +67,12 @@ impl Translations {
         }
     }
 
-    fn time_to_draft(&self, kernel: &Kernel) -> Duration {
-        let count = || kernel.ir().functions.iter().map(|function| function.instructions().count() as u32).sum();
-        TIME_TO_START_DRAFTING + TIME_PER_INSTRUCTION * *self.instructions.get_or_init(count)
-    }
-
     pub(super) fn flat(&self, kernel: &Kernel, effort: Effort) -> Result<&(Flat, Handles), Unavailable> {
         if self.flat.get().is_none() {
-            self.afford(effort, self.time_to_draft(kernel))?;
+            self.afford(effort, time_to_draft(kernel))?;
         }
         let flatten = || {
+            let _room = room_to_draft(kernel.instruction_count())?;
             let flat = Flat::of(kernel.ir())?;
             let handles = Handles::trace(&flat.function);
             Ok((flat, handles))
@@ -99,7 +94,7 @@ impl Translations {
                     None => Arc::clone(variant),
                 },
                 None => {
-                    self.afford(effort, self.time_to_draft(kernel))?;
+                    self.afford(effort, time_to_draft(kernel))?;
                     let variant = Arc::new(Variant {
                         on: on.clone(),
                         stage: Mutex::new(Stage::Untouched),
@@ -159,10 +154,14 @@ impl Translations {
     }
 }
 
+fn time_to_draft(kernel: &Kernel) -> Duration {
+    TIME_TO_START_DRAFTING + TIME_PER_INSTRUCTION * kernel.instruction_count() as u32
+}
+
 /// What keeps every kernel in the interpreter is worth one line, and so is a fault in the compiler.
 fn warn_once(reason: &Reason) {
     static WARNING: Once = Once::new();
-    if matches!(reason, Reason::NoLlvm(_) | Reason::Failed(_)) {
+    if matches!(reason, Reason::NoLlvm(_) | Reason::NoRoom(_) | Reason::Failed(_)) {
         WARNING.call_once(|| eprintln!("cardless: using the interpreter, which is much slower: {reason}"));
     }
 }

@@ -40,7 +40,8 @@ pub(super) fn lower<'t, 'p: 't>(
         }
     }
 
-    let Walk { mut ir, state, .. } = walk;
+    let Walk { mut ir, state, statements, .. } = walk;
+    state.summary.statement_count = statements;
     if !state.is_kernel {
         let last = ir.function.new_block();
         ir.function[state.return_block].terminator = Terminator::Jump(last);

@@ -106,6 +106,7 @@ pub(crate) struct Summary {
     /// Parameters whose address is taken, by their offset in the text.
     pub(crate) addressed_parameters: FxHashSet<u32>,
     pub(crate) frame_bytes: u32,
+    pub(crate) statement_count: usize,
     pub(crate) unsupported: Option<Unsupported>,
 }
 

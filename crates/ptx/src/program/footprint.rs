@@ -21,6 +21,8 @@ pub struct Footprint {
     pub shared_bytes: u32,
     /// The frames of all of those functions, each counted once.
     pub local_bytes: u32,
+    /// The instructions, labels and declarations of all of those functions.
+    pub statement_count: usize,
     pub variables: Vec<VariableId>,
     /// Why it cannot run, if it cannot.
     pub unsupported: Option<Unsupported>,
@@ -39,6 +41,7 @@ impl Footprint {
         Self {
             shared_bytes: SharedLayout::of(links, &reach.variables, 0).static_bytes,
             local_bytes: bodies().fold(0, |bytes, body| bytes.saturating_add(body.summary.frame_bytes)),
+            statement_count: bodies().map(|body| body.summary.statement_count).sum(),
             variables: reach.variables.iter().filter_map(|&variable| links.variable_id(variable)).collect(),
             unsupported,
         }

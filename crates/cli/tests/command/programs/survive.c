@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -87,45 +86,6 @@ static int waits_for_ever(void) {
     return 1;
 }
 
-/* Takes memory of every kind until there is none, and works in it. */
-static int exhaust(void) {
-    word address, graph, instance;
-    int status = start();
-    if (status) return status;
-    TRY(cuStreamBeginCapture_v2, 2, 0);
-    TRY(cuMemAllocAsync, AT(address), 1 << 20, 2);
-    TRY(cuStreamEndCapture, 2, AT(graph));
-    TRY(cuGraphInstantiateWithFlags, AT(instance), graph, 0);
-    TRY(cuGraphLaunch, instance, 0);
-    for (word size = 1 << 20;; size += size / 2) {
-        if ((status = launch(mark, 64, 0, address))) return status;
-        TRY(cuCtxSynchronize, 0);
-        TRY(cuMemAllocHost_v2, AT(address), size / 8);
-        TRY(cuMemAllocAsync, AT(address), size, 0);
-        TRY(cuMemAlloc_v2, AT(address), size);
-    }
-}
-
-/* The driver must still work when not one more byte can be allocated. */
-static int use_up_the_rest(void) {
-    word address, last = 0, stream;
-    for (word size = 1 << 28; size >= 64; size /= 4)
-        while (!CALL(cuMemAlloc_v2, AT(address), size)) last = address;
-    TRY(cuStreamCreate, AT(stream), 0);
-    for (int count = 0; last && count < 1000; count++) EXPECT(!launch(mark, 1, stream, last));
-    return CALL(cuCtxSynchronize, 0);
-}
-
-static int is_capped(int resource, word mebibytes) {
-    struct rlimit limit = {mebibytes << 20, mebibytes << 20};
-    EXPECT(!setrlimit(resource, &limit));
-    int status = exhaust();
-    printf("%d\n", status);
-    if (status == OUT_OF_MEMORY && mark) EXPECT(!use_up_the_rest());
-    EXPECT(status == OUT_OF_MEMORY || status == OPERATING_SYSTEM);
-    return 0;
-}
-
 int main(int count, char **arguments) {
     const char *way = arguments[1];
     int number = count > 2 ? atoi(arguments[2]) : 0;
@@ -133,6 +93,5 @@ int main(int count, char **arguments) {
     if (!strcmp(way, "fork")) return forks();
     if (!strcmp(way, "exit")) return exits(number);
     if (!strcmp(way, "dlclose")) return closes();
-    if (!strcmp(way, "wait")) return waits_for_ever();
-    return is_capped(strcmp(way, "cap-addresses") ? RLIMIT_DATA : RLIMIT_AS, number);
+    return waits_for_ever();
 }

@@ -1,0 +1,111 @@
+//! Keeps a process that has a cap on its memory or its addresses from running into it.
+//!
+//! An allocation that fails ends the process, in Rust as in LLVM. So whatever takes much memory, or takes it again and
+//! again, first makes a [`Claim`], which can fail. The small needs in between live on what claims must leave free, and
+//! after that on the [`reserve`]. Without a cap, a claim costs next to nothing.
+
+mod caps;
+mod reserve;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{io, thread};
+
+pub use self::caps::is_capped;
+pub use self::reserve::AllocatorWithReserve;
+
+/// What every claim leaves free.
+const LEFT_BY_ALL: usize = 4 << 20;
+/// What buffers and threads leave besides, so that kernels still run when no more of those fit.
+const LEFT_FOR_WORK: usize = 12 << 20;
+/// How much may be claimed between two looks at what is free.
+const LOOK_EVERY: usize = 1 << 20;
+/// The stack of a thread with no special needs.
+pub const USUAL_STACK: usize = 2 << 20;
+/// A thread cannot start while its parent holds the loader's lock, as a library's constructor does.
+const PATIENCE_WITH_A_NEW_THREAD: Duration = Duration::from_millis(500);
+
+static SINCE_LAST_LOOK: AtomicUsize = AtomicUsize::new(LOOK_EVERY);
+/// The sum of the claims that are held.
+static PROMISED: AtomicUsize = AtomicUsize::new(0);
+
+/// The process is too near its cap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the process has no memory left for {purpose}; see `ulimit -d` and `ulimit -v`")]
+pub struct NoRoom {
+    pub(crate) purpose: &'static str,
+}
+
+impl NoRoom {
+    pub(crate) const FOR_A_BLOCK: Self = Self { purpose: "a block's registers and memory" };
+}
+
+/// Memory that other claims leave free while this lives.
+#[derive(Debug)]
+pub struct Claim(usize);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if self.0 > 0 {
+            PROMISED.fetch_sub(self.0, Relaxed);
+        }
+    }
+}
+
+/// Asks for room for work that is about to allocate some `bytes`.
+pub fn claim(bytes: usize, purpose: &'static str) -> Result<Claim, NoRoom> {
+    claim_leaving(bytes, LEFT_BY_ALL).ok_or(NoRoom { purpose })
+}
+
+/// Asks for room for a buffer of the program's.
+pub fn claim_buffer(bytes: usize) -> Option<Claim> {
+    claim_leaving(bytes, LEFT_BY_ALL + LEFT_FOR_WORK)
+}
+
+/// Starts a thread, if its stack fits as a buffer would.
+pub fn spawn(name: &str, stack_bytes: usize, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let refusal = || io::Error::new(io::ErrorKind::OutOfMemory, NoRoom { purpose: "its stack" });
+    let _claim = claim_buffer(stack_bytes).ok_or_else(refusal)?;
+    let (announce, started) = mpsc::sync_channel(1);
+    thread::Builder::new().name(name.into()).stack_size(stack_bytes).spawn(move || {
+        _ = announce.send(());
+        work();
+    })?;
+    if is_capped() {
+        // The loader allocates a new thread's own variables when it starts, and ends the process if it cannot.
+        _ = started.recv_timeout(PATIENCE_WITH_A_NEW_THREAD);
+    }
+    Ok(())
+}
+
+/// Lengthens a part of a block's state to `length`, if it is shorter.
+#[inline]
+pub(crate) fn lengthen<T: Clone>(vector: &mut Vec<T>, length: usize, filler: T) -> Result<(), NoRoom> {
+    if vector.capacity() < length {
+        let capacity = length.max(2 * vector.capacity());
+        let _claim = claim(capacity * size_of::<T>(), NoRoom::FOR_A_BLOCK.purpose)?;
+        vector.try_reserve_exact(capacity - vector.len()).or(Err(NoRoom::FOR_A_BLOCK))?;
+    }
+    if vector.len() < length {
+        vector.resize(length, filler);
+    }
+    Ok(())
+}
+
+fn claim_leaving(bytes: usize, spare: usize) -> Option<Claim> {
+    let counted = bytes.min(LOOK_EVERY);
+    if SINCE_LAST_LOOK.fetch_add(counted, Relaxed) + counted < LOOK_EVERY && !reserve::has_been_tapped() {
+        return Some(Claim(0));
+    }
+    let Some(room) = caps::room() else {
+        SINCE_LAST_LOOK.store(0, Relaxed);
+        return Some(Claim(0));
+    };
+    // No process has this much, and sums of it do not overflow.
+    let claim = Claim(bytes.min(1 << 48));
+    let promised = PROMISED.fetch_add(claim.0, Relaxed) + claim.0;
+    let has_room = room >= promised + spare + reserve::missing_bytes() && reserve::refill();
+    SINCE_LAST_LOOK.store(if has_room { 0 } else { LOOK_EVERY }, Relaxed);
+    has_room.then_some(claim)
+}
