@@ -23,6 +23,9 @@ const LEFT_FOR_WORK: usize = 12 << 20;
 const LOOK_EVERY: usize = 1 << 20;
 /// The stack of a thread with no special needs.
 pub const USUAL_STACK: usize = 2 << 20;
+/// Longer than most compiling takes, and limited because the claim in the way may be the caller's own.
+const PATIENCE_WITH_OTHER_CLAIMS: Duration = Duration::from_secs(2);
+const PAUSE: Duration = Duration::from_millis(1);
 /// A thread cannot start while its parent holds the loader's lock, as a library's constructor does.
 const PATIENCE_WITH_A_NEW_THREAD: Duration = Duration::from_millis(500);
 
@@ -41,7 +44,7 @@ impl NoRoom {
     pub(crate) const FOR_A_BLOCK: Self = Self { purpose: "a block's registers and memory" };
 }
 
-/// Memory that other claims leave free while this lives.
+/// Memory that buffers and large claims leave free while this lives.
 #[derive(Debug)]
 pub struct Claim(usize);
 
@@ -55,18 +58,24 @@ impl Drop for Claim {
 
 /// Asks for room for work that is about to allocate some `bytes`.
 pub fn claim(bytes: usize, purpose: &'static str) -> Result<Claim, NoRoom> {
-    claim_leaving(bytes, LEFT_BY_ALL).ok_or(NoRoom { purpose })
+    // Small needs fit in the slack of the estimates, and must not fail because a compiler happens to be at work.
+    let claim = if bytes > LOOK_EVERY {
+        promise(bytes, LEFT_BY_ALL, PATIENCE_WITH_OTHER_CLAIMS)
+    } else {
+        (room_beyond(bytes, LEFT_BY_ALL) != Room::TooLittle).then_some(Claim(0))
+    };
+    claim.ok_or(NoRoom { purpose })
 }
 
 /// Asks for room for a buffer of the program's.
 pub fn claim_buffer(bytes: usize) -> Option<Claim> {
-    claim_leaving(bytes, LEFT_BY_ALL + LEFT_FOR_WORK)
+    promise(bytes, LEFT_BY_ALL + LEFT_FOR_WORK, PATIENCE_WITH_OTHER_CLAIMS)
 }
 
 /// Starts a thread, if its stack fits as a buffer would.
 pub fn spawn(name: &str, stack_bytes: usize, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     let refusal = || io::Error::new(io::ErrorKind::OutOfMemory, NoRoom { purpose: "its stack" });
-    let _claim = claim_buffer(stack_bytes).ok_or_else(refusal)?;
+    let _claim = promise(stack_bytes, LEFT_BY_ALL + LEFT_FOR_WORK, Duration::ZERO).ok_or_else(refusal)?;
     let (announce, started) = mpsc::sync_channel(1);
     thread::Builder::new().name(name.into()).stack_size(stack_bytes).spawn(move || {
         _ = announce.send(());
@@ -93,19 +102,46 @@ pub(crate) fn lengthen<T: Clone>(vector: &mut Vec<T>, length: usize, filler: T) 
     Ok(())
 }
 
-fn claim_leaving(bytes: usize, spare: usize) -> Option<Claim> {
+#[derive(PartialEq)]
+enum Room {
+    /// There is no cap, or too little has been claimed since the last look to matter.
+    Ample,
+    Left(usize),
+    TooLittle,
+}
+
+/// What would be left after `bytes` and `spare`, if no other claim were held.
+fn room_beyond(bytes: usize, spare: usize) -> Room {
     let counted = bytes.min(LOOK_EVERY);
     if SINCE_LAST_LOOK.fetch_add(counted, Relaxed) + counted < LOOK_EVERY && !reserve::has_been_tapped() {
-        return Some(Claim(0));
+        return Room::Ample;
     }
-    let Some(room) = caps::room() else {
-        SINCE_LAST_LOOK.store(0, Relaxed);
-        return Some(Claim(0));
-    };
-    // No process has this much, and sums of it do not overflow.
-    let claim = Claim(bytes.min(1 << 48));
-    let promised = PROMISED.fetch_add(claim.0, Relaxed) + claim.0;
-    let has_room = room >= promised + spare + reserve::missing_bytes() && reserve::refill();
-    SINCE_LAST_LOOK.store(if has_room { 0 } else { LOOK_EVERY }, Relaxed);
-    has_room.then_some(claim)
+    let room = caps::room().map_or(Room::Ample, |room| {
+        let left = room.checked_sub(bytes.saturating_add(spare + reserve::missing_bytes()));
+        left.filter(|_| reserve::refill()).map_or(Room::TooLittle, Room::Left)
+    });
+    SINCE_LAST_LOOK.store(if room == Room::TooLittle { LOOK_EVERY } else { 0 }, Relaxed);
+    room
+}
+
+/// A claim that is held counts in full, even after its memory has been taken. So if only other claims are in the way,
+/// this waits for them to end.
+fn promise(bytes: usize, spare: usize, patience: Duration) -> Option<Claim> {
+    let mut waited = Duration::ZERO;
+    loop {
+        let left = match room_beyond(bytes, spare) {
+            Room::Ample => return Some(Claim(0)),
+            Room::Left(left) => left,
+            Room::TooLittle => return None,
+        };
+        if PROMISED.fetch_update(Relaxed, Relaxed, |others| (others <= left).then(|| others + bytes)).is_ok() {
+            return Some(Claim(bytes));
+        }
+        SINCE_LAST_LOOK.store(LOOK_EVERY, Relaxed);
+        if waited >= patience {
+            return None;
+        }
+        thread::sleep(PAUSE);
+        waited += PAUSE;
+    }
 }

@@ -69,8 +69,9 @@ static int streams(void) {
         usleep(5000);
     }
     *flag = 1;
-    for (int count = 0; count < 1000; count++) EXPECT(!launch(mark, 1, stream, buffer));
-    return finish(0);
+    int status = 0;
+    for (int count = 0; count < 1000 && !status; count++) status = launch(mark, 1, stream, buffer);
+    return finish(status);
 }
 
 /* The program leaves nothing at all. */
