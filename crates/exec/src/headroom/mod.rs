@@ -9,8 +9,10 @@ mod reserve;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
+
+use parking_lot::{Condvar, Mutex};
 
 pub use self::caps::is_capped;
 pub use self::reserve::AllocatorWithReserve;
@@ -78,14 +80,21 @@ pub fn spawn(name: &str, stack_bytes: usize, work: impl FnOnce() + Send + 'stati
     let _claim = promise(stack_bytes, LEFT_BY_ALL + LEFT_FOR_WORK, Duration::ZERO).ok_or_else(refusal)?;
     let (announce, started) = mpsc::sync_channel(1);
     thread::Builder::new().name(name.into()).stack_size(stack_bytes).spawn(move || {
+        prepare_to_sleep();
         _ = announce.send(());
         work();
     })?;
     if is_capped() {
-        // The loader allocates a new thread's own variables when it starts, and ends the process if it cannot.
+        // The C library allocates for a thread's own variables, past the reserve, and ends the process if it cannot.
+        prepare_to_sleep();
         _ = started.recv_timeout(PATIENCE_WITH_A_NEW_THREAD);
     }
     Ok(())
+}
+
+/// Makes the variables that a thread needs the first time that it waits for a lock.
+fn prepare_to_sleep() {
+    Condvar::new().wait_until(&mut Mutex::new(()).lock(), Instant::now());
 }
 
 /// Lengthens a part of a block's state to `length`, if it is shorter.
