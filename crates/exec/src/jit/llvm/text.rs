@@ -135,6 +135,11 @@ impl Value {
             match self.ty.lanes {
                 _ if first == 0 && step == 0 => f.write_str("zeroinitializer"),
                 0 => write!(f, "{}", signed(0)),
+                // These are most of a kernel's text, which is written even to find it in the cache.
+                lanes if step == 0 => {
+                    let each = format!(", {} {}", self.ty.scalar(), signed(0));
+                    write!(f, "<{}>", &each.repeat(lanes as usize)[2..])
+                }
                 lanes => {
                     write!(f, "<{}>", list((0..lanes).map(|lane| format!("{} {}", self.ty.scalar(), signed(lane)))))
                 }
@@ -457,5 +462,18 @@ impl Writer {
                 "call {ty} asm \"{template}\", \"{constraints}\"({operands}) nounwind willreturn memory(none)"
             ),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn vector_constants_spell_out_each_lane() {
+        assert_eq!(Ty::I32.times(1).constant(7).to_string(), "<1 x i32> <i32 7>");
+        assert_eq!(Ty::int(8).times(3).constant(0xfe).to_string(), "<3 x i8> <i8 -2, i8 -2, i8 -2>");
+        assert_eq!(Ty::I32.times(3).counting(1, -1).to_string(), "<3 x i32> <i32 1, i32 0, i32 -1>");
+        assert_eq!(Ty::I64.times(2).constant(0).to_string(), "<2 x i64> zeroinitializer");
     }
 }
