@@ -1,4 +1,4 @@
-//! How much memory the host can give. Running out must be an error of the call that asks, and not the end of the process.
+//! How much memory the host can give.
 
 use std::path::Path;
 use std::sync::LazyLock;

@@ -35,7 +35,7 @@ static int start(void) {
 static int finish(int status) { return status ? status : CALL(cuCtxSynchronize, 0); }
 
 /* Takes memory of every kind until there is none, and works in it. */
-static int buffers(void) {
+static int exhaust(void) {
     word address, graph, instance;
     TRY(cuStreamBeginCapture_v2, 2, 0);
     TRY(cuMemAllocAsync, AT(address), 1 << 20, 2);
@@ -57,6 +57,21 @@ static void take_device_memory(void) {
         while (!CALL(cuMemAlloc_v2, AT(address), size)) {}
 }
 
+static int mark_often(word stream) {
+    int status = 0;
+    for (int count = 0; count < 1000 && !status; count++) status = launch(mark, 1, stream, buffer);
+    return finish(status);
+}
+
+/* The driver must still work afterwards, when not one more byte can be allocated. */
+static int buffers(void) {
+    word stream;
+    EXPECT(exhaust() == OUT_OF_MEMORY);
+    take_device_memory();
+    EXPECT(!CALL(cuStreamCreate, AT(stream), 0) && !mark_often(stream));
+    return OUT_OF_MEMORY;
+}
+
 /* With not one more byte to allocate, keeps so many streams busy that the driver would like more threads. */
 static int streams(void) {
     word stream;
@@ -69,9 +84,7 @@ static int streams(void) {
         usleep(5000);
     }
     *flag = 1;
-    int status = 0;
-    for (int count = 0; count < 1000 && !status; count++) status = launch(mark, 1, stream, buffer);
-    return finish(status);
+    return mark_often(stream);
 }
 
 /* The program leaves nothing at all. */
