@@ -32,6 +32,8 @@
 
 #[macro_use]
 mod declare;
+mod closed_library;
+mod describe;
 mod description;
 mod functions;
 mod table;
@@ -40,5 +42,7 @@ mod types;
 pub use std::ffi::{c_char, c_void};
 use std::marker::PhantomData;
 
+pub use closed_library::is_closed_library;
+pub use describe::Describe;
 pub use table::{FUNCTIONS, FunctionInfo, Unresolved, resolve};
 pub use types::*;

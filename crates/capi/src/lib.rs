@@ -9,6 +9,7 @@
 mod arguments;
 mod call;
 mod calls;
+mod describe;
 mod entry;
 mod image;
 mod jit_options;

@@ -2,15 +2,16 @@
 
 use std::io::Write;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use cardless::{Buffer, Driver, LaunchConfig, Module, Stream};
-use cardless_exec::{InstructionSet, JitStatus};
+use cardless_settings::{InstructionSet, private_folder};
 
 use crate::error::{Error, Result};
 use crate::launch::Settings;
 use crate::libraries;
+use crate::own_driver::OwnDriver;
 
 const SQUARES: &str = "
 .version 7.0
@@ -36,11 +37,6 @@ enum Finding {
 
 /// Fails only if programs cannot run.
 pub fn run() -> Result<ExitCode> {
-    let jit = JitStatus::probe();
-    if jit.llvm.is_ok() && std::env::var_os("CARDLESS_ENGINE").is_none() {
-        // SAFETY: the process has no other thread yet. Left to choose, the driver would interpret so small a kernel.
-        unsafe { std::env::set_var("CARDLESS_ENGINE", "jit") };
-    }
     let mut sound = true;
     let mut tell = |topic: &str, finding| {
         sound &= !matches!(finding, Finding::Broken(_));
@@ -52,13 +48,21 @@ pub fn run() -> Result<ExitCode> {
         crate::print(format!("{mark:8}{topic:11}{text}\n").as_bytes()).map(drop)
     };
     tell("processor", processor())?;
-    tell("LLVM", llvm(&jit))?;
-    tell("cache", cache(&jit))?;
+    tell("cache", cache())?;
     tell("real GPU", real_gpu())?;
-    match Settings::default().check().and_then(|()| libraries::unpack()) {
-        Ok(folder) => {
-            tell("libraries", Finding::Fine(folder.display().to_string()))?;
-            tell("kernel", run_kernel(&folder).map_or_else(Finding::Broken, Finding::Fine))?;
+    match Settings::default().check().and_then(|()| OwnDriver::load()) {
+        Ok(driver) => {
+            let llvm = driver.describe(c"llvm");
+            if llvm.is_ok() && std::env::var_os("CARDLESS_ENGINE").is_none() {
+                // SAFETY: no other thread reads the environment. Left to choose, the driver would interpret.
+                unsafe { std::env::set_var("CARDLESS_ENGINE", "jit") };
+            }
+            tell(
+                "LLVM",
+                llvm.map_or_else(|why| Finding::Slow(format!("kernels are interpreted: {why}")), Finding::Fine),
+            )?;
+            tell("libraries", Finding::Fine(libraries::unpack()?.display().to_string()))?;
+            tell("kernel", run_kernel(&driver).map_or_else(Finding::Broken, Finding::Fine))?;
         }
         Err(error) => tell("set-up", Finding::Broken(error))?,
     }
@@ -76,27 +80,14 @@ fn processor() -> Finding {
     }
 }
 
-fn llvm(jit: &JitStatus) -> Finding {
-    match &jit.llvm {
-        Ok(library) => {
-            let [major, minor, patch] = library.version;
-            Finding::Fine(format!("{major}.{minor}.{patch}, {}", library.path.display()))
-        }
-        Err(reason) => Finding::Slow(format!("kernels are interpreted: {reason}")),
+fn cache() -> Finding {
+    let write = |folder: PathBuf| tempfile::NamedTempFile::new_in(&folder)?.write_all(b"probe").map(|()| folder);
+    match private_folder::in_cache("kernels", |_| Ok(())).and_then(write) {
+        Ok(folder) => Finding::Fine(folder.display().to_string()),
+        Err(error) => Finding::Slow(format!(
+            "cannot write ({error}), so every run compiles its kernels again; set CARDLESS_CACHE to a folder that only you can write to"
+        )),
     }
-}
-
-fn cache(jit: &JitStatus) -> Finding {
-    let problem = match &jit.cache {
-        Some(folder) => match tempfile::NamedTempFile::new_in(folder).and_then(|mut file| file.write_all(b"probe")) {
-            Ok(()) => return Finding::Fine(folder.display().to_string()),
-            Err(error) => format!("cannot write to {} ({})", folder.display(), error.kind()),
-        },
-        None => "none".into(),
-    };
-    Finding::Slow(format!(
-        "{problem}, so every run compiles its kernels again; set CARDLESS_CACHE to a folder that only you can write to"
-    ))
 }
 
 fn real_gpu() -> Finding {
@@ -110,9 +101,8 @@ fn real_gpu() -> Finding {
 }
 
 /// Runs a kernel through the same library that programs get.
-fn run_kernel(libraries: &Path) -> Result<String> {
-    // SAFETY: this is the driver that the command carries.
-    let context = unsafe { Driver::from_library(libraries.join("libcuda.so.1")) }?.device(0)?.primary_context()?;
+fn run_kernel(driver: &OwnDriver) -> Result<String> {
+    let context = driver.start()?.device(0)?.primary_context()?;
     let (stream, squares) = (Stream::new(&context)?, Module::load(&context, SQUARES)?.kernel("squares")?);
     let mut out = Buffer::<u32>::new(&context, THREADS)?;
     // SAFETY: each thread writes its own element.
@@ -121,6 +111,6 @@ fn run_kernel(libraries: &Path) -> Result<String> {
         return Err(Error::new("it gave wrong results")
             .help("try CARDLESS_ENGINE=interpreter, or another LLVM in CARDLESS_LLVM"));
     }
-    let engine = std::env::var("CARDLESS_ENGINE").unwrap_or_else(|_| "interpreter".into());
+    let engine = driver.describe(c"engines").map_err(Error::new)?;
     Ok(format!("right results, with engine {engine}"))
 }

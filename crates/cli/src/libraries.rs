@@ -3,14 +3,13 @@
 //! Each build has a folder of its own. A file appears there by a rename, so any number of processes may unpack at once,
 //! and its bytes are compared on every use, so a damaged one is replaced.
 
-use std::fmt::Write as _;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use cardless_exec::private_folder;
+use cardless_settings::private_folder;
 
 use crate::error::{Error, Result};
 
@@ -21,26 +20,22 @@ const ALIASES: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.
 
 /// Returns the folder that holds the libraries, after unpacking any that are missing.
 pub fn unpack() -> Result<PathBuf> {
-    let mut refusals = String::new();
-    for root in private_folder::cache_roots() {
-        match unpack_into(&root.join(format!("lib-{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")))) {
-            Ok(folder) => return Ok(folder),
-            Err(error) => write!(refusals, "\n  {}: {error}", root.display())?,
-        }
-    }
-    Err(Error::new(format!("found no folder to unpack the libraries into:{refusals}"))
-        .help("set CARDLESS_CACHE to a folder that only you can write to"))
+    private_folder::in_cache(&format!("lib-{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")), unpack_into).map_err(
+        |error| {
+            Error::new(format!("found no folder to unpack the libraries into: {error}"))
+                .help("set CARDLESS_CACHE to a folder that only you can write to")
+        },
+    )
 }
 
-fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
-    let folder = private_folder::create(folder)?;
+fn unpack_into(folder: &Path) -> io::Result<()> {
     if folder.as_os_str().as_bytes().iter().any(|byte| b":;$".contains(byte)) {
         return Err(io::Error::other("LD_LIBRARY_PATH cannot hold a path with ':', ';' or '$'"));
     }
     for (name, bytes) in FILES {
         let path = folder.join(name);
         if !holds(&path, bytes) {
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(bytes)?;
             file.as_file().set_permissions(Permissions::from_mode(0o555))?;
             file.persist(path)?;
@@ -49,10 +44,10 @@ fn unpack_into(folder: &Path) -> io::Result<PathBuf> {
     for (alias, name) in ALIASES {
         let path = folder.join(alias);
         if !fs::read_link(&path).is_ok_and(|target| target == Path::new(name)) {
-            tempfile::Builder::new().make_in(&folder, |link| symlink(name, link))?.persist(path)?;
+            tempfile::Builder::new().make_in(folder, |link| symlink(name, link))?.persist(path)?;
         }
     }
-    Ok(folder)
+    Ok(())
 }
 
 fn holds(path: &Path, bytes: &[u8]) -> bool {

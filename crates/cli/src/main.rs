@@ -7,6 +7,7 @@ mod error;
 mod inspect;
 mod launch;
 mod libraries;
+mod own_driver;
 mod wheel;
 
 use std::io::{self, Write};

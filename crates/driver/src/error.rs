@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use cardless_abi::*;
-use cardless_exec::headroom::NoRoom;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -21,9 +20,9 @@ pub trait Cause: std::error::Error + Send + Sync + 'static {
     }
 }
 
-impl Cause for NoRoom {
+impl Cause for cardless_settings::BadSetting {
     fn status(&self) -> CUresult {
-        CUDA_ERROR_OUT_OF_MEMORY
+        CUDA_ERROR_INVALID_VALUE
     }
 }
 

@@ -9,7 +9,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use cardless_abi::*;
-use cardless_exec::headroom::{self, NoRoom};
 use parking_lot::RwLock;
 
 use crate::Cause;
@@ -19,10 +18,6 @@ const GENERATION_SHIFT: u32 = 27;
 const KIND_SHIFT: u32 = 47;
 const SLOTS: u64 = 1 << (GENERATION_SHIFT - SLOT_SHIFT);
 const GENERATIONS: u64 = 1 << (KIND_SHIFT - GENERATION_SHIFT);
-/// Roughly what an object takes, with its share of the lists that hold it.
-const OBJECT_BYTES: usize = 1 << 10;
-/// Those lists grow by doubling, so at this interval there must be room for as many objects again.
-const OBJECTS_PER_STEP: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Handle(pub u64);
@@ -124,15 +119,13 @@ pub enum HandleError {
     Unknown { kind: HandleKind, handle: Handle, status: CUresult },
     #[error("more than {SLOTS} {} handles are in use", kind.noun())]
     Exhausted { kind: HandleKind },
-    #[error(transparent)]
-    NoRoom(#[from] NoRoom),
 }
 
 impl Cause for HandleError {
     fn status(&self) -> CUresult {
         match self {
             Self::Null { status, .. } | Self::Stale { status, .. } | Self::Unknown { status, .. } => *status,
-            Self::Exhausted { .. } | Self::NoRoom(_) => CUDA_ERROR_OUT_OF_MEMORY,
+            Self::Exhausted { .. } => CUDA_ERROR_OUT_OF_MEMORY,
         }
     }
 }
@@ -218,9 +211,6 @@ impl<T> HandleTable<T> {
 
     fn claim(&self) -> Result<Handle, HandleError> {
         let mut slots = self.slots.write();
-        let live = slots.all.len() - slots.vacant.len();
-        let expected = if live.is_multiple_of(OBJECTS_PER_STEP) { live + 1 } else { 1 };
-        let _room = headroom::claim(expected * OBJECT_BYTES, "another object")?;
         let slot = match slots.vacant.pop_front() {
             Some(slot) => slot,
             None if slots.all.len() as u64 == SLOTS => return Err(HandleError::Exhausted { kind: self.kind }),

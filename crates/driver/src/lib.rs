@@ -22,7 +22,6 @@ mod handle;
 mod process;
 
 pub mod check;
-mod closed_library;
 pub mod context;
 pub mod device;
 pub mod graph;
@@ -32,13 +31,12 @@ pub mod log;
 pub mod memory;
 pub mod module;
 pub mod pool;
-pub mod settings;
 pub mod sharing;
 pub mod stream;
 pub mod texture;
 pub mod transfer;
 
-pub use closed_library::is_closed_library;
+pub use cardless_settings as settings;
 pub use error::{Cause, Error, Result};
 pub use handle::{Handle, HandleError, HandleKind, HandleTable};
 pub use process::Driver;

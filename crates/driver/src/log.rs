@@ -4,28 +4,15 @@ use std::fmt::Display;
 use std::io::Write;
 
 use cardless_abi::CUresult;
+pub use cardless_settings::Level;
+use cardless_settings::Settings;
 use parking_lot::Mutex;
 
-use crate::settings::Settings;
 use crate::{Driver, Error, journal};
 
 /// Below [`Level::Info`], how often one function's failures with one status are printed.
 const REPEATED_WARNINGS: u32 = 3;
 const REPEATED_ERRORS: u32 = 30;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    Off,
-    /// Kernel faults, invalid PTX, bad settings, and what is not supported.
-    Error,
-    /// Also misused calls, though not without end.
-    #[default]
-    Warn,
-    /// Every call that fails, even those that programs use as questions.
-    Info,
-    /// Every call, with its arguments.
-    Debug,
-}
 
 pub fn is_enabled(level: Level) -> bool {
     level <= Settings::log_level()

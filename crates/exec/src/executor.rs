@@ -63,7 +63,7 @@ impl Executor {
 
     fn monitor<'a>(&'a self, launch: &'a Launch<'a>) -> Result<Option<Box<LaunchMonitor<'a>>>, Fault> {
         let Some(checker) = self.checker() else { return Ok(None) };
-        Ok(Some(Box::new(LaunchMonitor::new(checker, launch, launch.kernel.interpreted()?.sites()))))
+        Ok(Some(Box::new(LaunchMonitor::new(checker, launch, launch.kernel.interpreted().sites()))))
     }
 
     fn run_monitored(&self, launch: &Launch<'_>, monitor: Option<&LaunchMonitor<'_>>) -> Result<(), Fault> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use cardless_ptx::ir::{self, Location, Space};
 
 use crate::Kernel;
-use crate::headroom::NoRoom;
+use crate::memory::NoRoom;
 
 /// What ended a launch early.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -6,12 +6,10 @@ use std::sync::{Arc, OnceLock};
 
 use cardless_ptx::ir;
 
-use crate::{Fault, headroom, interp, jit};
+use crate::{interp, jit};
 
 /// Shared memory is granted in whole pieces, so a small overrun does not fault, as on the card.
 const SHARED_GRANULE: u32 = 1024;
-/// A rough cost in memory.
-const BYTES_TO_TRANSLATE_AN_INSTRUCTION: usize = 1 << 10;
 
 /// Making one is cheap: an engine translates it when it first runs it.
 pub struct Kernel {
@@ -50,13 +48,8 @@ impl Kernel {
         *self.instruction_count.get_or_init(count)
     }
 
-    pub(crate) fn interpreted(&self) -> Result<&interp::Program, Fault> {
-        if let Some(program) = self.interpreted.get() {
-            return Ok(program);
-        }
-        let room = headroom::claim(self.instruction_count() * BYTES_TO_TRANSLATE_AN_INSTRUCTION, "a kernel's code");
-        let _room = room.map_err(|cause| Fault::new(cause.into(), self))?;
-        Ok(self.interpreted.get_or_init(|| interp::Program::new(&self.ir)))
+    pub(crate) fn interpreted(&self) -> &interp::Program {
+        self.interpreted.get_or_init(|| interp::Program::new(&self.ir))
     }
 
     /// Shared addresses below this do not fault.
@@ -76,22 +69,5 @@ impl Kernel {
 impl fmt::Debug for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Kernel").field(&self.name()).finish()
-    }
-}
-
-/// A kernel's name as C++ spells it, without its return type and parameters.
-pub fn demangled(kernel: &str) -> String {
-    let options = cpp_demangle::DemangleOptions::new().no_params().no_return_type();
-    let symbol = cpp_demangle::Symbol::new(kernel).ok().filter(|_| kernel.starts_with("_Z"));
-    symbol.and_then(|symbol| symbol.demangle(&options).ok()).unwrap_or_else(|| kernel.to_owned())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_mangled_names_change() {
-        assert_eq!(["_ZN3cub4scanIiEEvPT_", "f", "_Z"].map(demangled), ["cub::scan<int>", "f", "_Z"]);
     }
 }

@@ -6,9 +6,10 @@ use std::fmt::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use cardless_report::demangled;
 use parking_lot::Mutex;
 
-use crate::{Kernel, demangled};
+use crate::Kernel;
 
 /// Template names run to thousands of characters.
 const MAX_NAME_WIDTH: usize = 60;

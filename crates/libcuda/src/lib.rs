@@ -1,10 +1,6 @@
 //! Exports every function of `cardless-capi` under its C name, and nothing else.
 
 use cardless_abi::*;
-use cardless_exec::headroom::AllocatorWithReserve;
-
-#[global_allocator]
-static ALLOCATOR: AllocatorWithReserve = AllocatorWithReserve;
 
 macro_rules! exports {
     ($($symbol:ident($($name:ident: $kind:ty),*) = $_base:ident in $_topic:ident since $_version:literal

@@ -2,7 +2,9 @@
 //!
 //! Nothing in one is trusted. What is unpacked from one image is bounded by [`limits::MODULE_BYTES`].
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 
 use crate::limits;
 
@@ -20,6 +22,8 @@ const ZSTD: u64 = 0x8000;
 const ARCHITECTURE_SPECIFIC: u64 = 0x10_0000;
 const CUDA_ELF_MACHINE: u16 = 190;
 const MAX_IMAGE_BYTES: u64 = 1 << 36;
+/// Files may hold machine code for many architectures beside their PTX.
+const MAX_FILE_BYTES: u64 = 2 << 30;
 
 /// What the first four bytes of an image say that it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +56,19 @@ fn lacking(newer_ptx: Option<u32>) -> String {
         Some(sm) => format!("the image has PTX only for compute_{sm} or later"),
         None => "the image holds machine code but no PTX, and only PTX can run here".into(),
     }
+}
+
+/// The contents of an image's file.
+pub fn read_file(path: &Path) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let metadata = file.metadata()?;
+    // A pipe or a device has no size to check, and may have no end.
+    let limit = if metadata.is_file() { MAX_FILE_BYTES } else { limits::MODULE_BYTES as u64 };
+    let mut image = Vec::new();
+    if metadata.len() > limit || file.take(limit + 1).read_to_end(&mut image)? as u64 > limit {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it has more than {limit} bytes")));
+    }
+    Ok(image)
 }
 
 pub fn classify(start: &[u8]) -> ImageKind {

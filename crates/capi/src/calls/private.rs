@@ -24,7 +24,7 @@ pub(crate) fn cuGetExportTable(table: Out<*const c_void>, identifier: &CUuuid) -
 
 fn explain(holder: &Path) -> Error {
     let name = holder.file_name().unwrap_or_default().to_string_lossy();
-    if cardless_driver::is_closed_library(&name) {
+    if cardless_abi::is_closed_library(&name) {
         return Error::not_supported(format!("{name} is one of NVIDIA's closed libraries, which need a real GPU"))
             .with_help("use kernels that are built from source, such as those of Thrust, CUB or CUTLASS");
     }

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use cardless_exec::check::{Finding, Record};
-use cardless_exec::demangled;
+use cardless_report::demangled;
+use cardless_report::{Finding, Record};
 
 use super::suppress::Suppression;
 
@@ -71,7 +71,7 @@ fn journals_under(folder: &Path) -> io::Result<Vec<PathBuf>> {
 
 #[cfg(test)]
 mod tests {
-    use cardless_exec::check::Kind;
+    use cardless_report::Kind;
     use serde_json::json;
 
     use super::*;

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use cardless_exec::check::{Finding, Kind, Place};
-use cardless_exec::demangled;
+use cardless_report::demangled;
+use cardless_report::{Finding, Kind, Place};
 use serde_json::{Value, json};
 
 use super::report::Report;

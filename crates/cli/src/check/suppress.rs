@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
-use cardless_exec::check::{Finding, Kind};
-use cardless_exec::demangled;
+use cardless_report::demangled;
+use cardless_report::{Finding, Kind};
 
 use crate::error::{Error, Result};
 

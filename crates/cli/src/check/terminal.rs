@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use cardless_exec::check::{Finding, Place};
-use cardless_exec::demangled;
+use cardless_report::demangled;
+use cardless_report::{Finding, Place};
 
 use super::report::Report;
 

@@ -12,10 +12,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use cardless::{Context, Driver, DriverChoice, Extent, Module, Stream, Vendor};
+use cardless::{Context, Driver, DriverChoice, Extent, Module, Stream};
 use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 
 use crate::error::{Error, Result};
+use crate::own_driver::OwnDriver;
 use scene::Scene;
 use slab::Slabs;
 
@@ -63,7 +64,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     };
     clock.lap("volume", format_args!("{extent} voxels"));
 
-    let driver = open(options.driver)?;
+    let (driver, own) = open(options.driver)?;
     let [first, second] = contexts(driver)?;
     let [first, second] = [Worker::new(&first)?, Worker::new(&second)?];
     clock.lap("driver", format_args!("{}, {}", driver.vendor(), describe_devices(&first, &second)?));
@@ -77,7 +78,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     files::write_picture(&options.out, &pixels, options.pixels)?;
     clock.lap("write", options.out.display());
 
-    say(format_args!("engine    {}", engine(driver)));
+    let engine = own.map_or(Ok("GPU".into()), |own| own.describe(c"engines")).map_err(Error::new)?;
+    say(format_args!("engine    {engine}"));
     say(format_args!("checksum  {:016x}", xxhash_rust::xxh3::xxh3_64(pixels.as_flattened())));
     Ok(ExitCode::SUCCESS)
 }
@@ -94,14 +96,13 @@ impl Worker {
     }
 }
 
-/// Under `cardless run` the system's driver is cardless too. The built-in one can also say which engine it used.
-fn open(choice: DriverChoice) -> Result<Driver> {
-    match choice {
-        DriverChoice::Auto => Ok(Driver::nvidia().or_else(|_| Driver::cardless())?),
-        DriverChoice::Nvidia => Driver::nvidia().map_err(|error| {
-            Error::new(format!("cannot use NVIDIA's driver: {error}")).help("`--driver cardless` runs on the CPU")
-        }),
-        _ => Ok(Driver::open(choice)?),
+fn open(choice: DriverChoice) -> Result<(Driver, Option<OwnDriver>)> {
+    match (choice != DriverChoice::Cardless).then(Driver::nvidia) {
+        Some(Ok(driver)) => Ok((driver, None)),
+        Some(Err(error)) if choice == DriverChoice::Nvidia => {
+            Err(Error::new(format!("cannot use NVIDIA's driver: {error}")).help("`--driver cardless` runs on the CPU"))
+        }
+        _ => OwnDriver::load().and_then(|own| Ok((own.start()?, Some(own)))),
     }
 }
 
@@ -120,17 +121,6 @@ fn describe_devices(first: &Worker, second: &Worker) -> Result<String> {
         (false, true) => format!("two devices ({name})"),
         (false, false) => format!("{name} and {other_name}"),
     })
-}
-
-fn engine(driver: Driver) -> &'static str {
-    if driver.vendor() != Vendor::Cardless {
-        return "GPU";
-    }
-    match (cardless_exec::has_compiled(), cardless_exec::has_interpreted()) {
-        (true, true) => "jit and interpreter",
-        (true, false) => "jit",
-        (false, _) => "interpreter",
-    }
 }
 
 fn parse_size(text: &str) -> std::result::Result<Extent, String> {

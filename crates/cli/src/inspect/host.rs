@@ -14,7 +14,7 @@ pub(super) fn examine(file: &[u8], report: &mut Report) {
         return;
     }
     let needed = needed_libraries(&elf, file).unwrap_or_default();
-    for library in needed.iter().filter(|library| cardless_driver::is_closed_library(library)) {
+    for library in needed.iter().filter(|library| cardless_abi::is_closed_library(library)) {
         report.problems.push(format!("it uses {library}, one of NVIDIA's closed libraries, which need a real GPU"));
     }
 

@@ -7,9 +7,10 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use cardless_ptx::fatbin;
 use serde::Serialize;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use kernels::Kernel;
 
 #[derive(clap::Args)]
@@ -32,7 +33,8 @@ struct Report {
 impl Inspect {
     /// Fails unless everything in the file will run.
     pub fn run(&self) -> Result<ExitCode> {
-        let file = cardless_driver::module::read_file(&self.file)?;
+        let file = fatbin::read_file(&self.file)
+            .map_err(|cause| Error::new(format!("cannot read {:?}: {cause}", self.file)))?;
         let mut report = Report { runtime: None, kernels: Vec::new(), problems: Vec::new() };
         host::examine(&file, &mut report);
         kernels::examine(&file, &mut report);

@@ -19,8 +19,7 @@ fn value<'a>(report: &'a str, name: &str) -> &'a str {
 fn every_engine_and_device_count_gives_the_pixels_of_the_card() {
     const RECORDED_ON_AN_H200: &str = "85f8a8d973f82163";
     let folder = tempfile::tempdir().unwrap();
-    let has_llvm = cardless_exec::JitStatus::probe().llvm.is_ok();
-    for (engine, devices) in [("interpreter", "2"), (if has_llvm { "jit" } else { "interpreter" }, "1")] {
+    for (engine, devices) in [("interpreter", "2"), ("jit", "1")] {
         let mut command = demo(folder.path(), "--size 28x26x25 --steps 2");
         let report = succeed(command.env("CARDLESS_ENGINE", engine).env("CARDLESS_DEVICES", devices));
         assert_eq!((value(&report, "engine"), value(&report, "checksum")), (engine, RECORDED_ON_AN_H200));

@@ -15,18 +15,15 @@ mod work;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::LazyLock;
-
-use cardless_exec::JitStatus;
 
 /// The command, with a cache that all tests share and none of the caller's settings.
 fn cardless() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cardless"));
     command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
     command.env("CARDLESS_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-    // Without a home, the command would not find the toolchain's.
-    static JIT: LazyLock<JitStatus> = LazyLock::new(JitStatus::probe);
-    command.envs(JIT.llvm.iter().map(|llvm| ("CARDLESS_LLVM", &llvm.path)));
+    // These say where LLVM is.
+    let inherited = ["CARDLESS_LLVM", "HOME", "RUSTUP_HOME"];
+    command.envs(std::env::vars_os().filter(|(name, _)| inherited.iter().any(|kept| name == kept)));
     command
 }
 

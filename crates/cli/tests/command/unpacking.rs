@@ -5,16 +5,18 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use crate::{cardless, library_folder};
+use crate::{cardless, library_folder, stderr};
 
-fn unpack(cache: &Path, temporary: &Path) -> PathBuf {
-    library_folder(cardless().env("CARDLESS_CACHE", cache).env("TMPDIR", temporary))
+fn unpack(cache: &Path) -> PathBuf {
+    library_folder(cardless().env("CARDLESS_CACHE", cache))
 }
 
 #[test]
 fn with_no_home_they_go_to_the_temporary_folder() {
     let temporary = tempfile::tempdir().unwrap();
-    let folder = library_folder(cardless().env_remove("CARDLESS_CACHE").env("TMPDIR", temporary.path()));
+    let folder = library_folder(
+        cardless().env_remove("CARDLESS_CACHE").env("HOME", "/no/such/home").env("TMPDIR", temporary.path()),
+    );
     assert!(folder.starts_with(temporary.path()));
     for name in ["libcuda.so", "libcuda.so.1", "libcudart.so", "libcudart.so.12", "libcudart.so.13"] {
         assert!(fs::read(folder.join(name)).unwrap().starts_with(b"\x7fELF"), "{name}");
@@ -22,15 +24,16 @@ fn with_no_home_they_go_to_the_temporary_folder() {
 }
 
 #[test]
-fn an_unusable_or_shared_cache_is_passed_over() {
+fn an_unusable_or_shared_cache_is_refused() {
     let temporary = tempfile::tempdir().unwrap();
     let [shared, file, colon] = ["shared", "file", "a:b"].map(|name| temporary.path().join(name));
     fs::create_dir(&shared).unwrap();
     fs::set_permissions(&shared, Permissions::from_mode(0o777)).unwrap();
     fs::write(&file, "").unwrap();
     for cache in [shared.clone(), shared.join("below"), file, colon] {
-        let folder = unpack(&cache, temporary.path());
-        assert!(folder.starts_with(temporary.path()) && !folder.starts_with(&cache), "{}", folder.display());
+        let output = cardless().env("CARDLESS_CACHE", &cache).arg("path").output().unwrap();
+        let said = stderr(&output);
+        assert!(!output.status.success() && said.contains(&format!("cannot use {}: ", cache.display())), "{said}");
     }
     assert_eq!(fs::read_dir(shared).unwrap().count(), 0);
 }
@@ -38,14 +41,14 @@ fn an_unusable_or_shared_cache_is_passed_over() {
 #[test]
 fn damaged_files_are_replaced() {
     let cache = tempfile::tempdir().unwrap();
-    let folder = unpack(cache.path(), cache.path());
+    let folder = unpack(cache.path());
     let (library, alias) = (folder.join("libcudart.so.13"), folder.join("libcudart.so"));
     let sound = fs::read(&library).unwrap();
     for path in [&library, &alias] {
         fs::remove_file(path).unwrap();
         fs::write(path, vec![0; sound.len()]).unwrap();
     }
-    assert_eq!(unpack(cache.path(), cache.path()), folder);
+    assert_eq!(unpack(cache.path()), folder);
     assert!(fs::read(library).unwrap() == sound && fs::read(alias).unwrap() == sound);
 }
 

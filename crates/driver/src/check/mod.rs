@@ -13,7 +13,6 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
-use cardless_exec::headroom;
 
 pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
 pub(crate) use memory::{
@@ -73,7 +72,7 @@ pub(crate) fn finish_pending_work() {
     let Some(checker) = checker().filter(|_| !busy.is_empty()) else { return };
     let (finished, outcome) = mpsc::channel();
     // A thread that waits may be given a kernel to run, and that kernel may never end.
-    let _ = headroom::spawn("cardless-finish", headroom::USUAL_STACK, move || {
+    _ = std::thread::Builder::new().name("cardless-finish".into()).spawn(move || {
         busy.iter().for_each(|context| _ = context.finish_work());
         _ = finished.send(());
     });

@@ -6,12 +6,11 @@ pub mod limits;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cardless_abi::*;
+pub use cardless_settings::MAX_DEVICES;
 
 use crate::context::PrimaryContext;
 use crate::memory::MemoryError;
 use crate::{Driver, Error, Result};
-
-pub const MAX_DEVICES: usize = 16;
 
 pub struct Device {
     ordinal: usize,
@@ -53,7 +52,7 @@ impl Device {
     }
 
     pub fn uuid(&self) -> [u8; 16] {
-        uuid(self.physical)
+        cardless_settings::uuid(self.physical)
     }
 
     /// The bus of its PCI address. Domain, device and function are 0.
@@ -108,13 +107,6 @@ impl std::fmt::Debug for Device {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "device {}", self.ordinal)
     }
-}
-
-/// The same in every process. Devices differ in the first byte, so that a short prefix names one.
-pub(crate) fn uuid(physical: usize) -> [u8; 16] {
-    let mut uuid = *b"\0cardless device";
-    uuid[0] = 0xc0 + physical as u8;
-    uuid
 }
 
 /// Bytes of a device's memory that are in use for as long as this lives.

@@ -5,7 +5,6 @@ use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 
 use cardless_abi::*;
-use cardless_exec::headroom;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -74,7 +73,7 @@ fn undertaker() -> Result<&'static Sender<Destructor>> {
     let started = SENDER.get_or_init(|| {
         let (sender, receiver) = mpsc::channel::<Destructor>();
         let serve = move || receiver.into_iter().for_each(|destructor| destructor());
-        headroom::spawn("cardless-destroy", headroom::USUAL_STACK, serve).map(|()| sender)
+        std::thread::Builder::new().name("cardless-destroy".into()).spawn(serve).map(|_| sender)
     });
     started.as_ref().map_err(Error::no_thread)
 }

@@ -8,7 +8,6 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
-use cardless_exec::headroom;
 use rustix::fs::{self, MemfdFlags};
 use rustix::mm::{self, Advice};
 
@@ -17,8 +16,6 @@ use super::pages::{PAGE, Pages};
 
 /// From this size on, memory is mapped from the system, and so committed only when touched.
 const MAP_FROM: usize = 128 << 10;
-/// Roughly what the driver notes about each buffer.
-const RECORD_BYTES: usize = 1 << 10;
 const STAGGER: usize = PAGE + 256;
 const STAGGERS: usize = 16;
 
@@ -51,7 +48,7 @@ impl Backing {
 
     /// `alignment` is a power of two, at most a page.
     pub fn aligned(size: usize, alignment: usize) -> Result<Self, MemoryError> {
-        let _claim = Self::claim(size)?;
+        Pages::has_room_for(size).then_some(()).ok_or(MemoryError::HostFull { bytes: size })?;
         let backing = if size < MAP_FROM { Self::on_heap(size, alignment) } else { Self::mapped(size, alignment) };
         backing.ok_or(MemoryError::HostFull { bytes: size })
     }
@@ -64,7 +61,7 @@ impl Backing {
     /// Maps the whole of a file that [`Self::shareable`] made, here or in another process.
     pub fn of_file(file: OwnedFd) -> Result<Self, MemoryError> {
         let size = fs::fstat(&file).map_err(MemoryError::Sharing)?.st_size as usize;
-        let _claim = Self::claim(size)?;
+        Pages::has_room_for(size).then_some(()).ok_or(MemoryError::HostFull { bytes: size })?;
         let pages = Pages::of_file(file.as_fd(), size).map_err(MemoryError::Sharing)?;
         Ok(Self { start: pages.start(), size, source: Source::File(pages, file) })
     }
@@ -156,10 +153,6 @@ impl Backing {
         let word = self.at(offset, size_of::<T>()).cast::<T>();
         assert!(word.addr().is_multiple_of(size_of::<T>()), "a word at {offset} is not aligned");
         word
-    }
-
-    fn claim(size: usize) -> Result<headroom::Claim, MemoryError> {
-        headroom::claim_buffer(size.saturating_add(RECORD_BYTES)).ok_or(MemoryError::HostFull { bytes: size })
     }
 
     fn on_heap(size: usize, alignment: usize) -> Option<Self> {

@@ -5,9 +5,9 @@ use std::os::fd::BorrowedFd;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cardless_exec::headroom;
 use parking_lot::Mutex;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::process::{Resource, getrlimit};
 
 pub(super) const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
@@ -17,6 +17,13 @@ const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 const SPARE_BYTES: usize = 64 << 20;
 /// How many pages one call asks the system about.
 const SAMPLE: usize = 1024;
+
+/// What buffers leave free under a cap, so that the program can be told, free some and go on.
+const LEFT_FREE: usize = 16 << 20;
+
+fn is_capped() -> bool {
+    [Resource::As, Resource::Data].into_iter().any(|resource| getrlimit(resource).current.is_some())
+}
 
 /// Oldest first.
 static SPARE: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
@@ -37,6 +44,10 @@ unsafe impl Send for Pages {}
 unsafe impl Sync for Pages {}
 
 impl Pages {
+    pub(super) fn has_room_for(size: usize) -> bool {
+        !is_capped() || Self::anonymous(0, size.saturating_add(LEFT_FREE), READ_WRITE).is_some()
+    }
+
     /// At least `size` bytes of zeros. As on the card, more than a megabyte is rounded up to huge pages.
     pub(super) fn zeroed(size: usize) -> Option<Self> {
         let alignment = if size > HUGE_PAGE / 2 { HUGE_PAGE } else { PAGE };
@@ -89,7 +100,7 @@ impl Pages {
     /// Keeps pages from [`Self::zeroed`] for its next call, if they are few enough and were mostly touched. Under
     /// a cap, others may need the room.
     pub(super) fn recycle(self) {
-        if self.used > SPARE_BYTES / 2 || headroom::is_capped() || !self.is_mostly_resident() {
+        if self.used > SPARE_BYTES / 2 || is_capped() || !self.is_mostly_resident() {
             return;
         }
         let mut spare = SPARE.lock();

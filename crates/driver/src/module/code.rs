@@ -1,24 +1,16 @@
 //! From an image to kernels that can run. Code belongs to no context, so a library compiles each kernel only once.
 
 use std::ffi::{CStr, CString};
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use cardless_abi::*;
-use cardless_exec::headroom::{self, NoRoom};
 use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
 use cardless_ptx::ir::{Op, Service};
 use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable, VariableKind};
 
 use crate::{Cause, Driver, Error, Result};
-
-/// Files may hold machine code for many architectures beside their PTX.
-const MAX_FILE_SIZE: u64 = 2 << 30;
-/// Rough costs in memory, above those of any compiler's output.
-const BYTES_TO_PARSE_A_BYTE: usize = 8;
-const BYTES_TO_LOWER_A_STATEMENT: usize = 2 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,8 +23,6 @@ pub enum LoadError {
     File { path: PathBuf, cause: io::Error },
     #[error("the PTX is for sm_{target}, but the device is sm_{device}")]
     TargetTooNew { target: u32, device: u32 },
-    #[error(transparent)]
-    NoRoom(#[from] NoRoom),
 }
 
 impl Cause for LoadError {
@@ -45,7 +35,7 @@ impl Cause for LoadError {
             },
             Self::TargetTooNew { .. } => CUDA_ERROR_INVALID_PTX,
             Self::Fatbin(FatbinError::NoPtx { .. }) => CUDA_ERROR_NO_BINARY_FOR_GPU,
-            Self::NoRoom(_) | Self::Fatbin(FatbinError::NoMemory { .. }) => CUDA_ERROR_OUT_OF_MEMORY,
+            Self::Fatbin(FatbinError::NoMemory { .. }) => CUDA_ERROR_OUT_OF_MEMORY,
             Self::Fatbin(_) => CUDA_ERROR_INVALID_IMAGE,
             Self::File { cause, .. } if cause.kind() == io::ErrorKind::FileTooLarge => CUDA_ERROR_INVALID_IMAGE,
             Self::File { cause, .. } if cause.kind() == io::ErrorKind::OutOfMemory => CUDA_ERROR_OUT_OF_MEMORY,
@@ -130,8 +120,6 @@ impl Code {
             Ok(Lowered { kernel: cardless_exec::Kernel::new(Arc::new(ir)), uses_heap, uses_textures, uses_references })
         };
         let lowered = &self.kernels[index].lowered;
-        let bytes = || self.program.footprint(index).statement_count * BYTES_TO_LOWER_A_STATEMENT;
-        let _room = lowered.get().is_none().then(|| headroom::claim(bytes(), "a kernel's code")).transpose()?;
         lowered.get_or_init(lower).as_ref().map_err(Clone::clone)
     }
 }
@@ -141,30 +129,14 @@ pub(super) fn parse(image: &[u8]) -> Result<Vec<ptx::Module>, LoadError> {
     // A lower capability only changes what programs are told: PTX that an H100 runs is never refused.
     let device = Driver::running().settings.compute_capability.max(90);
     if fatbin::classify(image) != ImageKind::Text {
-        return fatbin::unpack(image, device)?.iter().map(|text| parse_text(text)).collect();
+        return fatbin::unpack(image, device)?.iter().map(|text| Ok(ptx::Module::parse(text)?)).collect();
     }
-    let module = parse_text(image)?;
+    let module = ptx::Module::parse(image)?;
     let target = module.header().sm;
     if target <= device { Ok(vec![module]) } else { Err(LoadError::TargetTooNew { target, device }) }
 }
 
-fn parse_text(text: &[u8]) -> Result<ptx::Module, LoadError> {
-    let _room = headroom::claim(text.len() * BYTES_TO_PARSE_A_BYTE, "a module")?;
-    Ok(ptx::Module::parse(text)?)
-}
-
 /// The contents of an image's file.
 pub fn read_file(path: &Path) -> Result<Vec<u8>, LoadError> {
-    let read = || {
-        let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        // A pipe or a device has no size to check, and may have no end.
-        let limit = if metadata.is_file() { MAX_FILE_SIZE } else { ptx::limits::MODULE_BYTES as u64 };
-        let mut image = Vec::new();
-        if metadata.len() > limit || file.take(limit + 1).read_to_end(&mut image)? as u64 > limit {
-            return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it has more than {limit} bytes")));
-        }
-        Ok(image)
-    };
-    read().map_err(|cause| LoadError::File { path: path.to_owned(), cause })
+    fatbin::read_file(path).map_err(|cause| LoadError::File { path: path.to_owned(), cause })
 }

@@ -8,9 +8,9 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
-use cardless_exec::headroom;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::queue::Queue;
@@ -57,7 +57,11 @@ struct State {
 /// Starts the watcher, and one runner so that work gets done even if no later thread can be started.
 pub(crate) fn start() -> std::io::Result<()> {
     DISPATCHER.add_runner(&mut DISPATCHER.state.lock())?;
-    headroom::spawn("cardless-watch", WATCHER_STACK, || DISPATCHER.watch())
+    thread::Builder::new()
+        .name("cardless-watch".into())
+        .stack_size(WATCHER_STACK)
+        .spawn(|| DISPATCHER.watch())
+        .map(drop)
 }
 
 impl Dispatcher {
@@ -110,7 +114,7 @@ impl Dispatcher {
     }
 
     fn add_runner(&'static self, state: &mut State) -> std::io::Result<()> {
-        headroom::spawn("cardless-stream", RUNNER_STACK, || self.run())?;
+        thread::Builder::new().name("cardless-stream".into()).stack_size(RUNNER_STACK).spawn(|| self.run())?;
         state.runners += 1;
         state.idle_runners += 1;
         Ok(())

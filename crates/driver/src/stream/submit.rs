@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use cardless_exec::headroom::{self, Claim};
-
 use super::list::busy_tails;
 use super::operation::Work;
 use super::queue::Points;
@@ -14,8 +12,6 @@ use crate::{Result, pool};
 
 /// A thread that gets this far ahead of a stream waits for half of it, as it would for the card's launch queue.
 const MAX_BACKLOG: u64 = 16_384;
-/// Roughly what a piece of work takes while it waits.
-const PENDING_WORK_BYTES: usize = 1 << 10;
 
 impl Stream {
     /// Puts work after all earlier work in this stream, and after that of the streams it is implicitly ordered with.
@@ -24,7 +20,6 @@ impl Stream {
         if let Some(operation) = capture::intercept(self, operation)? {
             operation.check_memory_exists()?;
             // An idle stream always takes work, so that a program with no memory left can still fetch its results.
-            let _room = (self.queue.backlog() > 0).then(|| Self::room_for_work(1)).transpose()?;
             self.push(Some(operation), &[]);
             self.limit_backlog();
         }
@@ -48,10 +43,6 @@ impl Stream {
             Ok(())
         });
         self.push(Some(keep), &[])
-    }
-
-    pub(crate) fn room_for_work(pieces: usize) -> Result<Claim> {
-        Ok(headroom::claim(pieces * PENDING_WORK_BYTES, "more pending work")?)
     }
 
     pub(crate) fn limit_backlog(&self) {

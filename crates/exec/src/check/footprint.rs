@@ -40,7 +40,7 @@ impl Footprint {
     pub fn place_of(&self, address: u64, writes: bool) -> Option<Place> {
         let covering = self.sources.spans.iter().filter(|it| it.writes == writes && it.bytes.contains(&address));
         let narrowest = covering.min_by_key(|span| span.bytes.end - span.bytes.start)?;
-        Some(Place::of(self.sources.kernel.as_ref()?, narrowest.location))
+        Some(super::problem::place_at(self.sources.kernel.as_ref()?, narrowest.location))
     }
 }
 

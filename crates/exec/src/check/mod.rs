@@ -7,7 +7,6 @@ mod access;
 mod allocations;
 mod clock;
 mod echo;
-mod finding;
 mod footprint;
 mod launch;
 mod order;
@@ -23,12 +22,12 @@ use std::hash::Hash;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use cardless_report::{Finding, Kind, Note, Place, Record};
+use cardless_report::{Journal, key_of};
 use parking_lot::RwLock;
 
 use self::allocations::Table;
 pub use self::allocations::{Allocation, Contents};
-pub use self::finding::{Finding, Kind, Note, Place, Record};
-use self::finding::{Journal, key_of};
 pub use self::footprint::Footprint;
 pub(crate) use self::launch::{LaunchMonitor, Site};
 pub use self::origin::Origin;

@@ -4,11 +4,6 @@ use std::backtrace::Backtrace;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::headroom;
-
-/// A rough cost in memory, for a program and its libraries.
-const BYTES_TO_READ_DEBUG_INFORMATION: usize = 256 << 20;
-
 /// Frames of these belong to cardless, to Rust or to a language's way of calling C, and not to the program.
 const FOREIGN_PREFIXES: [&str; 16] = [
     "cardless",
@@ -49,13 +44,9 @@ impl Origin {
 }
 
 impl fmt::Display for Origin {
-    /// Reads the program's debug information, which can take a moment. With no memory for that, the place is left out.
+    /// Reads the program's debug information, which can take a moment.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let read = |stack: &Backtrace| {
-            let _room = headroom::claim(BYTES_TO_READ_DEBUG_INFORMATION, "debug information").ok()?;
-            Some(stack.to_string())
-        };
-        let stack = self.stack.as_deref().and_then(read).unwrap_or_default();
+        let stack = self.stack.as_deref().map(Backtrace::to_string).unwrap_or_default();
         // A program that uses the runtime knows the call by the runtime's name for it.
         let runtime_call = frames(&stack).map(|frame| frame.symbol).find(|symbol| has_api_prefix(symbol, "cuda"));
         f.write_str(runtime_call.unwrap_or(&self.function))?;

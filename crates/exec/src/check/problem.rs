@@ -7,7 +7,6 @@ use cardless_ptx::ir::{self, Location, Order, Scope, Space, WARP_SIZE};
 
 use super::access::shared_arrays;
 use super::allocations::distance;
-use super::finding::key_of;
 use super::launch::{LaunchMonitor, Site};
 use super::order::Moment;
 use super::races::Race;
@@ -15,6 +14,7 @@ use super::{Finding, Kind, Place};
 use crate::fault::space_name;
 use crate::texture::Concern;
 use crate::{Fault, FaultKind, Operation, SourceLine};
+use cardless_report::key_of;
 
 /// An allocation further than this from a stray access is not mentioned.
 const NEARBY_BYTES: u64 = 1 << 24;
@@ -265,21 +265,19 @@ impl LaunchMonitor<'_> {
     }
 
     fn place(&self, location: Location) -> Place {
-        Place::of(self.launch.kernel.ir(), location)
+        place_at(self.launch.kernel.ir(), location)
     }
 }
 
-impl Place {
-    pub(super) fn of(kernel: &ir::Kernel, location: Location) -> Self {
-        let ptx = kernel.modules.get(usize::from(location.module));
-        let ptx_text =
-            ptx.and_then(|ptx| ptx.lines().nth(location.ptx_line.checked_sub(1)? as usize)).map_or(String::new(), tidy);
-        let (text, file, line) = match SourceLine::of(kernel, location).source {
-            Some((file, line)) => (read_line(&file, line), file, line),
-            None => (Some(ptx_text.clone()), Place::PTX.to_owned(), location.ptx_line),
-        };
-        Place { file, line, text, ptx_line: location.ptx_line, ptx_text }
-    }
+pub(super) fn place_at(kernel: &ir::Kernel, location: Location) -> Place {
+    let ptx = kernel.modules.get(usize::from(location.module));
+    let ptx_text =
+        ptx.and_then(|ptx| ptx.lines().nth(location.ptx_line.checked_sub(1)? as usize)).map_or(String::new(), tidy);
+    let (text, file, line) = match SourceLine::of(kernel, location).source {
+        Some((file, line)) => (read_line(&file, line), file, line),
+        None => (Some(ptx_text.clone()), Place::PTX.to_owned(), location.ptx_line),
+    };
+    Place { file, line, text, ptx_line: location.ptx_line, ptx_text }
 }
 
 fn with_free(finding: Finding, freed_by: Option<String>) -> Finding {

@@ -12,9 +12,9 @@ use super::stall::Stall;
 use super::taint::TaintedBytes;
 use super::warp::{State, Warp};
 use crate::check::BlockMonitor;
-use crate::headroom::{self, NoRoom};
 use crate::lanes::LaneMask;
 use crate::launch::Turn;
+use crate::memory::{NoRoom, lengthen};
 use crate::{Fault, FaultKind};
 
 /// Moving a warp between lists should not copy it.
@@ -62,7 +62,7 @@ impl Block {
         self.state.index = index;
         self.state.shared.clear();
         let shared_bytes = launch.kernel.shared_limit(launch.dynamic_shared_bytes) as usize;
-        headroom::lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), 0)?;
+        lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), 0)?;
         self.warps.clear();
         (self.started_warps, self.live_warps) = (0, launch.warps_per_block());
         self.barriers = Default::default();

@@ -6,8 +6,8 @@ use super::machine::{Context, Machine, Stop};
 use super::program::{CALL_BYTES, Function, Instruction};
 use super::registers::{Registers, Slot};
 use super::warp::{Call, Path, Warp};
-use crate::headroom::NoRoom;
 use crate::lanes::LaneMask;
+use crate::memory::NoRoom;
 use crate::{Fault, FaultKind};
 
 /// The fuel that a call costs, so that recursion without loops still meets heartbeats.

@@ -2,7 +2,7 @@
 
 use cardless_ptx::ir::WARP_SIZE;
 
-use crate::headroom::{self, NoRoom};
+use crate::memory::{NoRoom, lengthen};
 
 /// The largest access, which therefore never straddles two pieces.
 const PIECE_BYTES: u64 = 32;
@@ -23,7 +23,7 @@ impl LocalMemory {
 
     pub(super) fn grow_to(&mut self, stack_top: u64) -> Result<(), NoRoom> {
         let size = self.size.max((stack_top + SLACK_BYTES).next_multiple_of(PIECE_BYTES));
-        headroom::lengthen(&mut self.pieces, (size / PIECE_BYTES) as usize, [[0; 2]; WARP_SIZE])?;
+        lengthen(&mut self.pieces, (size / PIECE_BYTES) as usize, [[0; 2]; WARP_SIZE])?;
         self.size = size;
         Ok(())
     }

@@ -45,7 +45,7 @@ impl Interpreter {
         blocks: Range<u64>,
         gives_up: &mut dyn FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let mut context = Context::new(shift, shift.run.launch.kernel.interpreted()?);
+        let mut context = Context::new(shift, shift.run.launch.kernel.interpreted());
         let outcome =
             run_in_order(&mut Crew { interpreter: self, context: &mut context, started: 0, gives_up }, shift, blocks);
         if let Some(monitor) = context.monitor {

@@ -5,8 +5,8 @@
 
 use cardless_ptx::ir::{Type, WARP_SIZE};
 
-use crate::headroom::{self, NoRoom};
 use crate::lanes::{LaneMask, Lanes};
+use crate::memory::{NoRoom, lengthen};
 
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -87,8 +87,8 @@ impl RegisterFile {
     }
 
     pub(super) fn grow_to(&mut self, rows: Rows) -> Result<(), NoRoom> {
-        headroom::lengthen(&mut self.narrow, rows.narrow as usize, Row([0; WARP_SIZE]))?;
-        headroom::lengthen(&mut self.wide, rows.wide as usize, Row([0; WARP_SIZE]))
+        lengthen(&mut self.narrow, rows.narrow as usize, Row([0; WARP_SIZE]))?;
+        lengthen(&mut self.wide, rows.wide as usize, Row([0; WARP_SIZE]))
     }
 
     pub(super) fn holds(&self, rows: Rows) -> bool {

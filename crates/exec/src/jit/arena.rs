@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use cardless_ptx::ir::{Op, Space, Type, VariableId};
 use cardless_ptx::passes::{Plan, Routine, Shape};
 
-use crate::headroom::{self, NoRoom};
+use crate::memory::NoRoom;
 use crate::texture::inline::FIELDS;
 
 /// One operand or result of a callout, as wide as it can be.
@@ -176,7 +176,6 @@ pub(super) struct Arena {
 
 impl Arena {
     pub(super) fn new(bytes: usize) -> Result<Self, NoRoom> {
-        let _room = headroom::claim(bytes, NoRoom::FOR_A_BLOCK.purpose)?;
         let layout = Layout::from_size_align(bytes.max(size_of::<Header>()), ALIGNMENT).or(Err(NoRoom::FOR_A_BLOCK))?;
         // SAFETY: the size is not zero.
         NonNull::new(unsafe { alloc::alloc_zeroed(layout) })

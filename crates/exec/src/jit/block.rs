@@ -10,8 +10,8 @@ use super::compile::{Compiled, Description};
 use super::emit::FAULTED;
 use super::stall::Stall;
 use super::waiting::Waiting;
-use crate::headroom::NoRoom;
 use crate::launch::{Shift, Turn};
+use crate::memory::NoRoom;
 use crate::{Fault, FaultKind};
 
 /// Barriers between heartbeats.

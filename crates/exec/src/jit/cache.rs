@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::private_folder;
+use cardless_settings::private_folder;
 
 /// Past this, the older half of the entries is removed.
 const MOST_BYTES: u64 = 256 << 20;
@@ -46,12 +46,13 @@ pub(super) struct Cache {
 }
 
 impl Cache {
-    /// In the first cache folder that nobody else can write to.
+    /// Unless the folder is not private enough to load code from.
     pub(super) fn of_user() -> Option<&'static Self> {
         static CACHE: OnceLock<Option<Cache>> = OnceLock::new();
-        CACHE.get_or_init(|| private_folder::cache_roots().find_map(|root| Self::open(&root).ok())).as_ref()
+        CACHE.get_or_init(|| Some(Self { folder: private_folder::in_cache("kernels", |_| Ok(())).ok()? })).as_ref()
     }
 
+    #[cfg(test)]
     fn open(root: &Path) -> io::Result<Self> {
         Ok(Self { folder: private_folder::create(&root.join("kernels"))? })
     }

@@ -16,18 +16,15 @@ use super::site::Site;
 use super::textures::Handles;
 use super::width;
 use crate::Kernel;
-use crate::headroom::{self, Claim, NoRoom};
+use crate::memory::NoRoom;
 use crate::texture::inline::SamplerKind;
 
 /// Rough costs on a current processor, against which `auto` weighs time in the interpreter.
 const TIME_TO_LOAD_LLVM: Duration = Duration::from_millis(25);
 const TIME_TO_START_COMPILING: Duration = Duration::from_millis(5);
 const TIME_PER_BYTE_OF_TEXT: Duration = Duration::from_nanos(400);
-/// Rough costs in memory. Those of LLVM are mostly addresses: its library's, and a heap of `malloc`'s for the thread.
-const BYTES_TO_DRAFT_AN_INSTRUCTION: usize = 8 << 10;
-const BYTES_TO_LOAD_LLVM: usize = 192 << 20;
-const BYTES_TO_START_COMPILING: usize = 160 << 20;
-const BYTES_PER_BYTE_OF_TEXT: usize = 64;
+/// Far more than LLVM takes for an ordinary kernel.
+const ROOM_FOR_LLVM: usize = 256 << 20;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Reason {
@@ -93,7 +90,6 @@ pub(super) struct Draft {
 impl Draft {
     pub(super) fn new(kernel: &Kernel, flat: &Flat, handles: &Handles, on: &Specialisation) -> Result<Self, Reason> {
         let compiler = llvm::candidates().first().ok_or(Missing::NoneFound)?;
-        let _room = room_to_draft(flat.function.instructions().count())?;
         let mut flat = flat.clone();
         let subroutines = handles.specialise(&mut flat.function, &on.textures);
         let plan = Plan::new(flat, on.block, |routine| width::preferred(routine, on.target))?;
@@ -145,9 +141,8 @@ impl Draft {
     }
 
     pub(super) fn compile(&self) -> Result<Code, Reason> {
-        let loading = if llvm::is_loaded() { 0 } else { BYTES_TO_LOAD_LLVM };
-        let bytes = loading + BYTES_TO_START_COMPILING + BYTES_PER_BYTE_OF_TEXT * self.text.len();
-        let _room = headroom::claim(bytes, "the compiler")?;
+        // LLVM ends the process when an allocation fails.
+        std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(ROOM_FOR_LLVM).or(Err(NoRoom("the compiler")))?;
         let llvm = llvm::load()?;
         write_dump(&self.dump, "s", || {
             llvm::compile(llvm, &self.text, Output::Assembly).unwrap_or_else(String::into_bytes)
@@ -170,10 +165,6 @@ impl Draft {
         let functions = (0..self.description.phases.len()).map(function).collect::<Result<_, Reason>>()?;
         Ok(Compiled { description: self.description, functions, _code: code })
     }
-}
-
-pub(super) fn room_to_draft(instructions: usize) -> Result<Claim, NoRoom> {
-    headroom::claim(instructions * BYTES_TO_DRAFT_AN_INSTRUCTION, "the compiler")
 }
 
 fn write_dump(stem: &Option<PathBuf>, extension: &str, contents: impl FnOnce() -> Vec<u8>) {

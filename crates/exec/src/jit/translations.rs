@@ -7,7 +7,7 @@ use std::time::Duration;
 use cardless_ptx::passes::Flat;
 use parking_lot::Mutex;
 
-use super::compile::{Compiled, Draft, Reason, Specialisation, room_to_draft};
+use super::compile::{Compiled, Draft, Reason, Specialisation};
 use super::textures::Handles;
 use crate::Kernel;
 
@@ -72,7 +72,6 @@ impl Translations {
             self.afford(effort, time_to_draft(kernel))?;
         }
         let flatten = || {
-            let _room = room_to_draft(kernel.instruction_count())?;
             let flat = Flat::of(kernel.ir())?;
             let handles = Handles::trace(&flat.function);
             Ok((flat, handles))

@@ -9,8 +9,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::headroom;
-
 /// Longer than the gap between the launches of a busy program, and too short to notice in an idle one.
 const SPIN_TIME: Duration = Duration::from_micros(100);
 
@@ -116,7 +114,7 @@ impl Job<'_> {
         for _ in 0..missing {
             let board = Arc::clone(board);
             // A worker that cannot start only costs speed.
-            _ = headroom::spawn("cardless-worker", headroom::USUAL_STACK, move || board.serve());
+            _ = std::thread::Builder::new().name("cardless-worker".into()).spawn(move || board.serve());
         }
     }
 }

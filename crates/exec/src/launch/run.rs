@@ -16,14 +16,12 @@ use super::pool::Job;
 use crate::check::LaunchMonitor;
 use crate::engine::Engines;
 use crate::stats::EnginesUsed;
-use crate::{Executor, Fault, FaultKind, Launch, headroom};
+use crate::{Executor, Fault, FaultKind, Launch};
 
 /// Long enough to hide the cost of taking a chunk, short enough to balance the load.
 const CHUNK_TIME: Duration = Duration::from_micros(200);
 /// The least work for which another thread pays off.
 const TIME_PER_HELPER: Duration = Duration::from_micros(8);
-/// Roughly how far the checker's records grow between two heartbeats.
-const SHADOW_PER_HEARTBEAT: usize = 256 << 10;
 
 /// What the threads of one launch share.
 pub(crate) struct Run<'a> {
@@ -146,9 +144,6 @@ impl<'a> Run<'a> {
             || self.monitor.is_some_and(LaunchMonitor::is_out_of_grace)
         {
             return Err(FaultKind::Cancelled);
-        }
-        if self.monitor.is_some() {
-            headroom::claim(SHADOW_PER_HEARTBEAT, "the checker's records")?;
         }
         match (self.deadline, self.executor.settings().timeout) {
             (Some(deadline), Some(limit)) if Instant::now() > deadline => Err(FaultKind::Timeout { limit }),

@@ -1,9 +1,12 @@
 //! Memory as every engine sees it: which addresses exist, and atomic operations on their bytes.
 
 pub(crate) mod atomic;
+mod growth;
 mod map;
 pub(crate) mod whole;
 
+pub use growth::NoRoom;
+pub(crate) use growth::lengthen;
 pub use map::{AddressMap, Region};
 
 use cardless_ptx::ir::Space;

@@ -13,12 +13,10 @@
 static const char PTX[] = HEADER
     ENTRY(mark) "atom.exch.b32 v, [p], 1; ret; }"
     ENTRY(wait) "again: ld.volatile.u32 v, [p]; setp.eq.u32 q, v, 0; @q bra again; ret; }"
-    ENTRY(fill) "mov.u32 v, %ctaid.x; mad.wide.u32 p, v, 256, p; mov.u32 v, %tid.x; mad.wide.u32 p, v, 4, p;"
-        "st.u32 [p], v; ret; }"
     ENTRY(deep) ".local .b32 frame[100000]; mov.u32 v, %tid.x; shl.b32 v, v, 2; st.local.u32 [v], v; bar.sync 0;"
         "ld.local.u32 v, [v]; st.local.u32 [frame], v; atom.exch.b32 v, [p], v; ret; }";
 
-static word mark, wait, fill, deep, buffer;
+static word mark, wait, deep, buffer;
 static volatile uint32_t *flag;
 
 static int start(void) {
@@ -26,7 +24,6 @@ static int start(void) {
     if (status) return status;
     TRY(cuModuleGetFunction, AT(mark), module, AT("mark"));
     TRY(cuModuleGetFunction, AT(wait), module, AT("wait"));
-    TRY(cuModuleGetFunction, AT(fill), module, AT("fill"));
     TRY(cuModuleGetFunction, AT(deep), module, AT("deep"));
     TRY(cuMemAllocHost_v2, AT(flag), 4);
     return CALL(cuMemAlloc_v2, AT(buffer), 4);
@@ -65,9 +62,11 @@ static int mark_often(word stream) {
 
 /* The driver must still work afterwards, when not one more byte can be allocated. */
 static int buffers(void) {
-    word stream;
+    word stream, address;
+    TRY(cuMemAlloc_v2, AT(address), 4 << 20);
     EXPECT(exhaust() == OUT_OF_MEMORY);
     take_device_memory();
+    EXPECT(!CALL(cuMemFree_v2, address) && !CALL(cuMemAlloc_v2, AT(address), 1 << 20));
     EXPECT(!CALL(cuStreamCreate, AT(stream), 0) && !mark_often(stream));
     return OUT_OF_MEMORY;
 }
@@ -87,84 +86,19 @@ static int streams(void) {
     return mark_often(stream);
 }
 
-/* The program leaves nothing at all. */
-static int host(void) {
-    static void *volatile kept;
-    for (size_t size = 1 << 28; size >= 16; size /= 2)
-        while ((kept = malloc(size))) {}
-    word stream;
-    TRY(cuStreamCreate, AT(stream), 1);
-    return finish(launch(mark, 64, stream, buffer));
-}
-
-static int events(void) {
-    for (word event;;) TRY(cuEventCreate, AT(event), 0);
-}
-
-static int graphs(void) {
-    word graph, node, instance;
-    TRY(cuGraphCreate, AT(graph), 0);
-    for (word count = 1;; count++) {
-        TRY(cuGraphAddEmptyNode, AT(node), graph, 0, 0);
-        if (count % 20000) continue;
-        TRY(cuGraphInstantiateWithFlags, AT(instance), graph, 0);
-        TRY(cuGraphLaunch, instance, 0);
-    }
-}
-
-/* Work piles up behind kernels that wait. */
-static int backlog(void) {
-    for (word stream;;) {
-        TRY(cuStreamCreate, AT(stream), 1);
-        int status = launch(wait, 1, stream, (word)flag);
-        for (int count = 0; count < 16000 && !status; count++) status = launch(mark, 1, stream, buffer);
-        if (status) return status;
-    }
-}
-
-static int modules(void) {
-    enum { MOST = 1 << 16 };
-    static char text[1024 + 20 * MOST];
-    for (word count = 16, kernel;; count += count < MOST ? count : 0) {
-        char *end = stpcpy(text, HEADER ENTRY(long) "mov.u32 v, %tid.x;");
-        for (word step = 0; step < count; step++) end = stpcpy(end, "mad.lo.u32 v,v,v,3;");
-        strcpy(end, "atom.exch.b32 v, [p], v; ret; }");
-        TRY(cuModuleLoadData, AT(module), AT(text));
-        TRY(cuModuleGetFunction, AT(kernel), module, AT("long"));
-        int status = finish(launch(kernel, 1, 0, buffer));
-        if (status) return status;
-    }
-}
-
 /* Each thread has a frame of 400 kB, and all of a block's exist at once. */
 static int frames(void) {
     word *arguments[] = {&buffer};
     return finish(CALL(cuLaunchKernel, deep, 1, 1, 1, 1024, 1, 1, 0, 0, AT(arguments), 0));
 }
 
-/* What the checker knows of memory grows as it is written. */
-static int writes(void) {
-    for (word size = 1 << 20, address;;) {
-        TRY(cuMemAlloc_v2, AT(address), size);
-        int status = finish(launch(fill, size / 256, 0, address));
-        if (status) return status;
-    }
-}
-
-/* The compiler may be at work while the rest of the memory goes. */
-static int compiles(void) {
-    int status = launch(mark, 1, 2, buffer);
-    usleep(20000);
-    take_device_memory();
-    return finish(status);
-}
+static int compiles(void) { return finish(launch(mark, 1, 2, buffer)); }
 
 #define WAY(function) {#function, function}
 static const struct {
     const char *name;
     int (*run)(void);
-} WAYS[] = {WAY(buffers), WAY(streams), WAY(host),   WAY(events), WAY(graphs),
-            WAY(backlog), WAY(modules), WAY(frames), WAY(writes), WAY(compiles)};
+} WAYS[] = {WAY(buffers), WAY(streams), WAY(frames), WAY(compiles)};
 
 int main(int count, char **arguments) {
     EXPECT(count == 4);

@@ -97,7 +97,6 @@ impl Executable {
         let mut state = self.state.lock();
         let resources = state.resources.clone();
         resources.contexts.iter().try_for_each(|context| context.check())?;
-        let _room = Stream::room_for_work(state.plan.steps.len())?;
         let end = resources.memory.launch(stream, self.options.frees_on_launch, |earlier| {
             let earlier: SmallVec<[_; 2]> = earlier.iter().chain(&state.last_launch).cloned().collect();
             stream.push(resources.prologue(), &earlier);

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use cardless_abi::*;
-use cardless_exec::headroom;
 use smallvec::SmallVec;
 
 use super::InstantiateOptions;
@@ -101,8 +100,6 @@ pub(super) fn snapshot(graph: &State, options: InstantiateOptions) -> Result<(Pl
 impl Survey {
     fn plan(&mut self, graph: &State, scope: Scope<'_>) -> Result<Plan, InstantiateError> {
         let nodes = &graph.nodes;
-        let _room =
-            headroom::claim(2 * nodes.bound() * size_of::<Step>(), "an executable graph").map_err(Error::from)?;
         let sorted = nodes.sorted().map_err(|id| {
             let node = nodes[id].handle;
             InstantiateError::new(CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, node, format!("node {node} is on a cycle"))

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 /// The machine's memory and swap, or the container's limit if that is lower.
-pub(crate) fn host_memory() -> usize {
+pub fn host_memory() -> usize {
     let info = rustix::system::sysinfo();
     let machine = ((info.totalram + info.totalswap) as usize).saturating_mul(info.mem_unit as usize);
     container_limit().map_or(machine, |limit| limit.min(machine))

@@ -7,17 +7,23 @@ use std::{env, io};
 
 use rustix::fs::{Mode, StatVfsMountFlags};
 
-/// Where compiled kernels and unpacked libraries may go, best first.
-pub fn cache_roots() -> impl Iterator<Item = PathBuf> {
-    let folder = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let caches = [
-        folder("CARDLESS_CACHE"),
-        folder("XDG_CACHE_HOME").map(|cache| cache.join("cardless")),
-        folder("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache/cardless")),
-    ];
-    let user = rustix::process::geteuid().as_raw();
-    let temporary = [env::temp_dir(), "/tmp".into(), "/var/tmp".into(), "/dev/shm".into()];
-    caches.into_iter().flatten().chain(temporary.map(|folder| folder.join(format!("cardless-{user}"))))
+/// The folder `name` of the cache, which holds compiled kernels and unpacked libraries, filled by `prepare`.
+///
+/// The cache is `$CARDLESS_CACHE`, or else the user's own. A container may have no usable home, and then it is a
+/// temporary folder.
+pub fn in_cache(name: &str, prepare: impl Fn(&Path) -> io::Result<()>) -> io::Result<PathBuf> {
+    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let open = |root: PathBuf| {
+        create(&root.join(name))
+            .and_then(|folder| prepare(&folder).map(|()| folder))
+            .map_err(|error| io::Error::new(error.kind(), format!("cannot use {}: {error}", root.display())))
+    };
+    if let Some(root) = variable("CARDLESS_CACHE") {
+        return open(root);
+    }
+    let home = || env::home_dir().filter(|home| home.is_dir()).map(|home| home.join(".cache"));
+    let usual = variable("XDG_CACHE_HOME").or_else(home).and_then(|caches| open(caches.join("cardless")).ok());
+    usual.map_or_else(|| open(env::temp_dir().join(format!("cardless-{}", rustix::process::geteuid().as_raw()))), Ok)
 }
 
 /// Creates `path` if need be, and returns it without symbolic links, or says why code must not be loaded from it.

@@ -4,12 +4,9 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use cardless_abi::*;
+use crate::Execution;
 
-use crate::Cause;
-use crate::device::{self, MAX_DEVICES};
-use crate::log::Level;
-
+pub const MAX_DEVICES: usize = 16;
 const MAX_THREADS: usize = 4096;
 const MEMORY_RANGE: std::ops::RangeInclusive<f64> = (1u64 << 20) as f64..=(1u64 << 40) as f64;
 const DEFAULT_DRIVER_VERSION: u32 = 13050;
@@ -26,7 +23,7 @@ pub struct Settings {
     pub driver_version: u32,
     /// Ten times the major number plus the minor: 90 for 9.0.
     pub compute_capability: u32,
-    pub execution: cardless_exec::Settings,
+    pub execution: Execution,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,10 +34,26 @@ pub struct BadSetting {
     expected: &'static str,
 }
 
-impl Cause for BadSetting {
-    fn status(&self) -> CUresult {
-        CUDA_ERROR_INVALID_VALUE
-    }
+/// How much the driver says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Off,
+    /// Kernel faults, invalid PTX, bad settings, and what is not supported.
+    Error,
+    /// Also misused calls, though not without end.
+    #[default]
+    Warn,
+    /// Every call that fails, even those that programs use as questions.
+    Info,
+    /// Every call, with its arguments.
+    Debug,
+}
+
+/// The same in every process. Devices differ in the first byte, so that a short prefix names one.
+pub fn uuid(physical: usize) -> [u8; 16] {
+    let mut uuid = *b"\0cardless device";
+    uuid[0] = 0xc0 + physical as u8;
+    uuid
 }
 
 impl Settings {
@@ -55,7 +68,7 @@ impl Settings {
     }
 
     /// Read apart from the rest, since the first call is logged before a program has had its chance to set those.
-    pub(crate) fn log_level() -> Level {
+    pub fn log_level() -> Level {
         static LEVEL: OnceLock<Level> = OnceLock::new();
         *LEVEL.get_or_init(|| Variables(&from_environment).log_level().unwrap_or_default())
     }
@@ -81,18 +94,18 @@ impl Settings {
             text.parse().ok().filter(|count| (1..=MAX_DEVICES).contains(count))
         })?;
         let count = count.unwrap_or(2);
-        let mut execution = cardless_exec::Settings::default();
-        execution.threads = variables.parse("CARDLESS_THREADS", "a number from 1 to 4096", |text| {
-            text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= MAX_THREADS)
-        })?;
-        execution.engine = variables
-            .parse("CARDLESS_ENGINE", "auto, jit or interpreter", |text| text.parse().ok())?
-            .unwrap_or_default();
-        execution.instruction_set =
-            variables.parse("CARDLESS_ISA", "baseline, avx2 or avx512", |text| text.parse().ok())?;
-        execution.timeout = variables.parse("CARDLESS_TIMEOUT", "a positive number of seconds", seconds)?;
-        execution.stats = variables.parse("CARDLESS_STATS", "0 or 1", switch)?.unwrap_or(false);
-        execution.check = (variables.0)("CARDLESS_CHECK").filter(|folder| !folder.is_empty()).map(Into::into);
+        let execution = Execution {
+            threads: variables.parse("CARDLESS_THREADS", "a number from 1 to 4096", |text| {
+                text.parse().ok().filter(|threads: &NonZeroUsize| threads.get() <= MAX_THREADS)
+            })?,
+            engine: variables
+                .parse("CARDLESS_ENGINE", "auto, jit or interpreter", |text| text.parse().ok())?
+                .unwrap_or_default(),
+            instruction_set: variables.parse("CARDLESS_ISA", "baseline, avx2 or avx512", |text| text.parse().ok())?,
+            timeout: variables.parse("CARDLESS_TIMEOUT", "a positive number of seconds", seconds)?,
+            stats: variables.parse("CARDLESS_STATS", "0 or 1", switch)?.unwrap_or(false),
+            check: (variables.0)("CARDLESS_CHECK").filter(|folder| !folder.is_empty()).map(Into::into),
+        };
         Ok(Self {
             devices: (variables.0)("CUDA_VISIBLE_DEVICES")
                 .map_or_else(|| (0..count).collect(), |list| visible_devices(&list, count)),
@@ -112,7 +125,7 @@ impl Settings {
 /// In a container too small for that, a smaller device turns being killed into `CUDA_ERROR_OUT_OF_MEMORY`.
 fn default_memory() -> usize {
     const USUAL: usize = 4 << 30;
-    crate::memory::container_limit()
+    crate::host_memory::container_limit()
         .filter(|&limit| limit < USUAL)
         .map_or(USUAL, |limit| (limit / 4 * 3).next_multiple_of(1 << 20))
 }
@@ -206,7 +219,7 @@ fn visible_devices(list: &str, count: usize) -> Vec<usize> {
     let named = |entry: &str| match entry.strip_prefix("GPU-") {
         Some(prefix) => {
             let prefix = prefix.replace('-', "").to_ascii_lowercase();
-            let hex = |physical| format!("{:032x}", u128::from_be_bytes(device::uuid(physical)));
+            let hex = |physical| format!("{:032x}", u128::from_be_bytes(uuid(physical)));
             let mut matches = (0..count).filter(|&physical| hex(physical).starts_with(&prefix));
             matches.next().filter(|_| matches.next().is_none())
         }

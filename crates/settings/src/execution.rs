@@ -1,21 +1,21 @@
-//! How an [`Executor`](crate::Executor) runs kernels.
+//! How kernels are run.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-/// Start from `Settings::default()` and set the fields that differ.
+/// Start from `Execution::default()` and set the fields that differ.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Settings {
+pub struct Execution {
     /// Threads that share one launch. The default is what the affinity mask and the cgroup's quota allow.
     pub threads: Option<NonZeroUsize>,
     /// Which engine runs kernels.
     pub engine: EngineChoice,
     /// The widest vector instructions to use. The default is all that the processor has.
     pub instruction_set: Option<InstructionSet>,
-    /// A launch that takes longer ends with [`FaultKind::Timeout`](crate::FaultKind::Timeout).
+    /// A launch that takes longer faults.
     pub timeout: Option<Duration>,
     /// Whether to keep each kernel's launch count and time.
     pub stats: bool,

@@ -1,0 +1,9 @@
+//! What the checker reports. The driver writes it and the command reads it, and neither needs the other's code.
+
+mod finding;
+mod journal;
+mod names;
+
+pub use finding::{Finding, Kind, Note, Place};
+pub use journal::{Journal, Record, key_of};
+pub use names::demangled;
