@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{self, Ordering};
 
-use cardless_ptx::ir::{Op, Scope, Service, Space, Special, TextureOp, WARP_SIZE, evaluate};
+use cardless_ptx::ir::{Memories, Op, Scope, Service, Special, TextureOp, WARP_SIZE, evaluate};
 use smallvec::SmallVec;
 
 use super::block::BlockState;
@@ -185,8 +185,21 @@ impl<'a> Machine<'_, 'a> {
             Op::Service(service) => self.service(instruction, service)?,
             Op::Sleep => self.path.polls.note(0),
             Op::Trap => return Err(self.fault(FaultKind::Trap, self.path.lanes.first())),
-            op if op.is_arithmetic() => self.lane_by_lane(instruction),
-            op => unreachable!("{op:?} is only made for the JIT"),
+            Op::ProxyFence(..) | Op::Yield => {}
+            Op::Move
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Select
+            | Op::Fma
+            | Op::FunnelLeft
+            | Op::Convert { .. }
+            | Op::Rare(_) => self.lane_by_lane(instruction),
+            Op::Async(_) | Op::Mbarrier(..) | Op::Cluster(_) => unreachable!("lowering spells these out"),
+            Op::FrameAddress | Op::StackPointer => unreachable!("translation makes these moves"),
+            op @ (Op::TextureField(_) | Op::LoadTexel { .. } | Op::Phase(_)) => {
+                unreachable!("{op:?} is only made for the JIT")
+            }
         }
         Ok(None)
     }
@@ -273,8 +286,8 @@ impl<'a> Machine<'_, 'a> {
     }
 
     fn fence(&mut self, scope: Scope) -> Option<Stop> {
-        // One thread runs a whole block.
-        if scope > Scope::Block {
+        // One thread runs a whole cluster.
+        if scope > Scope::Cluster {
             atomic::fence(Ordering::SeqCst);
         }
         self.path.polls.note(0);
@@ -360,9 +373,10 @@ impl<'a> Machine<'_, 'a> {
 #[inline(always)]
 fn shows_outside_block(op: Op) -> bool {
     match op {
-        Op::Store(access) | Op::Atomic(access, _) => matches!(access.space, Space::Global | Space::Generic),
-        Op::Service(_) | Op::Texture(TextureOp::SurfaceStore(_) | TextureOp::SurfaceReduce(..)) => true,
-        _ => false,
+        // The callee's own operations say.
+        Op::Call(_) | Op::CallIndirect => false,
+        Op::Service(_) => true,
+        op => op.effects().writes.overlaps(Memories::GLOBAL),
     }
 }
 

@@ -25,6 +25,8 @@ pub(crate) fn read(special: Special, launch: &Launch<'_>, block: u64, thread: u3
         Special::BlockSize(axis) => launch.block[usize::from(axis)].into(),
         Special::BlockIndex(axis) => launch.block_position(block)[usize::from(axis)].into(),
         Special::GridSize(axis) => launch.grid[usize::from(axis)].into(),
+        Special::ClusterSize(_) => 1,
+        Special::ClusterRank | Special::IsExplicitCluster => 0,
         Special::Lane => (thread % 32).into(),
         Special::Warp => (thread / 32).into(),
         Special::Multiprocessor => block % MULTIPROCESSORS,

@@ -10,6 +10,24 @@ pub mod window {
     pub const PARAMETER: u64 = 0x8003 << 32;
     /// Function pointers. No memory is here.
     pub const FUNCTION: u64 = 0x8004 << 32;
+    /// The shared memory of every block of a cluster, in kernels that can name another block's. Such a kernel's generic
+    /// addresses are never in [`SHARED`]. [`Space::of_generic`](super::Space::of_generic) counts it as global.
+    pub const CLUSTER: u64 = 0x8005 << 32;
+    /// In [`CLUSTER`], the block's rank stands above this many bits of its shared address, as on the card.
+    pub const RANK_SHIFT: u32 = 24;
+
+    /// The rank and the shared address that a generic address names, if it is in [`CLUSTER`].
+    #[inline]
+    pub const fn in_cluster(address: u64) -> Option<(u32, u32)> {
+        let low = address as u32;
+        if address >> 32 == CLUSTER >> 32 { Some((low >> RANK_SHIFT, low % (1 << RANK_SHIFT))) } else { None }
+    }
+
+    /// The inverse of [`in_cluster`].
+    #[inline]
+    pub const fn of_rank(rank: u32, shared: u32) -> u64 {
+        CLUSTER | (rank << RANK_SHIFT | shared) as u64
+    }
 }
 
 /// Constant memory is global memory that a kernel only reads.
@@ -80,6 +98,7 @@ impl Order {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Scope {
     Block,
+    Cluster,
     Device,
     System,
 }

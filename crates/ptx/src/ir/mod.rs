@@ -4,20 +4,27 @@
 //! reads as zero, and no block has phis. The interpreter runs that. The passes turn it into SSA for the JIT.
 //! There is no predication, and no modifier: `.ftz`, `.sat`, narrow integers and packed pairs are spelled out.
 
+mod asynchronous;
 mod builder;
 mod display;
+mod effects;
 mod evaluate;
 pub mod matrix;
 mod memory;
 mod op;
 pub mod rare;
+mod site;
 pub mod texture;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use asynchronous::{
+    AsyncOp, ClusterOp, Group, MbarrierOp, Proxy, Reducer, Reduction, Scalar, TensorAccess, Transfer, mbarrier,
+};
 pub use builder::Builder;
+pub use effects::{Effects, Memories, Waits};
 pub use evaluate::{CANONICAL_NAN, evaluate, evaluate_binary, evaluate_compare, evaluate_convert, evaluate_unary};
 pub use matrix::MatrixOp;
 pub use memory::{Access, AtomicOp, Order, Scope, Space, window};
@@ -25,6 +32,7 @@ pub use op::{
     BarrierOp, BinaryOp, Comparison, Number, Op, PhaseOp, Relation, Rounding, Service, Special, UnaryOp, WarpOp,
 };
 pub use rare::RareOp;
+pub use site::SiteId;
 pub use texture::TextureOp;
 
 pub const WARP_SIZE: usize = 32;
@@ -153,6 +161,7 @@ pub struct Location {
     pub source_file: u16,
     pub ptx_line: u32,
     pub source_line: u32,
+    pub site: SiteId,
 }
 
 /// All operands are read before any result is written.
@@ -311,6 +320,8 @@ pub struct Kernel {
     pub name: String,
     /// The kernel's own function comes first.
     pub functions: Vec<Function>,
+    /// One more than the last [`SiteId`].
+    pub site_count: u32,
     pub parameter_bytes: u32,
     pub shared_variables: Vec<SharedVariable>,
     /// The shared address at which dynamic shared memory starts; every static variable lies below it.

@@ -1,6 +1,10 @@
-//! The operations, with the operands and results of each. [`super::evaluate`] defines the pure ones to the bit.
+//! The operations, with the operands and results of each. [`super::evaluate`] defines the pure ones to the bit, and
+//! [`Op::effects`] says what the others do.
 
-use super::{Access, AtomicOp, FunctionId, MatrixOp, Order, RareOp, Scope, TextureOp, Type, VariableId};
+use super::{
+    Access, AsyncOp, AtomicOp, ClusterOp, FunctionId, MatrixOp, MbarrierOp, Order, Proxy, RareOp, Scope, TextureOp,
+    Type, VariableId,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -44,10 +48,15 @@ pub enum Op {
     /// result. For 128 bits, each value is two `B64`, low first.
     Atomic(Access, AtomicOp),
     Fence(Order, Scope),
+    /// The engines have one way to memory, so only the checker heeds it.
+    ProxyFence(Proxy, Scope),
+    Async(AsyncOp),
+    Mbarrier(MbarrierOp, Order, Scope),
 
     Warp(WarpOp),
     /// `[B32 barrier, B32 thread count or 0 for the whole block, ...]`
     Barrier(BarrierOp),
+    Cluster(ClusterOp),
     Texture(TextureOp),
     /// `[B64 handle] -> B32`: one of the numbers that describe a texture to an inlined fetch. Only the JIT meets it.
     TextureField(u8),
@@ -64,6 +73,9 @@ pub enum Op {
     Service(Service),
     /// Lets other threads run: `nanosleep`.
     Sleep,
+    /// Comes before each test of an mbarrier or of the cluster's barrier. Compiled code always suspends here, so that
+    /// what follows a wait is compiled once.
+    Yield,
     /// Faults the launch.
     Trap,
     /// Made by the pass that splits a kernel at its barriers. Only the JIT meets it.
@@ -219,6 +231,11 @@ pub enum Special {
     BlockSize(u8),
     BlockIndex(u8),
     GridSize(u8),
+    /// In blocks.
+    ClusterSize(u8),
+    ClusterRank,
+    /// 1 if the launch or the kernel gave a size for clusters, else 0.
+    IsExplicitCluster,
     Lane,
     Warp,
     Multiprocessor,

@@ -177,6 +177,13 @@ impl<'t> Context<'_, 't> {
         }
     }
 
+    /// Operand `index`, which is an address in `space`, as a generic one.
+    pub(super) fn generic_address(&mut self, index: usize, space: Option<Space>) -> Result<Operand> {
+        let address = self.address(index, space)?;
+        let flat = self.flatten(address);
+        Ok(self.generic(address.space, flat))
+    }
+
     /// Operand `index` as an address in `space`, or as a generic one.
     pub(crate) fn address(&mut self, index: usize, space: Option<Space>) -> Result<Address> {
         let &syntax::Operand { ref kind, offset } = self.operand(index)?;

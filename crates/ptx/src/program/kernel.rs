@@ -31,15 +31,18 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
         function.address = has_pointer.then(|| links.function_address(definition));
         Ok(function)
     };
-    Ok(ir::Kernel {
+    let mut lowered = ir::Kernel {
         name: kernel.name.clone(),
         functions: reach.functions.iter().map(lower_function).collect::<Result<_, _>>()?,
+        site_count: 0,
         parameter_bytes: kernel.parameter_bytes,
         shared_variables: shared_variables(links, &reach, &shared),
         dynamic_shared_offset: shared.dynamic_start,
         files: links.modules.iter().flat_map(|module| module.0.files.iter().cloned()).collect(),
         modules: links.modules.iter().map(|module| module.text().clone()).collect(),
-    })
+    };
+    lowered.number_sites();
+    Ok(lowered)
 }
 
 fn shared_variables(links: &Links, reach: &Reach, shared: &SharedLayout) -> Vec<SharedVariable> {

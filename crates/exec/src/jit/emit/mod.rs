@@ -149,7 +149,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Warp(op) => self.warp_operation(instruction, op),
             Op::Phase(op) => self.phase_operation(instruction, op),
             Op::Call(callee) => self.call_subroutine(instruction, callee),
-            Op::Sleep => {}
+            Op::Sleep | Op::ProxyFence(..) => {}
             _ => self.call_out(instruction),
         }
     }

@@ -2,7 +2,9 @@
 
 use super::memory::{SCOPES, cache_policy};
 use crate::error::Result;
-use crate::ir::{self, Access, AtomicOp, BinaryOp, Op, Operand, Order, Relation, Scope, Terminator, UnaryOp, window};
+use crate::ir::{
+    self, Access, AtomicOp, BinaryOp, Op, Operand, Order, Proxy, Relation, Scope, Terminator, UnaryOp, window,
+};
 use crate::lower::operands::{Fit, Values};
 use crate::lower::state::storage;
 use crate::lower::{Context, numeric};
@@ -142,29 +144,32 @@ pub(super) fn fence(cx: &mut Context) -> Result<()> {
     Ok(())
 }
 
-/// There is only one way to memory here, so there is nothing to order between the ways.
 fn proxy_fence(cx: &mut Context) -> Result<()> {
-    if cx.take("alias") {
+    let (mut scope, mut operands) = (Scope::System, Values::new());
+    let proxy = if cx.take("alias") {
         if cx.take_any(&["acquire", "release"]) {
-            return cx.needs(90, (9, 4)).and(cx.require("sys"));
+            cx.needs(90, (9, 4)).and(cx.require("sys"))?;
         }
-        return cx.needs(60, (7, 5));
-    }
-    cx.needs(90, (8, 0))?;
-    if cx.take("async") {
-        cx.take_any(&["global", "shared::cta", "shared::cluster"]);
-        return Ok(());
-    }
-    let of_tensor_map = cx.require_one(&[("tensormap::generic", true), ("async::generic", false)])?;
-    let acquires = cx.require_one(&[("acquire", true), ("release", false)])?;
-    cx.require_one(SCOPES)?;
-    if !of_tensor_map {
-        if acquires || !cx.take("sync_restrict::shared::cluster::read") {
-            cx.require(if acquires { "sync_restrict::shared::cluster" } else { "sync_restrict::shared::cta" })?;
+        cx.needs(60, (7, 5)).map(|()| Proxy::Alias)?
+    } else if cx.needs(90, (8, 0)).map(|()| cx.take("async"))? {
+        let only_global = cx.take_one(&[("global", true), ("shared::cta", false), ("shared::cluster", false)]);
+        Proxy::Async { global: only_global != Some(false), shared: only_global != Some(true) }
+    } else {
+        let of_tensor_map = cx.require_one(&[("tensormap::generic", true), ("async::generic", false)])?;
+        let acquires = cx.require_one(&[("acquire", true), ("release", false)])?;
+        scope = cx.require_one(SCOPES)?;
+        if !of_tensor_map {
+            if acquires || !cx.take("sync_restrict::shared::cluster::read") {
+                cx.require(if acquires { "sync_restrict::shared::cluster" } else { "sync_restrict::shared::cta" })?;
+            }
+            Proxy::Async { global: false, shared: true }
+        } else if acquires {
+            operands.push(cx.generic_address(0, None)?);
+            cx.immediate(1).map(|_| Proxy::TensorMapAcquire)?
+        } else {
+            Proxy::TensorMapRelease
         }
-    } else if acquires {
-        cx.address(0, None)?;
-        cx.immediate(1)?;
-    }
+    };
+    cx.push(Op::ProxyFence(proxy, scope), &[], &operands);
     Ok(())
 }

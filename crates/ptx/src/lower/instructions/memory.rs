@@ -18,7 +18,7 @@ const EVICTION: &[&str] =
     &["L1::evict_normal", "L1::evict_unchanged", "L1::evict_first", "L1::evict_last", "L1::no_allocate"];
 pub(super) const PREFETCH_SIZES: &[&str] = &["L2::64B", "L2::128B", "L2::256B"];
 pub(super) const SCOPES: &[(&str, Scope)] =
-    &[("cta", Scope::Block), ("cluster", Scope::Block), ("gpu", Scope::Device), ("sys", Scope::System)];
+    &[("cta", Scope::Block), ("cluster", Scope::Cluster), ("gpu", Scope::Device), ("sys", Scope::System)];
 
 impl Address {
     pub(super) fn access(self, bytes: u32, order: Order, scope: Scope) -> Access {
