@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use crate::interp::Interpreter;
 use crate::jit::{Effort, Jit, Reason, Unavailable};
-use crate::launch::Shift;
+use crate::launch::Worker;
 use crate::{EngineChoice, Fault, FaultKind};
 
 /// One of each engine. They live as long as their thread, so that their buffers are reused.
@@ -33,13 +33,13 @@ impl Engines {
         ENGINES.try_with(|engines| work(&mut engines.borrow_mut())).unwrap_or_else(|_| work(&mut Self::default()))
     }
 
-    pub(crate) fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
-        let run = shift.run;
+    pub(crate) fn run_blocks(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        let run = worker.run;
         let settings = run.executor.settings();
         let effort = match settings.engine {
-            _ if settings.check.is_some() => return self.interpret(shift, blocks, || "the checker is on".into()),
+            _ if settings.check.is_some() => return self.interpret(worker, blocks, || "the checker is on".into()),
             EngineChoice::Interpreter => {
-                return self.interpret(shift, blocks, || "chosen by the engine setting".into());
+                return self.interpret(worker, blocks, || "chosen by the engine setting".into());
             }
             EngineChoice::Jit => Effort::Whatever,
             EngineChoice::Auto => {
@@ -48,34 +48,34 @@ impl Engines {
                 Effort::IfItPays { expected: times(pace, run.blocks_left() + blocks.end - blocks.start) }
             }
         };
-        match self.jit.prepare(shift, effort) {
-            Ok(()) => self.run_compiled(shift, blocks),
-            Err(Unavailable::NotYet) => self.interpret_for_now(shift, blocks),
+        match self.jit.prepare(worker, effort) {
+            Ok(()) => self.run_compiled(worker, blocks),
+            Err(Unavailable::NotYet) => self.interpret_for_now(worker, blocks),
             Err(Unavailable::Never(Reason::NoRoom(cause))) if effort == Effort::Whatever => {
                 Err(run.fault(cause.into()))
             }
             Err(Unavailable::Never(reason)) if effort == Effort::Whatever => {
                 Err(run.fault(FaultKind::Unsupported { reason: format!("the JIT cannot compile it: {reason}") }))
             }
-            Err(Unavailable::Never(reason)) => self.interpret(shift, blocks, || reason.to_string().into()),
+            Err(Unavailable::Never(reason)) => self.interpret(worker, blocks, || reason.to_string().into()),
         }
     }
 
-    fn run_compiled(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
-        shift.run.note_compiled();
-        self.jit.run_blocks(shift, blocks)
+    fn run_compiled(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        worker.run.note_compiled();
+        self.jit.run_blocks(worker, blocks)
     }
 
-    fn interpret_for_now(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
-        let (run, started, count) = (shift.run, Instant::now(), blocks.end - blocks.start);
+    fn interpret_for_now(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+        let (run, started, count) = (worker.run, Instant::now(), blocks.end - blocks.start);
         let (jit, mut is_compiled) = (&mut self.jit, false);
-        let outcome = self.interpreter.run_blocks(shift, blocks.clone(), &mut || {
+        let outcome = self.interpreter.run_blocks(worker, blocks.clone(), &mut || {
             let expected = times(started.elapsed(), run.blocks_left() + count);
-            is_compiled = jit.prepare(shift, Effort::IfItPays { expected }).is_ok();
+            is_compiled = jit.prepare(worker, Effort::IfItPays { expected }).is_ok();
             is_compiled
         });
         if is_compiled {
-            return self.run_compiled(shift, blocks);
+            return self.run_compiled(worker, blocks);
         }
         run.note_interpreted(|| "quicker than compiling it".into());
         let spent = started.elapsed();
@@ -86,12 +86,12 @@ impl Engines {
 
     fn interpret(
         &mut self,
-        shift: &Shift<'_>,
+        worker: &Worker<'_>,
         blocks: Range<u64>,
         reason: impl FnOnce() -> Cow<'static, str>,
     ) -> Result<(), Fault> {
-        shift.run.note_interpreted(reason);
-        self.interpreter.run_blocks(shift, blocks, &mut || false)
+        worker.run.note_interpreted(reason);
+        self.interpreter.run_blocks(worker, blocks, &mut || false)
     }
 }
 

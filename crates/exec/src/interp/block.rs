@@ -113,7 +113,7 @@ impl Block {
         if threads_left > 0 {
             let mut warp = spare_warps.pop().unwrap_or_default();
             let started = warp.start(context, self.started_warps, LaneMask::first_few(threads_left));
-            started.map_err(|cause| context.shift.run.fault(cause.into()))?;
+            started.map_err(|cause| context.worker.run.fault(cause.into()))?;
             self.warps.push(warp);
             self.started_warps += 1;
         }

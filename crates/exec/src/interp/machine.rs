@@ -12,7 +12,7 @@ use super::registers::{Registers, Slot};
 use super::warp::{Iteration, Path, State, Warp};
 use crate::check::LaunchMonitor;
 use crate::lanes::{LaneMask, Lanes};
-use crate::launch::Shift;
+use crate::launch::Worker;
 use crate::services::{Caller, special};
 use crate::{Fault, FaultKind, InstructionSet, Launch};
 
@@ -25,7 +25,7 @@ const UNFAIRNESS_OF_POLLING: u32 = 128;
 
 /// What all the warps that one thread runs for one launch share.
 pub(super) struct Context<'a> {
-    pub(super) shift: &'a Shift<'a>,
+    pub(super) worker: &'a Worker<'a>,
     pub(super) launch: &'a Launch<'a>,
     pub(super) program: &'a Program,
     pub(super) regions: RegionCache,
@@ -37,11 +37,11 @@ pub(super) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>, program: &'a Program) -> Self {
-        let (launch, monitor) = (shift.run.launch, shift.run.monitor);
-        let vectorised = !cfg!(target_arch = "x86_64") || shift.run.executor.instruction_set() >= InstructionSet::Avx2;
+    pub(super) fn new(worker: &'a Worker<'a>, program: &'a Program) -> Self {
+        let (launch, monitor) = (worker.run.launch, worker.run.monitor);
+        let vectorised = !cfg!(target_arch = "x86_64") || worker.run.executor.instruction_set() >= InstructionSet::Avx2;
         Self {
-            shift,
+            worker,
             launch,
             program,
             monitor,
@@ -231,7 +231,7 @@ impl<'a> Machine<'_, 'a> {
             self.warp.unfairness = 0;
             self.path.state = State::Yielded;
         }
-        self.context.shift.heartbeat().map_err(|kind| self.fault(kind, self.path.lanes.first()))
+        self.context.worker.heartbeat().map_err(|kind| self.fault(kind, self.path.lanes.first()))
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The interpreter: the reference engine, which runs every kernel a warp at a time.
 //!
-//! Lanes, warps and blocks all make progress independently. Each runs until it ends or waits; one that polls memory
-//! in vain stands back for the others of its level.
+//! Lanes, warps and blocks all make progress independently. Each runs until it ends or waits; one that spins
+//! on memory yields to the others of its level.
 
 mod arithmetic;
 mod barrier;
@@ -24,7 +24,7 @@ use std::ops::Range;
 use self::block::{Block, Warps};
 use self::machine::Context;
 pub(crate) use self::program::Program;
-use crate::launch::{Residents, Shift, Turn, run_in_order};
+use crate::launch::{Residents, Turn, Worker, run_in_order};
 use crate::{Fault, FaultKind};
 
 /// What is kept for the next launch.
@@ -41,13 +41,16 @@ impl Interpreter {
     /// `gives_up` is asked after each turn. If it says so, the result is [`FaultKind::Cancelled`], and nothing has run.
     pub(crate) fn run_blocks(
         &mut self,
-        shift: &Shift<'_>,
+        worker: &Worker<'_>,
         blocks: Range<u64>,
         gives_up: &mut dyn FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let mut context = Context::new(shift, shift.run.launch.kernel.interpreted());
-        let outcome =
-            run_in_order(&mut Crew { interpreter: self, context: &mut context, started: 0, gives_up }, shift, blocks);
+        let mut context = Context::new(worker, worker.run.launch.kernel.interpreted());
+        let outcome = run_in_order(
+            &mut ResidentBlocks { interpreter: self, context: &mut context, started: 0, gives_up },
+            worker,
+            blocks,
+        );
         if let Some(monitor) = context.monitor {
             self.blocks
                 .iter_mut()
@@ -61,18 +64,18 @@ impl Interpreter {
     }
 }
 
-struct Crew<'a, 'b> {
+struct ResidentBlocks<'a, 'b> {
     interpreter: &'a mut Interpreter,
     context: &'a mut Context<'b>,
     started: u64,
     gives_up: &'a mut dyn FnMut() -> bool,
 }
 
-impl Residents for Crew<'_, '_> {
+impl Residents for ResidentBlocks<'_, '_> {
     fn start(&mut self, place: usize, index: u64) -> Result<(), Fault> {
         let blocks = &mut self.interpreter.blocks;
         blocks.resize_with(blocks.len().max(place + 1), Block::default);
-        blocks[place].start(self.context, index).map_err(|cause| self.context.shift.run.fault(cause.into()))?;
+        blocks[place].start(self.context, index).map_err(|cause| self.context.worker.run.fault(cause.into()))?;
         self.started += 1;
         Ok(())
     }
@@ -80,7 +83,7 @@ impl Residents for Crew<'_, '_> {
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
         let turn = self.interpreter.blocks[place].take_turn(self.context, &mut self.interpreter.spare_warps)?;
         if turn == Turn::Progressed && self.started == 1 && !self.context.has_effects && (self.gives_up)() {
-            return Err(self.context.shift.run.fault(FaultKind::Cancelled));
+            return Err(self.context.worker.run.fault(FaultKind::Cancelled));
         }
         Ok(turn)
     }

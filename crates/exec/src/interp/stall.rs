@@ -13,7 +13,7 @@ use crate::fault::SourceLine;
 use crate::launch::{PATIENCE_BEFORE_DEADLOCK, Turn};
 use crate::{Fault, FaultKind};
 
-/// How many fruitless turns pass between looks at whether a block can ever change.
+/// How many turns of spinning pass between looks at whether a block can ever change.
 const TURNS_BETWEEN_FINGERPRINTS: u32 = 64;
 /// How many waits a deadlock's message lists.
 const WAITS_SHOWN: usize = 4;
@@ -31,7 +31,7 @@ pub(super) struct Stall {
 }
 
 impl Block {
-    /// After a turn that ended with some lanes standing back.
+    /// After a turn that ended with some lanes yielding.
     pub(super) fn judge_pause(&mut self, context: &Context<'_>) -> Result<Turn, Fault> {
         self.stall.looked_outside |= std::mem::take(&mut self.state.looked_outside);
         self.stall.read_clock |= std::mem::take(&mut self.state.read_clock);
@@ -48,7 +48,7 @@ impl Block {
         if self.stall.turns >= TURNS_BETWEEN_FINGERPRINTS && self.is_hopeless(context) {
             return Err(self.deadlock(context));
         }
-        Ok(Turn::Fruitless)
+        Ok(Turn::Spinning)
     }
 
     fn is_hopeless(&mut self, context: &Context<'_>) -> bool {

@@ -50,7 +50,7 @@ pub(super) struct Call {
 pub(super) enum State {
     #[default]
     Ready,
-    /// Stands back until the warp's next turn.
+    /// Yields until the warp's next turn.
     Yielded,
     AtWarpOperation,
     AtBarrier,

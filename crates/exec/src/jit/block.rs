@@ -10,7 +10,7 @@ use super::compile::{Compiled, Description};
 use super::emit::FAULTED;
 use super::stall::Stall;
 use super::waiting::Waiting;
-use crate::launch::{Shift, Turn};
+use crate::launch::{Turn, Worker};
 use crate::memory::NoRoom;
 use crate::{Fault, FaultKind};
 
@@ -78,15 +78,15 @@ impl Block {
     #[inline]
     pub(super) fn start(
         &mut self,
-        shift: &Shift<'_>,
+        worker: &Worker<'_>,
         compiled: &Compiled,
         textures: &[TextureWords],
         index: u64,
     ) -> Result<(), NoRoom> {
-        let launch = shift.run.launch;
-        let is_set_up = self.serial == Some(shift.run.serial);
+        let launch = worker.run.launch;
+        let is_set_up = self.serial == Some(worker.run.serial);
         if !is_set_up {
-            self.set_up(shift, compiled, textures)?;
+            self.set_up(worker, compiled, textures)?;
         }
         let Some(arena) = &self.arena else { unreachable!("a block that is set up has an arena") };
         let (field, x) = (std::mem::offset_of!(Header, block), self.position[0] + 1);
@@ -101,8 +101,8 @@ impl Block {
         Ok(())
     }
 
-    fn set_up(&mut self, shift: &Shift<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Result<(), NoRoom> {
-        let (launch, description) = (shift.run.launch, &compiled.description);
+    fn set_up(&mut self, worker: &Worker<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Result<(), NoRoom> {
+        let (launch, description) = (worker.run.launch, &compiled.description);
         let (map, shared_limit) = (&description.map, launch.kernel.shared_limit(launch.dynamic_shared_bytes));
         self.serial = None;
         let arena = self.arena.take().filter(|arena| arena.bytes() >= map.bytes(shared_limit));
@@ -135,14 +135,14 @@ impl Block {
         self.masks.clear();
         self.masks.resize(2 * description.phases.len() * description.threads.len(), 0);
         self.pending.clear();
-        self.serial = Some(shift.run.serial);
+        self.serial = Some(worker.run.serial);
         Ok(())
     }
 
     #[inline]
-    pub(super) fn take_turn(&mut self, shift: &Shift<'_>, compiled: &Compiled) -> Result<Turn, Fault> {
+    pub(super) fn take_turn(&mut self, worker: &Worker<'_>, compiled: &Compiled) -> Result<Turn, Fault> {
         let Some(arena) = &self.arena else { unreachable!("a block is started before it runs") };
-        let mut context = Context::new(shift, &compiled.description, arena, self.index);
+        let mut context = Context::new(worker, &compiled.description, arena, self.index);
         let (context, ready) = (&raw mut context, self.masks.as_mut_ptr());
         arena.write(std::mem::offset_of!(Header, context), context);
         let mut caller = Caller {
@@ -153,10 +153,10 @@ impl Block {
             arrived: ready.wrapping_add(self.masks.len() / 2),
         };
         let fault =
-            |kind, location| shift.run.fault(kind).at_line(shift.run.launch.kernel, location).in_block(self.position);
+            |kind, location| worker.run.fault(kind).at_line(worker.run.launch.kernel, location).in_block(self.position);
         if compiled.description.has_only_plain_barriers {
             return run_in_rounds(&mut caller, arena, &|| {
-                shift.heartbeat().map_err(|kind| fault(kind, Location::default()))
+                worker.heartbeat().map_err(|kind| fault(kind, Location::default()))
             });
         }
 
@@ -165,7 +165,7 @@ impl Block {
             self.stall = Stall::default();
             caller.note(0, caller.call(0)?, &mut self.pending);
         }
-        let polls_per_turn = if shift.run.launch.cooperative_workspace.is_some() { 1 } else { POLLS_PER_TURN };
+        let polls_per_turn = if worker.run.launch.cooperative_workspace.is_some() { 1 } else { POLLS_PER_TURN };
         let mut polls = 0;
         for round in 1.. {
             if self.pending.is_empty() {
@@ -184,13 +184,13 @@ impl Block {
             }
             polls += u32::from(released.any_polled);
             if polls >= polls_per_turn && !self.pending.is_empty() {
-                let launch = shift.run.launch;
+                let launch = worker.run.launch;
                 let state = compiled.description.map.state(launch.kernel.shared_limit(launch.dynamic_shared_bytes));
                 if self.stall.is_hopeless(arena, state, &self.masks) {
                     let (kind, location) = self.endless_polling(&compiled.description);
                     return Err(fault(kind, location));
                 }
-                return Ok(Turn::Fruitless);
+                return Ok(Turn::Spinning);
             } else if round >= ROUNDS_PER_HEARTBEAT && !self.pending.is_empty() {
                 break;
             }

@@ -29,7 +29,7 @@ use self::compile::{Compiled, Specialisation};
 pub use self::llvm::LlvmLibrary;
 use self::llvm::Target;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
-use crate::launch::{Residents, Shift, Turn, run_in_order};
+use crate::launch::{Residents, Turn, Worker, run_in_order};
 use crate::texture::inline::FIELDS;
 use crate::{Fault, InstructionSet};
 
@@ -65,9 +65,9 @@ pub(crate) struct Jit {
 }
 
 impl Jit {
-    /// Gets code for the shift's launch, which [`Self::run_blocks`] needs.
-    pub(crate) fn prepare(&mut self, shift: &Shift<'_>, effort: Effort) -> Result<(), Unavailable> {
-        let (run, launch) = (shift.run, shift.run.launch);
+    /// Gets code for the worker's launch, which [`Self::run_blocks`] needs.
+    pub(crate) fn prepare(&mut self, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
+        let (run, launch) = (worker.run, worker.run.launch);
         if self.current.as_ref().is_some_and(|(serial, _)| *serial == run.serial) {
             return Ok(());
         }
@@ -90,11 +90,11 @@ impl Jit {
     }
 
     /// Runs `blocks` to their end, and any later ones that they wait for.
-    pub(crate) fn run_blocks(&mut self, shift: &Shift<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+    pub(crate) fn run_blocks(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
         let outcome = run_in_order(
-            &mut Crew { shift, compiled, textures: &self.textures, blocks: &mut self.blocks },
-            shift,
+            &mut ResidentBlocks { worker, compiled, textures: &self.textures, blocks: &mut self.blocks },
+            worker,
             blocks,
         );
         // After a fault, a block may be left half done.
@@ -103,24 +103,24 @@ impl Jit {
     }
 }
 
-struct Crew<'a> {
-    shift: &'a Shift<'a>,
+struct ResidentBlocks<'a> {
+    worker: &'a Worker<'a>,
     compiled: &'a Compiled,
     textures: &'a [TextureWords],
     blocks: &'a mut Vec<Block>,
 }
 
-impl Residents for Crew<'_> {
+impl Residents for ResidentBlocks<'_> {
     fn start(&mut self, place: usize, index: u64) -> Result<(), Fault> {
         if place == self.blocks.len() {
             self.blocks.push(Block::default());
         }
-        let started = self.blocks[place].start(self.shift, self.compiled, self.textures, index);
-        started.map_err(|cause| self.shift.run.fault(cause.into()))
+        let started = self.blocks[place].start(self.worker, self.compiled, self.textures, index);
+        started.map_err(|cause| self.worker.run.fault(cause.into()))
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
-        self.blocks[place].take_turn(self.shift, self.compiled)
+        self.blocks[place].take_turn(self.worker, self.compiled)
     }
 
     fn swap(&mut self, one: usize, other: usize) {

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 
 pub(crate) use pool::Pool;
 pub(crate) use residents::{PATIENCE_BEFORE_DEADLOCK, Residents, Turn, run_in_order};
-pub(crate) use run::{Run, Shift};
+pub(crate) use run::{Run, Worker};
 
 use crate::texture::TextureTable;
 use crate::{AddressMap, Console, Heap, Kernel};

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::Shift;
+use super::Worker;
 use crate::Fault;
 
 /// What an H100 holds at once. No correct kernel needs more resident.
@@ -25,7 +25,7 @@ pub(crate) enum Turn {
     Finished,
     Progressed,
     /// Every lane is waiting, some of them by polling memory.
-    Fruitless,
+    Spinning,
 }
 
 /// An engine's numbered places for blocks on one thread.
@@ -42,22 +42,22 @@ pub(crate) trait Residents {
 #[inline]
 pub(crate) fn run_in_order(
     residents: &mut impl Residents,
-    shift: &Shift<'_>,
+    worker: &Worker<'_>,
     mut blocks: Range<u64>,
 ) -> Result<(), Fault> {
     while let Some(index) = blocks.next() {
         residents.start(0, index)?;
         if residents.take_turn(0)? != Turn::Finished {
-            run_together(residents, shift, &mut blocks)?;
+            run_together(residents, worker, &mut blocks)?;
         }
-        shift.run.note_finished_block();
+        worker.run.note_finished_block();
     }
     Ok(())
 }
 
 /// Gives each of `resident` blocks a turn. Says the best that any of them did, and how many are left.
 fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, usize), Fault> {
-    let (mut best, mut kept) = (Turn::Fruitless, 0);
+    let (mut best, mut kept) = (Turn::Spinning, 0);
     for place in 0..resident {
         let turn = residents.take_turn(place)?;
         best = best.min(turn);
@@ -72,8 +72,8 @@ fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, 
 }
 
 /// Runs until no block is resident, taking on more while none ends: first from `own`, then from the launch.
-fn run_together(residents: &mut impl Residents, shift: &Shift<'_>, own: &mut Range<u64>) -> Result<(), Fault> {
-    let (run, launch) = (shift.run, shift.run.launch);
+fn run_together(residents: &mut impl Residents, worker: &Worker<'_>, own: &mut Range<u64>) -> Result<(), Fault> {
+    let (run, launch) = (worker.run, worker.run.launch);
     let capacity = MAX_RESIDENT_WARPS / launch.warps_per_block() as usize;
     let fair_share = match launch.cooperative_workspace {
         Some(_) => (launch.block_count() / run.executor.threads() as u64) as usize,
@@ -84,9 +84,9 @@ fn run_together(residents: &mut impl Residents, shift: &Shift<'_>, own: &mut Ran
     while resident > 0 {
         let (turn, before) = take_turns(residents, resident)?;
         resident = before;
-        shift.heartbeat().map_err(|kind| run.fault(kind))?;
+        worker.heartbeat().map_err(|kind| run.fault(kind))?;
         let now = Instant::now();
-        let stuck = turn == Turn::Fruitless;
+        let stuck = turn == Turn::Spinning;
         if !stuck {
             last_progress = now;
         }

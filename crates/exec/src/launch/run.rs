@@ -41,7 +41,7 @@ pub(crate) struct Run<'a> {
 }
 
 /// One thread's view of a [`Run`]: what an engine may ask while it runs blocks.
-pub(crate) struct Shift<'a> {
+pub(crate) struct Worker<'a> {
     pub(crate) run: &'a Run<'a>,
     /// Only the launching thread recruits.
     job: Option<&'a Job<'a>>,
@@ -68,10 +68,10 @@ impl<'a> Run<'a> {
     /// Runs every block, and gives the first fault.
     pub(crate) fn complete(&self) -> Result<(), Fault> {
         if self.block_count > 1 {
-            let help = || Shift { run: self, job: None }.work();
-            self.executor.pool().scope(&help, |job| Shift { run: self, job: Some(job) }.work());
+            let help = || Worker { run: self, job: None }.work();
+            self.executor.pool().scope(&help, |job| Worker { run: self, job: Some(job) }.work());
         } else {
-            Shift { run: self, job: None }.work();
+            Worker { run: self, job: None }.work();
         }
         if self.stopped.load(Relaxed) { self.fault.lock().take().map_or(Ok(()), Err) } else { Ok(()) }
     }
@@ -157,7 +157,7 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Shift<'_> {
+impl Worker<'_> {
     /// An engine calls this about every millisecond, or more often, while a block runs long or waits, and gives up
     /// on an error: a timeout, a cancellation, or a fault on another thread.
     pub(crate) fn heartbeat(&self) -> Result<(), FaultKind> {

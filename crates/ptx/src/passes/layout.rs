@@ -15,17 +15,17 @@ pub struct Layout {
     pub width: u32,
     /// The block's shape with the lanes' axis swapped for the first, or all of its threads in one row.
     pub rows: [u32; 3],
-    course: Course,
+    order: LaneOrder,
 }
 
 /// Which threads are neighbours in a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Course {
+pub(super) enum LaneOrder {
     Along(usize),
     OneRow,
 }
 
-impl Course {
+impl LaneOrder {
     /// In the order of the threads' numbers.
     pub(super) fn natural(function: &Function, block: [u32; 3]) -> Self {
         let has_own_groups = match lanes_observe_each_other(function) {
@@ -43,25 +43,25 @@ impl Course {
             _ => 3,
         };
         let natural = Self::natural(function, block);
-        (0..axes).filter(|&axis| block[axis] > 1).map(Self::Along).filter(|&course| course != natural).collect()
+        (0..axes).filter(|&axis| block[axis] > 1).map(Self::Along).filter(|&order| order != natural).collect()
     }
 }
 
 impl Layout {
-    pub(super) fn new(function: &Function, block: [u32; 3], course: Course, preferred_width: u32) -> Self {
-        let rows = match course {
-            Course::Along(axis) => swapped(block, axis),
-            Course::OneRow => [block.iter().product(), 1, 1],
+    pub(super) fn new(function: &Function, block: [u32; 3], order: LaneOrder, preferred_width: u32) -> Self {
+        let rows = match order {
+            LaneOrder::Along(axis) => swapped(block, axis),
+            LaneOrder::OneRow => [block.iter().product(), 1, 1],
         };
         if lanes_observe_each_other(function) {
-            return Self { block, width: WARP_SIZE as u32, rows, course };
+            return Self { block, width: WARP_SIZE as u32, rows, order };
         }
         // Narrower groups are worth it when they leave clearly fewer lanes idle.
         let mut width = preferred_width;
         while width > 8 && 5 * rows[0].next_multiple_of(width / 2) <= 4 * rows[0].next_multiple_of(width) {
             width /= 2;
         }
-        Self { block, width, rows, course }
+        Self { block, width, rows, order }
     }
 
     pub fn groups_per_row(&self) -> u32 {
@@ -86,7 +86,7 @@ impl Layout {
     /// A lane's thread, counting along x, then y, then z.
     pub fn thread(&self, group: u32, lane: u32) -> u32 {
         let (row, column) = (group / self.groups_per_row(), group % self.groups_per_row() * self.width + lane);
-        let Course::Along(axis) = self.course else { return column };
+        let LaneOrder::Along(axis) = self.order else { return column };
         let [x, y, z] = swapped([column, row % self.rows[1], row / self.rows[1]], axis);
         (z * self.block[1] + y) * self.block[0] + x
     }
@@ -113,7 +113,8 @@ impl Layout {
     }
 
     fn groups_are_warps(&self) -> bool {
-        self.course == Course::OneRow || self.course == Course::Along(0) && (self.is_full() || self.rows[1..] == [1, 1])
+        self.order == LaneOrder::OneRow
+            || self.order == LaneOrder::Along(0) && (self.is_full() || self.rows[1..] == [1, 1])
     }
 
     fn position(&self, builder: &mut Builder<'_>, axis: u8) -> Operand {
@@ -124,7 +125,7 @@ impl Layout {
     }
 
     fn thread_index(&self, builder: &mut Builder<'_>, axis: u8) -> Operand {
-        if let Course::Along(lanes) = self.course {
+        if let LaneOrder::Along(lanes) = self.order {
             return self.position(builder, swapped([0, 1, 2], lanes)[usize::from(axis)]);
         }
         let thread = self.position(builder, 0);
@@ -134,7 +135,7 @@ impl Layout {
     }
 
     fn thread_number(&self, builder: &mut Builder<'_>) -> Operand {
-        if self.course == Course::OneRow {
+        if self.order == LaneOrder::OneRow {
             return self.position(builder, 0);
         }
         (0..3).rev().fold(Operand::b32(0), |above, axis| {

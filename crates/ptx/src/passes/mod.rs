@@ -39,7 +39,7 @@ pub use structure::Structure;
 
 use crate::ir::{Function, Kernel, Location, WARP_SIZE};
 use divergence::Sources;
-use layout::Course;
+use layout::LaneOrder;
 
 /// Why a kernel is left to the interpreter.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -178,19 +178,19 @@ fn lay_out(
         layout.specialise(&mut function);
         Routine::analyse(function, &Sources { layout, slots: &[], parameters: &[] })
     };
-    let follow = |course| {
-        let widest = Layout::new(function, block, course, WARP_SIZE as u32);
+    let follow = |order| {
+        let widest = Layout::new(function, block, order, WARP_SIZE as u32);
         let whole = analyse(&widest)?;
-        let layout = Layout::new(function, block, course, prefer(&whole));
+        let layout = Layout::new(function, block, order, prefer(&whole));
         Ok((layout, if layout == widest { whole } else { analyse(&layout)? }))
     };
-    let mut best = follow(Course::natural(function, block))?;
+    let mut best = follow(LaneOrder::natural(function, block))?;
     let mut to_beat = cost::of_block(&best.1, &best.0) * 2 / 3;
-    for course in Course::alternatives(function, block) {
+    for order in LaneOrder::alternatives(function, block) {
         if !best.1.function.instructions().any(|each| cost::is_scattered(&best.1, each)) {
             break;
         }
-        let (layout, whole) = follow(course)?;
+        let (layout, whole) = follow(order)?;
         let cost = cost::of_block(&whole, &layout);
         if cost < to_beat {
             (best, to_beat) = ((layout, whole), cost);

@@ -47,7 +47,7 @@ impl Context<'_> {
             Space::Parameter => (map.parameters, map.parameter_bytes),
             Space::Local => (map.local + map.local_bytes_per_group * self.group as usize + 4 * lane, map.local_limit),
             Space::Global | Space::Generic => {
-                let region = self.shift.run.launch.memory.resolve(operation, address, bytes)?;
+                let region = self.worker.run.launch.memory.resolve(operation, address, bytes)?;
                 let stretch =
                     Stretch { start: region.start(), bytes: region.padded_size(), host: region.host().as_ptr() };
                 return Ok((Place::Flat(stretch.host.wrapping_add((address - stretch.start) as usize)), Some(stretch)));

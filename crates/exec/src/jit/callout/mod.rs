@@ -13,7 +13,7 @@ use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
 use super::compile::Description;
 use super::site::{Encoding, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
-use crate::launch::Shift;
+use crate::launch::Worker;
 use crate::services::{Caller, special};
 use crate::{Fault, FaultKind, collective};
 
@@ -21,7 +21,7 @@ use crate::{Fault, FaultKind, collective};
 type LaneFault = (usize, FaultKind);
 
 pub(super) struct Context<'a> {
-    shift: &'a Shift<'a>,
+    worker: &'a Worker<'a>,
     description: &'a Description,
     arena: &'a Arena,
     block: u64,
@@ -36,19 +36,19 @@ pub(super) unsafe extern "C" fn enter(arena: *mut u8, site: u32, lanes: u32) -> 
     // A panic must not unwind through compiled code.
     let outcome = catch_unwind(AssertUnwindSafe(|| context.serve(site, LaneMask(lanes))));
     let panicked =
-        |_| Err(context.shift.run.fault(FaultKind::Internal { reason: "a panic under compiled code".into() }));
+        |_| Err(context.worker.run.fault(FaultKind::Internal { reason: "a panic under compiled code".into() }));
     context.fault = outcome.unwrap_or_else(panicked).err();
     context.fault.is_none()
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>, description: &'a Description, arena: &'a Arena, block: u64) -> Self {
-        Self { shift, description, arena, block, group: 0, fault: None }
+    pub(super) fn new(worker: &'a Worker<'a>, description: &'a Description, arena: &'a Arena, block: u64) -> Self {
+        Self { worker, description, arena, block, group: 0, fault: None }
     }
 
     pub(super) fn take_fault(&mut self) -> Fault {
         let unexplained =
-            || self.shift.run.fault(FaultKind::Internal { reason: "compiled code stopped without a fault".into() });
+            || self.worker.run.fault(FaultKind::Internal { reason: "compiled code stopped without a fault".into() });
         self.fault.take().unwrap_or_else(unexplained)
     }
 
@@ -57,14 +57,14 @@ impl<'a> Context<'a> {
     }
 
     fn serve(&mut self, site: u32, lanes: LaneMask) -> Result<(), Fault> {
-        let (site, launch) = (&self.description.sites[site as usize], self.shift.run.launch);
+        let (site, launch) = (&self.description.sites[site as usize], self.worker.run.launch);
         self.group = self.arena.read(offset_of!(Header, group));
         let mut row = 0;
         let operands: SmallVec<[Lanes; 4]> =
             site.operands.iter().map(|encoding| self.decode(encoding, &mut row)).collect();
         let mut results: SmallVec<[Lanes; 4]> = smallvec![[0; WARP_SIZE]; site.results.len()];
         self.perform(site, lanes, &operands, &mut results).map_err(|(lane, kind)| {
-            let fault = self.shift.run.fault(kind).at_line(launch.kernel, site.location);
+            let fault = self.worker.run.fault(kind).at_line(launch.kernel, site.location);
             fault.in_block(launch.block_position(self.block)).in_thread(launch.thread_position(self.thread(lane)))
         })?;
         for (row, (encoding, values)) in site.results.iter().zip(&results).enumerate() {
@@ -114,12 +114,12 @@ impl<'a> Context<'a> {
         operands: &[Lanes],
         results: &mut [Lanes],
     ) -> Result<(), LaneFault> {
-        let launch = self.shift.run.launch;
+        let launch = self.worker.run.launch;
         let of_lane =
             |lane: usize| -> [u64; 4] { std::array::from_fn(|at| operands.get(at).map_or(0, |values| values[lane])) };
         let in_first_lane = |kind| (lanes.first(), kind);
         match site.op {
-            _ if site.request == Request::Heartbeat => self.shift.heartbeat().map_err(in_first_lane)?,
+            _ if site.request == Request::Heartbeat => self.worker.heartbeat().map_err(in_first_lane)?,
             Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => {
                 self.access(site, access, lanes, operands, results)?
             }
