@@ -37,6 +37,7 @@ mod describe;
 mod description;
 mod functions;
 mod table;
+pub mod task;
 mod types;
 
 pub use std::ffi::{c_char, c_void};

@@ -33,6 +33,7 @@ pub mod module;
 pub mod pool;
 pub mod sharing;
 pub mod stream;
+pub mod task;
 pub mod texture;
 pub mod transfer;
 

@@ -62,6 +62,9 @@ fn find_function(name: &str, version: i32, flags: u64) -> Result<Result<*mut c_v
     if name == "cardlessDescribe" {
         return Ok(Ok(crate::describe::DESCRIBE as *mut c_void));
     }
+    if name.as_bytes() == task::LAUNCH_TASK.to_bytes() {
+        return Ok(Ok(super::launch_task as task::LaunchTask as *mut c_void));
+    }
     let symbol = cardless_abi::resolve(name, version, flags & per_thread != 0).map(|function| function.symbol);
     Ok(symbol.and_then(|symbol| crate::lookup(symbol).map(<*const _>::cast_mut).ok_or(Unresolved::UnknownName)))
 }

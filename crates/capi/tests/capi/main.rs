@@ -18,4 +18,5 @@ mod settings;
 mod sharing;
 mod stream_races;
 mod streams;
+mod tasks;
 mod textures;

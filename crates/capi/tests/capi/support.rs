@@ -281,3 +281,15 @@ pub fn in_own_process(variables: &[(&str, &str)], test: impl FnOnce()) -> Option
     assert!(status.success() && String::from_utf8_lossy(&stdout).contains("1 passed"), "{stderr}");
     Some(stderr)
 }
+
+/// Like [`in_own_process`], under the checker. Gives the kinds of what it reported, sorted.
+pub fn findings_of(test: impl FnOnce()) -> Option<Vec<String>> {
+    let folder = tempfile::tempdir().unwrap();
+    in_own_process(&[("CARDLESS_CHECK", folder.path().to_str().unwrap())], test)?;
+    let files = std::fs::read_dir(&folder).unwrap().map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    let text: String = files.collect();
+    let mut kinds: Vec<_> =
+        text.split(r#""kind":""#).skip(1).map(|rest| rest.split('"').next().unwrap().into()).collect();
+    kinds.sort();
+    Some(kinds)
+}

@@ -19,6 +19,7 @@ pub(super) struct Access {
 #[derive(PartialEq, Eq)]
 pub(super) enum Actor {
     Kernel(String),
+    Task(String),
     /// With its source, if that is in an allocation.
     Copy(Option<Footprint>),
     Fill(Pattern),
@@ -102,6 +103,7 @@ impl std::fmt::Display for Actor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Kernel(name) => return write!(f, "kernel `{name}`"),
+            Self::Task(name) => return write!(f, "`{name}`"),
             Self::Copy(_) => "a copy",
             Self::Fill(_) => "a memset",
             Self::Value => "a stream memory operation",
@@ -191,13 +193,13 @@ fn ranges(side: Footprint) -> Vec<Range<u64>> {
 }
 
 /// A pool's or a graph's bytes are still there after their free, so work on them does not fail by itself.
-fn check_not_freed(actor: &Actor, side: Footprint) {
-    let Some(checker) = checker().filter(|_| side.is_allocated) else { return };
-    let (Some(freed_by), Some(allocation)) = (checker.freed_by(side.start), checker.allocation_at(side.start)) else {
+pub(super) fn check_not_freed(actor: &Actor, address: u64) {
+    let Some(checker) = checker() else { return };
+    let (Some(freed_by), Some(allocation)) = (checker.freed_by(address), checker.allocation_at(address)) else {
         return;
     };
     checker.report_as((Kind::UseAfterFree, actor.to_string(), allocation.start), || {
-        let finding = Finding::new(Kind::UseAfterFree, format!("{actor} uses {:#x}, which has been freed", side.start));
+        let finding = Finding::new(Kind::UseAfterFree, format!("{actor} uses {address:#x}, which has been freed"));
         order::running_origin()
             .into_iter()
             .fold(finding, |finding, origin| finding.with_note(format!("it came from {origin}")))
@@ -218,7 +220,10 @@ pub(crate) fn copied(transfer: &Transfer) {
     let [source, target] = sides.map(as_kernels_see);
     let mut access = Access::writing(Actor::Copy(source.is_allocated.then_some(source)), ranges(target));
     access.touched.reads = ranges(source);
-    [source, target].into_iter().for_each(|side| check_not_freed(&access.actor, side));
+    [source, target]
+        .iter()
+        .filter(|side| side.is_allocated)
+        .for_each(|side| check_not_freed(&access.actor, side.start));
     if let Some(bytes) = overlap(&access.touched.reads, &access.touched.writes).filter(|_| source != target) {
         let breach = format_args!("a copy reads and writes the bytes at {:#x}", bytes.start);
         tolerated("the source and the destination of a copy may not overlap", breach);
@@ -237,7 +242,7 @@ pub(crate) fn copied(transfer: &Transfer) {
 pub(crate) fn filled(fill: &Fill) {
     let (Some(checker), Some(target)) = (checker(), fill.footprint()) else { return };
     let access = Access::writing(Actor::Fill(fill.pattern()), ranges(target));
-    check_not_freed(&access.actor, target);
+    check_not_freed(&access.actor, target.start);
     access.touched.writes.iter().for_each(|range| checker.written(range.start, range.end - range.start));
     access.check();
 }

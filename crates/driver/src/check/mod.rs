@@ -6,6 +6,7 @@ mod access;
 mod clock;
 mod memory;
 mod order;
+mod task;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
@@ -19,6 +20,7 @@ pub(crate) use memory::{
     allocation, array_destroyed, array_made, exported, mapped, release, report_leaks, unmapped, variable,
 };
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
+pub(crate) use task::{task_ran, task_range};
 
 use crate::context::Context;
 use crate::{Driver, Error};

@@ -10,6 +10,7 @@ use crate::context::Context;
 use crate::launch::{Hints, KernelLaunch};
 use crate::memory::{AddressSpace, DeviceAddress, MemoryKind};
 use crate::stream::{Event, HostFunction, Operation, ValueBatch};
+use crate::task::HostTask;
 use crate::transfer::{Fill, Footprint, Transfer};
 use crate::{Error, Handle, Result, check};
 
@@ -20,6 +21,7 @@ pub enum Content {
     Copy(CopyNode),
     Fill(Fill),
     Host(HostFunction),
+    Task(Arc<HostTask>),
     Record(Arc<Event>),
     Wait(Arc<Event>),
     Values(ValueBatch),
@@ -38,7 +40,7 @@ impl Content {
             Self::Kernel(_) => CU_GRAPH_NODE_TYPE_KERNEL,
             Self::Copy(_) => CU_GRAPH_NODE_TYPE_MEMCPY,
             Self::Fill(_) => CU_GRAPH_NODE_TYPE_MEMSET,
-            Self::Host(_) => CU_GRAPH_NODE_TYPE_HOST,
+            Self::Host(_) | Self::Task(_) => CU_GRAPH_NODE_TYPE_HOST,
             Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
             Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
             Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
@@ -53,6 +55,7 @@ impl Content {
     pub(super) fn context(&self) -> Option<&Arc<Context>> {
         match self {
             Self::Kernel(kernel) => Some(kernel.launch.function().context()),
+            Self::Task(task) => Some(task.context()),
             Self::Conditional(conditional) => Some(conditional.context()),
             _ => None,
         }
@@ -65,6 +68,7 @@ impl Content {
             Self::Copy(copy) => Operation::Copy(copy.transfer.clone()),
             Self::Fill(fill) => Operation::Fill(fill.clone()),
             Self::Host(function) => Operation::Host(function.clone()),
+            Self::Task(task) => Operation::Library(task.clone()),
             Self::Record(event) => Operation::Record(event.clone()),
             Self::Wait(event) => Operation::Wait(event.clone()),
             Self::Values(batch) => Operation::Task(Arc::new(batch.clone())),

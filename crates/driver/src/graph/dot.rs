@@ -63,6 +63,7 @@ fn heading(content: &Content) -> (&'static str, String, CUgraphDebugDot_flags) {
         Content::Copy(_) => ("trapezium", "MEMCPY", CU_GRAPH_DEBUG_DOT_FLAGS_MEMCPY_NODE_PARAMS),
         Content::Fill(_) => ("invtrapezium", "MEMSET", CU_GRAPH_DEBUG_DOT_FLAGS_MEMSET_NODE_PARAMS),
         Content::Host(_) => ("rectangle", "HOST", CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS),
+        Content::Task(task) => ("octagon", task.name(), CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS),
         Content::Record(_) => ("rectangle", "EVENT_RECORD", CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS),
         Content::Wait(_) => ("rectangle", "EVENT_WAIT", CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS),
         Content::Values(_) => ("rectangle", "BATCH_MEM_OP", CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS),
@@ -107,6 +108,6 @@ fn details(content: &Content) -> Option<String> {
         Content::Conditional(conditional) => {
             format!("{:?}\nhandle {:#x}", conditional.kind, conditional.condition.handle())
         }
-        Content::Host(_) | Content::Child | Content::Empty => return None,
+        Content::Host(_) | Content::Task(_) | Content::Child | Content::Empty => return None,
     })
 }

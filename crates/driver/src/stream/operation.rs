@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
+use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use cardless_abi::*;
@@ -11,6 +12,7 @@ use super::Event;
 use crate::context::Context;
 use crate::launch::KernelLaunch;
 use crate::log::{self, Level};
+use crate::task::HostTask;
 use crate::transfer::{Fill, Transfer};
 use crate::{Error, Result, check};
 
@@ -21,6 +23,7 @@ pub enum Operation {
     Copy(Transfer),
     Fill(Fill),
     Host(HostFunction),
+    Library(Arc<HostTask>),
     Record(Arc<Event>),
     /// Holds the stream until the event's latest recording, as of the submission, is reached.
     Wait(Arc<Event>),
@@ -72,10 +75,16 @@ impl HostFunction {
 
     fn call(&self, context: &Context) {
         context.console().flush();
-        let outer = IS_IN_HOST_FUNCTION.replace(true);
-        (self.function)(context.check().map_or_else(|error| error.status(), |()| CUDA_SUCCESS));
-        IS_IN_HOST_FUNCTION.set(outer);
+        forbid_waits(|| (self.function)(context.check().map_or_else(|error| error.status(), |()| CUDA_SUCCESS)));
     }
+}
+
+/// Runs code of the program's as a piece of a stream's work.
+pub(crate) fn forbid_waits<T>(foreign: impl FnOnce() -> T) -> T {
+    let outer = IS_IN_HOST_FUNCTION.replace(true);
+    let outcome = foreign();
+    IS_IN_HOST_FUNCTION.set(outer);
+    outcome
 }
 
 /// A host function that waited for work would be waiting for itself.
@@ -113,14 +122,15 @@ impl Operation {
     }
 
     fn try_run(&self, context: &Arc<Context>) -> Result<()> {
-        if matches!(self, Self::Kernel(_) | Self::Copy(_) | Self::Fill(_)) {
+        if matches!(self, Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) | Self::Library(_)) {
             check::before_access();
         }
         match self {
-            Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) if context.check().is_err() => {}
+            Self::Kernel(_) | Self::Copy(_) | Self::Fill(_) | Self::Library(_) if context.check().is_err() => {}
             Self::Kernel(launch) => launch.run()?,
             Self::Copy(transfer) => transfer.run().inspect(|()| check::copied(transfer))?,
             Self::Fill(fill) => fill.run().inspect(|()| check::filled(fill))?,
+            Self::Library(task) => task.run()?,
             Self::Host(function) => function.call(context),
             Self::Record(event) => event.record_now(),
             Self::Wait(event) => event.latest().iter().flat_map(|recording| recording.points()).for_each(|p| p.reach()),
@@ -142,6 +152,8 @@ impl Operation {
 /// What an operation leaves in a queue, once events have been turned into points.
 pub(super) enum Work {
     Run(Operation),
+    /// For one thread alone, which is waiting to run it.
+    RunOn(ThreadId, Operation),
     /// Notes the time for an event.
     Stamp(Arc<OnceLock<Instant>>),
     Nothing,
@@ -150,17 +162,19 @@ pub(super) enum Work {
 impl Work {
     pub(super) fn perform(self, context: &Arc<Context>) {
         match self {
-            Self::Run(operation) => operation.run(context),
+            Self::Run(operation) | Self::RunOn(_, operation) => operation.run(context),
             Self::Stamp(time) => drop(time.set(Instant::now())),
             Self::Nothing => {}
         }
     }
 
-    pub(super) fn needs_driver_thread(&self) -> bool {
+    /// Whether this thread, which is waiting for the work, may do it.
+    pub(super) fn suits_waiting_thread(&self) -> bool {
         match self {
-            Self::Run(Operation::Host(_)) => true,
-            Self::Run(Operation::Task(task)) => task.needs_driver_thread(),
-            _ => false,
+            Self::Run(Operation::Host(_)) => false,
+            Self::Run(Operation::Task(task)) => !task.needs_driver_thread(),
+            Self::RunOn(thread, _) => *thread == thread::current().id(),
+            _ => true,
         }
     }
 }

@@ -57,16 +57,27 @@ impl Point {
 
     /// Runs or awaits the work before this point.
     pub(crate) fn reach(&self) {
+        self.reach_unobserved();
+        check::reached(self.position());
+    }
+
+    /// For a wait that the card would not make, and that the checker must therefore not count on.
+    pub(crate) fn reach_unobserved(&self) {
         // A stack rather than recursion: a chain of waits can be as long as there are streams.
         let mut goals = Points::new();
         loop {
             let goal = goals.last().unwrap_or(self);
             match goal.queue.help_until(goal.number) {
                 Some(obstacle) => goals.push(obstacle),
-                None if goals.pop().is_none() => return check::reached(self.position()),
+                None if goals.pop().is_none() => return,
                 None => {}
             }
         }
+    }
+
+    /// The point before the last piece of work.
+    pub(super) fn previous(&self) -> Self {
+        Self { queue: self.queue.clone(), number: self.number - 1 }
     }
 
     /// Has `waiter` offered to the dispatcher once this point is reached. False if it already is.
@@ -111,6 +122,11 @@ struct Entry {
 }
 
 impl State {
+    /// Whether a thread of the dispatcher's could take the next piece of work, once nothing is in its way.
+    fn has_open_work(&self) -> bool {
+        !self.running && self.pending.front().is_some_and(|next| !matches!(next.work, Work::RunOn(..)))
+    }
+
     /// A point that the next piece of work still waits for.
     fn obstacle(&mut self) -> Option<Point> {
         let after = &mut self.pending.front_mut()?.after;
@@ -173,7 +189,7 @@ impl Queue {
     pub(super) fn drain(self: &Arc<Self>) {
         let mut state = self.state.lock();
         state.offered = false;
-        while !state.running && !state.pending.is_empty() {
+        while state.has_open_work() {
             match state.obstacle() {
                 None => self.run_next(&mut state),
                 Some(obstacle) => {
@@ -188,7 +204,7 @@ impl Queue {
     /// Whether the dispatcher should keep the queue on its list: not if a waiting thread has taken or done the work.
     pub(super) fn confirm_offer(&self) -> bool {
         let mut state = self.state.lock();
-        state.offered = !state.running && !state.pending.is_empty();
+        state.offered = state.has_open_work();
         state.offered
     }
 
@@ -206,7 +222,7 @@ impl Queue {
                     self.offer(&mut state);
                     return Some(obstacle);
                 }
-                if !state.pending[0].work.needs_driver_thread() {
+                if state.pending[0].work.suits_waiting_thread() {
                     self.run_next(&mut state);
                     continue;
                 }
@@ -250,7 +266,7 @@ impl Queue {
 
     /// Makes sure that pending work will be run even if nobody waits for it.
     fn offer(self: &Arc<Self>, state: &mut State) {
-        if !state.running && !state.offered && !state.pending.is_empty() {
+        if !state.offered && state.has_open_work() {
             state.offered = true;
             DISPATCHER.offer(self.clone());
         }

@@ -26,6 +26,17 @@ impl Stream {
         Ok(())
     }
 
+    /// Like [`Self::submit`], but unless a capture takes the work, this thread does it when its turn has come.
+    pub(crate) fn run_here(self: &Arc<Self>, operation: Operation) -> Result<()> {
+        self.check_accepts_work()?;
+        if let Some(operation) = capture::intercept(self, operation)? {
+            let end = self.enqueue(Work::RunOn(std::thread::current().id(), operation), &[]);
+            end.previous().reach_unobserved();
+            end.reach_unobserved();
+        }
+        self.context().check()
+    }
+
     pub(crate) fn check_accepts_work(&self) -> Result<()> {
         check_may_wait()?;
         self.context().check()

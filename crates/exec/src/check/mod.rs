@@ -92,6 +92,11 @@ impl Checker {
         }
     }
 
+    /// The first bytes in `range` that nothing wrote.
+    pub fn first_unwritten(&self, range: std::ops::Range<u64>) -> Option<std::ops::Range<u64>> {
+        self.allocations.read().holes(range).into_iter().min_by_key(|hole| hole.start)
+    }
+
     /// The allocation, live or freed, that holds `address`.
     pub fn allocation_at(&self, address: u64) -> Option<Allocation> {
         let table = self.allocations.read();

@@ -39,6 +39,7 @@ pub(crate) fn intercept(stream: &Arc<Stream>, operation: Operation) -> Result<Op
         }
         Operation::Copy(transfer) => Content::Copy(CopyNode::new(transfer)),
         Operation::Fill(fill) => Content::Fill(fill),
+        Operation::Library(task) => Content::Task(task),
         Operation::Host(function) if function.origin().is_some() => Content::Host(function),
         Operation::Host(_) => return Err(capture.spoil(unsupported("a stream callback"))),
         Operation::Task(task) => match (&*task as &dyn Any).downcast_ref::<ValueBatch>() {

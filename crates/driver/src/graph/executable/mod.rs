@@ -103,8 +103,11 @@ impl Executable {
             let ends = schedule::submit(&state.plan, stream.lane());
             stream.push(Some(resources.epilogue()), &ends)
         })?;
-        state.last_launch = Some(end);
+        state.last_launch = Some(end.clone());
         drop(state);
+        if resources.needs_caller {
+            end.reach_unobserved();
+        }
         stream.limit_backlog();
         Ok(())
     }

@@ -41,6 +41,8 @@ pub(super) struct Resources {
     pub contexts: Vec<Arc<Context>>,
     /// Whether the graph can have only one executable graph at a time.
     pub is_exclusive: bool,
+    /// Whether a launch must wait for its end, because a task needs something that the launching thread has.
+    pub needs_caller: bool,
     pub _user_objects: References,
 }
 
@@ -81,20 +83,21 @@ struct Survey {
     freed: Vec<Arc<PlannedAllocation>>,
     conditions: Vec<Arc<Condition>>,
     contexts: Vec<Arc<Context>>,
+    needs_caller: bool,
     user_objects: References,
 }
 
 pub(super) fn snapshot(graph: &State, options: InstantiateOptions) -> Result<(Plan, Resources), InstantiateError> {
     let mut survey = Survey::default();
     let plan = survey.plan(graph, if options.for_device_launch { Scope::DeviceGraph } else { Scope::Anywhere })?;
-    let Survey { allocated, freed, conditions, contexts, user_objects } = survey;
+    let Survey { allocated, freed, conditions, contexts, needs_caller, user_objects } = survey;
     if let Some(unused) = conditions.iter().find(|condition| !condition.is_taken()) {
         let message = format!("no node has conditional handle {:#x}", unused.handle());
         return Err(InstantiateError::new(CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED, Handle::NULL, message));
     }
     let is_exclusive = graph.has_memory_nodes || !conditions.is_empty();
     let memory = MemoryUse::new(&allocated, &freed);
-    Ok((plan, Resources { memory, conditions, contexts, is_exclusive, _user_objects: user_objects }))
+    Ok((plan, Resources { memory, conditions, contexts, is_exclusive, needs_caller, _user_objects: user_objects }))
 }
 
 impl Survey {
@@ -131,7 +134,10 @@ impl Survey {
     }
 
     fn note(&mut self, node: Handle, content: &Content, scope: Scope<'_>) -> Result<(), InstantiateError> {
-        let is_work = matches!(content, Content::Kernel(_) | Content::Copy(_) | Content::Fill(_) | Content::Child);
+        let is_work = matches!(
+            content,
+            Content::Kernel(_) | Content::Copy(_) | Content::Fill(_) | Content::Task(_) | Content::Child
+        );
         let (is_allowed, sole_context) = match scope {
             Scope::Anywhere => (true, None),
             Scope::Body(context) => {
@@ -153,6 +159,7 @@ impl Survey {
             }
         }
         match content {
+            Content::Task(task) => self.needs_caller |= task.needs_caller(),
             Content::Allocate(allocation) => self.allocated.push(allocation.clone()),
             Content::Free(allocation) => self.freed.push(allocation.clone()),
             _ => {}
