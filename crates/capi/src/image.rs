@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_void};
 use std::path::Path;
 use std::slice;
 
-use cardless_driver::module::{self, Code, LoadError};
+use cardless_driver::module::{Code, LoadError};
 use cardless_driver::{Result, require};
 use cardless_ptx::fatbin::{self, ImageKind};
 
@@ -23,14 +23,14 @@ struct Wrapper {
 }
 
 pub(crate) fn read_file(path: &Path) -> Result<Code> {
-    Ok(Code::link([&module::read_file(path)?[..]])?)
+    Ok(Code::read(path)?)
 }
 
 /// # Safety
 /// `start` is null, or points to a whole image or to text that ends in NUL.
 pub(crate) unsafe fn read(start: *const c_void) -> Result<Code> {
     // SAFETY: the caller's promise.
-    Ok(Code::link(unsafe { parts(start.cast()) }?)?)
+    Ok(Code::link(&unsafe { parts(start.cast()) }?)?)
 }
 
 /// The images in an input whose size is known.

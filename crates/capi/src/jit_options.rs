@@ -1,9 +1,10 @@
-//! The options of the loaders and the linker. Those that steer a compiler change nothing here; the logs and the time
-//! are written back.
+//! The options of the loaders and the linker. Of those that steer a compiler only the limit on registers matters here.
+//! The logs and the time are written back.
 
 use std::time::Instant;
 
 use cardless_abi::*;
+use cardless_driver::launch::registers_for;
 use cardless_driver::{Result, require};
 
 use crate::arguments::{List, write_text};
@@ -14,6 +15,7 @@ pub(crate) struct JitOptions {
     info_log: Log,
     error_log: Log,
     wall_time: Option<usize>,
+    max_registers: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -39,12 +41,18 @@ impl JitOptions {
                 CU_JIT_ERROR_LOG_BUFFER => read.error_log.buffer = value,
                 CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES => read.info_log = sized(read.info_log),
                 CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES => read.error_log = sized(read.error_log),
+                CU_JIT_MAX_REGISTERS if value as u32 > 0 => read.max_registers = Some(value as u32),
+                CU_JIT_THREADS_PER_BLOCK if value as u32 > 0 => read.max_registers = Some(registers_for(value as u32)),
                 CU_JIT_WALL_TIME => read.wall_time = place,
                 // Later versions add options, which can only be more of those that steer a compiler.
                 _ => require!(option.0 < 2 * CU_JIT_NUM_OPTIONS.0, "{} is no option", option.0),
             }
         }
         Ok(read)
+    }
+
+    pub(crate) fn max_registers(&self) -> Option<u32> {
+        self.max_registers
     }
 
     /// Runs `work`, and writes how it went to the places that the options name.

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod architecture;
 mod error;
 pub mod fatbin;
 pub mod ir;
@@ -13,9 +14,12 @@ pub mod limits;
 mod lower;
 mod module;
 pub mod passes;
+mod pressure;
 mod program;
 mod syntax;
 
+pub use architecture::{Architecture, Features, dotted};
 pub use error::{Error, ErrorKind, Unsupported};
 pub use module::{Header, Module, Tuning, Version, is_library_source};
+pub use pressure::least_registers;
 pub use program::{Footprint, KernelInfo, LowerOptions, Parameter, Program, Variable, VariableKind};

@@ -21,8 +21,8 @@ pub struct Settings {
     pub peer_access: bool,
     /// As `cuDriverGetVersion` gives it: 11080 for 11.8.
     pub driver_version: u32,
-    /// Ten times the major number plus the minor: 90 for 9.0.
-    pub compute_capability: u32,
+    /// Ten times the major number plus the minor: 90 for 9.0. If none is set, the driver chooses.
+    pub compute_capability: Option<u32>,
     pub execution: Execution,
 }
 
@@ -114,9 +114,11 @@ impl Settings {
                 .unwrap_or_else(default_memory),
             peer_access: variables.parse("CARDLESS_PEER_ACCESS", "0 or 1", switch)?.unwrap_or(true),
             driver_version: variables.driver_version()?,
-            compute_capability: variables
-                .parse("CARDLESS_COMPUTE_CAPABILITY", "a version from 2.0 to 12.9, such as 7.5 or 75", capability)?
-                .unwrap_or(90),
+            compute_capability: variables.parse(
+                "CARDLESS_COMPUTE_CAPABILITY",
+                "a version from 2.0 to 12.9, such as 7.5 or 75",
+                capability,
+            )?,
             execution,
         })
     }
@@ -247,7 +249,7 @@ mod tests {
             assert_eq!(with("CARDLESS_DRIVER_VERSION", text).unwrap().driver_version, 11080);
         }
         for text in ["7.5", "75", "sm_75"] {
-            assert_eq!(with("CARDLESS_COMPUTE_CAPABILITY", text).unwrap().compute_capability, 75);
+            assert_eq!(with("CARDLESS_COMPUTE_CAPABILITY", text).unwrap().compute_capability, Some(75));
         }
         assert_eq!(with("CARDLESS_TIMEOUT", "0.5").unwrap().execution.timeout, Some(Duration::from_millis(500)));
         assert_eq!(with("CARDLESS_DEVICES", "").unwrap().devices, [0, 1]);

@@ -24,7 +24,13 @@ pub(crate) unsafe fn cuLibraryLoadData(
     // SAFETY: the program's promise.
     unsafe {
         let jit_options = JitOptions::new(jit_count, jit_options, jit_values)?;
-        jit_options.report(|| load(out, options.get(count as usize)?, image::read(image)))
+        jit_options.report(|| {
+            load(
+                out,
+                options.get(count as usize)?,
+                image::read(image).map(|code| code.with_max_registers(jit_options.max_registers())),
+            )
+        })
     }
 }
 
@@ -41,7 +47,13 @@ pub(crate) unsafe fn cuLibraryLoadFromFile(
     // SAFETY: the program's promise.
     unsafe {
         let jit_options = JitOptions::new(jit_count, jit_options, jit_values)?;
-        jit_options.report(|| load(out, options.get(count as usize)?, image::read_file(path)))
+        jit_options.report(|| {
+            load(
+                out,
+                options.get(count as usize)?,
+                image::read_file(path).map(|code| code.with_max_registers(jit_options.max_registers())),
+            )
+        })
     }
 }
 

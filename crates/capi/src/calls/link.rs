@@ -18,7 +18,11 @@ pub(crate) unsafe fn cuLinkCreate_v2(
     // SAFETY: both lists have `count` elements.
     unsafe {
         let options = JitOptions::new(count, options, values)?;
-        options.report(|| out.give(Linker::create(Box::new(options))?.handle()))
+        options.report(|| {
+            let linker = Linker::create(Box::new(options))?;
+            linker.limit_registers(options.max_registers());
+            out.give(linker.handle())
+        })
     }
 }
 
@@ -36,7 +40,7 @@ pub(crate) unsafe fn cuLinkAddData_v2(
     check_kind(kind)?;
     // SAFETY: the program's promise.
     unsafe {
-        JitOptions::new(count, options, values)?;
+        linker.limit_registers(JitOptions::new(count, options, values)?.max_registers());
         let parts = image::parts_within(List::new(data.cast::<u8>(), "data").get(size)?)?;
         report(&linker, || parts.into_iter().try_for_each(|part| linker.add(part)))
     }
@@ -53,7 +57,7 @@ pub(crate) unsafe fn cuLinkAddFile_v2(
     check_kind(kind)?;
     // SAFETY: the program's promise.
     unsafe {
-        JitOptions::new(count, options, values)?;
+        linker.limit_registers(JitOptions::new(count, options, values)?.max_registers());
         report(&linker, || linker.add(&module::read_file(path)?))
     }
 }

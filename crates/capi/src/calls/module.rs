@@ -28,7 +28,10 @@ pub(crate) unsafe fn cuModuleLoadDataEx(
     values: List<*mut c_void>,
 ) -> Result<()> {
     // SAFETY: the program's promise.
-    unsafe { JitOptions::new(count, options, values)?.report(|| cuModuleLoadData(out, image)) }
+    unsafe {
+        let options = JitOptions::new(count, options, values)?;
+        options.report(|| load(out, || Ok(image::read(image)?.with_max_registers(options.max_registers()))))
+    }
 }
 
 fn load(out: Out<CUmodule>, code: impl FnOnce() -> Result<Code>) -> Result<()> {

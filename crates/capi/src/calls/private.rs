@@ -3,10 +3,10 @@
 //! Its compilers ask for some and carry on without. Its runtime cannot, so when that asks, the user is told which file
 //! holds it and what to do.
 
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::CStr;
 use std::path::{Path, PathBuf};
 
+use cardless_driver::device::file_holding;
 use cardless_driver::log::{self, Level};
 
 use super::prelude::*;
@@ -42,17 +42,8 @@ fn caller() -> Option<PathBuf> {
     let mut frames = [std::ptr::null_mut(); 32];
     // SAFETY: the buffer holds that many addresses.
     let depth = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as i32) } as usize;
-    let own = file_holding(caller as *mut c_void);
-    frames[..depth].iter().filter_map(|&frame| file_holding(frame)).find(|file| Some(file) != own.as_ref())
-}
-
-fn file_holding(address: *mut c_void) -> Option<PathBuf> {
-    // SAFETY: `Dl_info` is plain data, and when `dladdr` succeeds its file name is a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        (libc::dladdr(address, &mut info) != 0)
-            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
-    }
+    let own = file_holding((caller as *const c_void).addr());
+    frames[..depth].iter().filter_map(|&frame| file_holding(frame.addr())).find(|file| Some(file) != own.as_ref())
 }
 
 fn is_loaded(library: &CStr) -> bool {

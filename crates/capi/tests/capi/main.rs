@@ -6,6 +6,7 @@
 mod support;
 
 mod abuse;
+mod capability;
 mod copies;
 mod coverage;
 mod devices;

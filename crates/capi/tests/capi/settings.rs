@@ -60,11 +60,10 @@ fn without_peer_access_only_copies_cross_devices() {
 }
 
 #[test]
-fn an_older_version_and_capability_are_reported_and_lose_nothing() {
-    in_own_process(&[("CARDLESS_DRIVER_VERSION", "11.8"), ("CARDLESS_COMPUTE_CAPABILITY", "7.5")], || {
+fn an_older_version_is_reported_and_loses_nothing() {
+    in_own_process(&[("CARDLESS_DRIVER_VERSION", "11.8")], || {
         start();
-        let mut minor = 0;
-        assert_eq!((get!(cuDriverGetVersion()), get!(cuDeviceComputeCapability(&mut minor, 0)), minor), (11080, 7, 5));
+        assert_eq!(get!(cuDriverGetVersion()), 11080);
         let mut function = null_mut();
         ok!(cuGetProcAddress_v2(c"cuLibraryLoadData".as_ptr(), &mut function, 13000, 0, null_mut()));
         assert_eq!(Some(function.cast_const()), lookup("cuLibraryLoadData"));

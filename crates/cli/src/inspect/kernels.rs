@@ -1,22 +1,15 @@
 //! Finds a file's kernels, and judges each by lowering it as a launch would.
 
-use std::collections::HashSet;
-
-use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
-use cardless_ptx::{LowerOptions, Module, Program};
-use object::read::elf::{ElfFile64, FileHeader, Sym};
-use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use cardless_ptx::fatbin::{self, FatbinError, ImageKind, USUAL_CAPABILITY, cubin};
+use cardless_ptx::{Architecture, LowerOptions, Module, Program, dotted};
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection};
 use serde::Serialize;
 
 use super::Report;
 
-/// The architecture that the devices report by default.
-const DEVICE_SM: u32 = 90;
 /// Where `-rdc=true` puts the images that are linked together.
 const RELOCATABLE_SECTION: &str = "__nv_relfatbin";
-const CUDA_MACHINE: u16 = 190;
-/// The bit of a symbol's `st_other` that marks a kernel in machine code.
-const ENTRY_POINT: u8 = 0x10;
 
 #[derive(Serialize)]
 pub(super) struct Kernel {
@@ -43,16 +36,14 @@ pub(super) fn examine(file: &[u8], report: &mut Report) {
     let elf = ElfFile64::<LittleEndian>::parse(file).ok();
     match fatbin::classify(file) {
         ImageKind::Text => {
-            if let Some(sm) = add_linked(&[file.to_vec()], report).filter(|&sm| sm > DEVICE_SM) {
-                report.problems.push(format!(
-                    "the PTX is for sm_{sm}; run with --compute-capability {}.{}",
-                    sm / 10,
-                    sm % 10
-                ));
+            if let Some(target) = add_linked(&[file.to_vec()], report).filter(|it| !it.has_ptx_for(USUAL_CAPABILITY)) {
+                report
+                    .problems
+                    .push(format!("the PTX is for sm_{target}; run with --compute-capability {}", dotted(target.sm)));
             }
         }
-        _ if elf.as_ref().is_some_and(|elf| elf.elf_header().e_machine(LittleEndian) == CUDA_MACHINE) => {
-            add_without_ptx(file, &FatbinError::NoPtx { sm: DEVICE_SM, newer_ptx: None }, report);
+        _ if cubin::is_cubin(file) => {
+            add_without_ptx(file, &FatbinError::NoPtx { capability: USUAL_CAPABILITY }, report);
         }
         ImageKind::Elf if elf.is_none() => report.problems.push("the file is damaged, or is not 64-bit ELF".into()),
         ImageKind::FatBinary if fatbin::embedded(file).next().is_none() => {
@@ -68,11 +59,14 @@ pub(super) fn examine(file: &[u8], report: &mut Report) {
 /// Adds the kernels of every fat binary in `file`. Those within `relocatable` make one program.
 fn add_images(file: &[u8], relocatable: &[u8], report: &mut Report) {
     let (mut to_link, mut without_ptx) = (Vec::new(), Vec::new());
-    for image in fatbin::embedded(file) {
-        match fatbin::unpack(image, DEVICE_SM) {
+    let images: Vec<_> = fatbin::embedded(file).collect();
+    let (capability, _) = fatbin::choose_capability(&images);
+    report.capability = dotted(capability);
+    for image in images {
+        match fatbin::unpack(image, capability).map(|contents| contents.texts) {
             Ok(texts) if relocatable.as_ptr_range().contains(&image.as_ptr()) => to_link.extend(texts),
             Ok(texts) => _ = add_linked(&texts, report),
-            Err(error @ FatbinError::NoPtx { .. }) => without_ptx.push((image, error)),
+            Err(error @ (FatbinError::NoPtx { .. } | FatbinError::Mismatch(_))) => without_ptx.push((image, error)),
             Err(error) => report.problems.push(error.to_string()),
         }
     }
@@ -83,31 +77,26 @@ fn add_images(file: &[u8], relocatable: &[u8], report: &mut Report) {
     for (image, error) in without_ptx {
         match fatbin::machine_code(image) {
             Some(code) => add_without_ptx(&code, &error, report),
-            None if matches!(error, FatbinError::NoPtx { newer_ptx: Some(_), .. }) => {
-                report.problems.push(error.to_string())
-            }
+            None if matches!(error, FatbinError::Mismatch(_)) => report.problems.push(error.to_string()),
             None => {}
         }
     }
 }
 
 /// Adds the kernels of texts that are linked together, and returns the architecture that they are for.
-fn add_linked(texts: &[Vec<u8>], report: &mut Report) -> Option<u32> {
+fn add_linked(texts: &[Vec<u8>], report: &mut Report) -> Option<Architecture> {
     let program = texts.iter().map(|text| Module::parse(text)).collect::<Result<_, _>>().and_then(Program::link);
     let program = program.map_err(|error| report.problems.push(format!("invalid PTX: {error}"))).ok()?;
     report.kernels.extend(program.kernels().iter().enumerate().map(|(index, kernel)| {
         let problem = program.lower(index, LowerOptions::default()).err().map(|error| error.to_string());
-        Kernel::new(&kernel.name, Some(format!("sm_{}", kernel.header.sm)), problem)
+        Kernel::new(&kernel.name, Some(format!("sm_{}", kernel.header.architecture())), problem)
     }));
-    program.kernels().iter().map(|kernel| kernel.header.sm).max()
+    report.names.extend(program.kernels().iter().map(|kernel| kernel.name.clone()));
+    program.kernels().iter().map(|kernel| kernel.header.architecture()).max()
 }
 
 fn add_without_ptx(machine_code: &[u8], reason: &FatbinError, report: &mut Report) {
-    let Ok(elf) = ElfFile64::<LittleEndian>::parse(machine_code) else {
-        return report.problems.push(reason.to_string());
-    };
-    let known: HashSet<_> = report.kernels.iter().map(|kernel| kernel.name.clone()).collect();
-    let entries = elf.symbols().filter(|symbol| symbol.elf_symbol().st_other() & ENTRY_POINT != 0);
-    let names = entries.filter_map(|symbol| symbol.name().ok()).filter(|name| !known.contains(*name));
-    report.kernels.extend(names.map(|name| Kernel::new(name, None, Some(reason.to_string()))));
+    let Some(names) = cubin::kernels(machine_code) else { return report.problems.push(reason.to_string()) };
+    let new = names.into_iter().filter(|&name| report.names.insert(name.into()));
+    report.kernels.extend(new.map(|name| Kernel::new(name, None, Some(reason.to_string()))));
 }

@@ -2,12 +2,15 @@
 
 mod host;
 mod kernels;
+mod summary;
 
+use std::collections::HashSet;
 use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use cardless_ptx::fatbin;
+use cardless_ptx::fatbin::USUAL_CAPABILITY;
+use cardless_ptx::{dotted, fatbin};
 use serde::Serialize;
 
 use crate::error::{Error, Result};
@@ -19,13 +22,23 @@ pub struct Inspect {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Judge every kernel of a large library too, as --json does
+    #[arg(long)]
+    all: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Report {
     /// How a program or library reaches the CUDA runtime.
     runtime: Option<String>,
+    /// What the devices will report, unless it is set.
+    capability: String,
     kernels: Vec<Kernel>,
+    #[serde(skip)]
+    names: HashSet<String>,
+    /// In the place of the kernels.
+    #[serde(skip)]
+    summary: Option<String>,
     /// What stands in the way of the file as a whole.
     problems: Vec<String>,
 }
@@ -35,9 +48,14 @@ impl Inspect {
     pub fn run(&self) -> Result<ExitCode> {
         let file = fatbin::read_file(&self.file)
             .map_err(|cause| Error::new(format!("cannot read {:?}: {cause}", self.file)))?;
-        let mut report = Report { runtime: None, kernels: Vec::new(), problems: Vec::new() };
+        let mut report = Report { capability: dotted(USUAL_CAPABILITY), ..Report::default() };
         host::examine(&file, &mut report);
-        kernels::examine(&file, &mut report);
+        let images: Vec<_> = fatbin::embedded(&file).collect();
+        if summary::is_large(&images) && !(self.all || self.json) {
+            summary::examine(&images, &mut report);
+        } else {
+            kernels::examine(&file, &mut report);
+        }
 
         let text = if self.json { serde_json::to_string_pretty(&report)? + "\n" } else { report.to_string() };
         crate::print(text.as_bytes())?;
@@ -57,6 +75,10 @@ impl Display for Report {
         if let Some(runtime) = &self.runtime {
             writeln!(f, "runtime: {runtime}")?;
         }
+        if self.capability != dotted(USUAL_CAPABILITY) {
+            writeln!(f, "compute capability: {}, which its PTX is for", self.capability)?;
+        }
+        self.summary.iter().try_for_each(|summary| writeln!(f, "{summary}"))?;
         for Kernel { signature, target, problem, .. } in &self.kernels {
             let verdict = if problem.is_none() { "runs" } else { "FAILS" };
             writeln!(f, "{verdict:6}{:6} {signature}", target.as_deref().unwrap_or("-"))?;
@@ -66,7 +88,7 @@ impl Display for Report {
         }
         self.problems.iter().try_for_each(|problem| writeln!(f, "problem: {problem}"))?;
         match self.kernels.len() {
-            0 if !self.problems.is_empty() => Ok(()),
+            0 if !self.problems.is_empty() || self.summary.is_some() => Ok(()),
             0 => writeln!(f, "no kernels found"),
             all => writeln!(f, "kernels that can run: {} of {all}", self.runnable()),
         }

@@ -23,7 +23,7 @@ pub struct Settings {
     /// Report a lower driver version, such as 11.8
     #[arg(long, value_name = "VERSION")]
     driver_version: Option<String>,
-    /// Report a lower compute capability, such as 7.5
+    /// Be a card of this compute capability, such as 7.5 [default: 9.0, if the program's PTX allows]
     #[arg(long, value_name = "VERSION")]
     compute_capability: Option<String>,
 

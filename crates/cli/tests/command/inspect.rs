@@ -24,7 +24,7 @@ fn ptx_and_fat_binaries_list_their_kernels() {
     let text = [HEADER, SOUND].concat();
     let report = ("runs  sm_90  scale(float*, int)\nkernels that can run: 1 of 1\n".to_owned(), true);
     assert_eq!(inspect(&text, &[]), report);
-    assert_eq!(inspect(fatbin::pack(&[&text]), &[]), report);
+    assert_eq!(inspect(fatbin::pack(&[&text], None), &[]), report);
 }
 
 #[test]
@@ -54,8 +54,16 @@ fn a_kernel_that_cannot_run_says_why() {
 }
 
 #[test]
+fn a_large_library_is_summarised_unless_all_is_asked_for() {
+    let archive = [b"!<arch>\n".to_vec(), fatbin::pack(&[&[HEADER, SOUND].concat()], None).repeat(100)].concat();
+    let (summary, sound) = inspect(&archive, &[]);
+    assert!(sound && summary.starts_with("fat binaries: 100;") && summary.lines().count() == 3, "{summary}");
+    assert!(inspect(&archive, &["--all"]).0.ends_with("kernels that can run: 100 of 100\n"));
+}
+
+#[test]
 fn damaged_files_are_problems() {
-    let image = fatbin::pack(&[&[HEADER, SOUND].concat()]);
+    let image = fatbin::pack(&[&[HEADER, SOUND].concat()], None);
     for contents in [&b""[..], b"hello", b"\x7fELF", &image[..40], [HEADER, ".entry k() { add; }"].concat().as_bytes()]
     {
         let (report, sound) = inspect(contents, &[]);

@@ -89,7 +89,7 @@ fn a_read_only_cache_is_read_and_the_doctor_names_it() {
     set_mode(&cache.kernels(), 0o555);
     assert!(compiles(unprivileged(cache.work())) && cache.entries().is_empty());
     let report = succeed(unprivileged(cache.given_to(cardless())).arg("doctor"));
-    assert!(report.contains("slow    cache      cannot write to"), "{report}");
+    assert!(report.contains("slow    cache      cannot write"), "{report}");
 
     set_mode(&cache.kernels(), 0o755);
     assert!(compiles(cache.work()));
@@ -132,7 +132,11 @@ fn no_code_is_loaded_from_where_another_user_can_write() {
         let cache = Cache::new();
         assert!(compiles(cache.work()));
         set_mode(cache.entries()[0].ancestors().nth(height).unwrap(), mode);
-        assert!(compiles(cache.work()), "{mode:o}, {height} above the entry");
+        if height < 2 {
+            assert!(compiles(cache.work()), "{mode:o}, {height} above the entry");
+        } else {
+            assert!(stderr(&cache.work().output().unwrap()).contains("other users can write to"));
+        }
     }
 }
 

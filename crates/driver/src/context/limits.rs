@@ -76,7 +76,7 @@ impl Context {
 
     pub fn limit(&self, limit: CUlimit) -> Result<usize> {
         match limit {
-            CU_LIMIT_SHMEM_SIZE => Ok(limits::SHARED_PER_BLOCK_OPT_IN as usize),
+            CU_LIMIT_SHMEM_SIZE => Ok(crate::device::Multiprocessor::get().shared_per_block as usize),
             CU_LIMIT_CIG_ENABLED => Ok(0),
             _ => self.preferences().limit(limit).copied(),
         }

@@ -2,15 +2,14 @@
 
 use cardless_abi::*;
 
-use super::{Device, limits};
-use crate::{Driver, Error, Result};
+use super::{Device, Multiprocessor, capability, limits};
+use crate::{Error, Result};
 
 impl Device {
     pub fn attribute(&self, attribute: CUdevice_attribute) -> Result<i32> {
-        let capability = Driver::running().settings.compute_capability;
         let value = match attribute {
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => Some(capability / 10),
-            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => Some(capability % 10),
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => Some(capability() / 10),
+            CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => Some(capability() % 10),
             CU_DEVICE_ATTRIBUTE_PCI_BUS_ID => Some(self.pci_bus() as u32),
             CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID => Some(self.physical as u32),
             CU_DEVICE_ATTRIBUTE_NUMA_ID => return Ok(-1),
@@ -33,15 +32,15 @@ fn launch_limit(attribute: CUdevice_attribute) -> Option<u32> {
         CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y => limits::GRID_SHAPE[1],
         CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => limits::GRID_SHAPE[2],
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => limits::SHARED_PER_BLOCK,
-        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => limits::SHARED_PER_BLOCK_OPT_IN,
-        CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK => limits::SHARED_RESERVED_PER_BLOCK,
-        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => limits::SHARED_PER_MULTIPROCESSOR,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN => Multiprocessor::get().shared_per_block,
+        CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK => Multiprocessor::get().reserved_shared,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR => Multiprocessor::get().shared,
         CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY => limits::CONSTANT_MEMORY,
         CU_DEVICE_ATTRIBUTE_WARP_SIZE => limits::WARP_SIZE,
         CU_DEVICE_ATTRIBUTE_MAX_PITCH => limits::PITCH as u32,
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => limits::MULTIPROCESSORS,
-        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => limits::THREADS_PER_MULTIPROCESSOR,
-        CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => limits::BLOCKS_PER_MULTIPROCESSOR,
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => Multiprocessor::get().threads,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR => Multiprocessor::get().blocks,
         CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK | CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR => {
             limits::REGISTERS_PER_MULTIPROCESSOR
         }

@@ -1,4 +1,4 @@
-//! The H100's limits that decide whether a launch, a copy or an allocation is valid.
+//! The limits that decide whether a launch, a copy or an allocation is valid, and that no capability changes.
 
 pub const WARP_SIZE: u32 = 32;
 pub const THREADS_PER_BLOCK: u32 = 1024;
@@ -6,15 +6,9 @@ pub const BLOCK_SHAPE: [u32; 3] = [1024, 1024, 64];
 pub const GRID_SHAPE: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 
 pub const SHARED_PER_BLOCK: u32 = 48 << 10;
-/// What a kernel may use once it has raised its own limit.
-pub const SHARED_PER_BLOCK_OPT_IN: u32 = 227 << 10;
-pub const SHARED_RESERVED_PER_BLOCK: u32 = 1 << 10;
-pub const SHARED_PER_MULTIPROCESSOR: u32 = 228 << 10;
 pub const CONSTANT_MEMORY: u32 = 64 << 10;
 
 pub const MULTIPROCESSORS: u32 = 132;
-pub const THREADS_PER_MULTIPROCESSOR: u32 = 2048;
-pub const BLOCKS_PER_MULTIPROCESSOR: u32 = 32;
 pub const REGISTERS_PER_MULTIPROCESSOR: u32 = 64 << 10;
 
 pub const PITCH: usize = i32::MAX as usize;

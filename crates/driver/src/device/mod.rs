@@ -1,13 +1,19 @@
 //! Devices: each has a memory budget and a primary context, and describes itself as an H100.
 
 mod attributes;
+mod capability;
 pub mod limits;
+mod program_images;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cardless_abi::*;
 pub use cardless_settings::MAX_DEVICES;
 
+pub(crate) use self::capability::capability_for;
+pub use self::capability::{Multiprocessor, capability};
+pub use self::program_images::file_holding;
+pub(crate) use self::program_images::holder;
 use crate::context::PrimaryContext;
 use crate::memory::MemoryError;
 use crate::{Driver, Error, Result};

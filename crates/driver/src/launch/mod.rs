@@ -13,6 +13,7 @@ use cardless_exec::{Fault, FaultKind, Launch};
 use smallvec::SmallVec;
 
 pub use hints::Hints;
+pub use occupancy::registers_for;
 pub use shape::{LaunchError, Resources, Shape};
 
 use crate::memory::{AddressSpace, MemoryKind};
@@ -40,7 +41,7 @@ impl KernelLaunch {
     pub fn new(function: Arc<Function>, shape: Shape, mut arguments: Arguments) -> Result<Self> {
         let context = function.context();
         context.check()?;
-        shape.check(&function.resources())?;
+        shape.check(&function.resources_for(&shape))?;
         if function.lowered()?.uses_heap {
             context.heap()?;
         }

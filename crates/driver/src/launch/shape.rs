@@ -20,7 +20,10 @@ pub struct Shape {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Resources {
+    /// By its launch bounds.
     pub max_threads: u32,
+    /// Of each thread.
+    pub registers: u32,
     pub required_block: Option<[u32; 3]>,
     pub required_cluster: Option<[u32; 3]>,
     pub large_clusters: bool,
@@ -37,6 +40,8 @@ pub enum LaunchError {
     Block([u32; 3]),
     #[error("a block of {threads} threads is larger than the {limit} that the kernel allows")]
     TooManyThreads { threads: u64, limit: u32 },
+    #[error("a block of {threads} threads with {registers} registers each does not fit: the most is {limit} threads")]
+    TooManyRegisters { threads: u64, registers: u32, limit: u32 },
     #[error("the kernel requires a block of {required:?} threads, not {block:?}")]
     NotTheRequiredBlock { block: [u32; 3], required: [u32; 3] },
     #[error("{bytes} bytes of dynamic shared memory are more than the kernel's limit of {limit}")]
@@ -57,6 +62,7 @@ impl Cause for LaunchError {
             Self::CooperativeTooLarge { .. } => CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
             Self::Cluster { .. } => CUDA_ERROR_INVALID_CLUSTER_SIZE,
             Self::ClustersUnsupported => CUDA_ERROR_NOT_SUPPORTED,
+            Self::TooManyRegisters { .. } => CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
             Self::OtherContext => CUDA_ERROR_INVALID_HANDLE,
             _ => CUDA_ERROR_INVALID_VALUE,
         }
@@ -65,6 +71,7 @@ impl Cause for LaunchError {
     fn help(&self) -> Option<&str> {
         match self {
             Self::SharedMemory { .. } => Some("CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES raises the limit"),
+            Self::TooManyRegisters { .. } => Some("use smaller blocks, or give the kernel __launch_bounds__"),
             Self::CooperativeTooLarge { .. } => Some("size the grid with cuOccupancyMaxActiveBlocksPerMultiprocessor"),
             _ => None,
         }
@@ -97,6 +104,10 @@ impl Shape {
         }
         if shared_bytes > kernel.max_dynamic_shared {
             return Err(LaunchError::SharedMemory { bytes: shared_bytes, limit: kernel.max_dynamic_shared });
+        }
+        let limit = kernel.largest_block();
+        if threads > limit.into() {
+            return Err(LaunchError::TooManyRegisters { threads, registers: kernel.registers, limit });
         }
         if self.is_cooperative {
             let resident = kernel.resident_blocks(threads as u32, shared_bytes as usize) * limits::MULTIPROCESSORS;

@@ -8,9 +8,15 @@ use std::sync::{Arc, OnceLock};
 use cardless_abi::*;
 use cardless_ptx::fatbin::{self, FatbinError, ImageKind};
 use cardless_ptx::ir::{Op, Service};
-use cardless_ptx::{self as ptx, ErrorKind, LowerOptions, Program, Variable, VariableKind};
+use cardless_ptx::{self as ptx, Architecture, ErrorKind, LowerOptions, Program, Variable, VariableKind, dotted};
 
+use super::registers::{self, FEW_REGISTERS};
+use crate::device::{capability_for, holder};
+use crate::launch::registers_for;
 use crate::{Cause, Driver, Error, Result};
+
+/// No kernel of so few statements needs more than the 64 registers with which any block fits.
+const SHORT_KERNEL: usize = 128;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -21,8 +27,23 @@ pub enum LoadError {
     Fatbin(#[from] FatbinError),
     #[error("cannot read {path:?}: {cause}")]
     File { path: PathBuf, cause: io::Error },
-    #[error("the PTX is for sm_{target}, but the device is sm_{device}")]
-    TargetTooNew { target: u32, device: u32 },
+    #[error("{file}: {cause}")]
+    InFile { file: String, cause: Box<LoadError> },
+    #[error(
+        "the PTX is for sm_{target}, which a card of capability {} cannot run; run with `--compute-capability {}`",
+        dotted(*device), dotted(target.sm)
+    )]
+    OtherTarget { target: Architecture, device: u32 },
+}
+
+impl LoadError {
+    /// Errors in PTX have their own line and context.
+    fn in_file(self, file: Option<String>) -> Self {
+        match (self, file) {
+            (cause @ Self::Fatbin(_), Some(file)) => Self::InFile { file, cause: cause.into() },
+            (cause, _) => cause,
+        }
+    }
 }
 
 impl Cause for LoadError {
@@ -33,8 +54,9 @@ impl Cause for LoadError {
                 ErrorKind::UnsupportedVersion => CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
                 _ => CUDA_ERROR_INVALID_PTX,
             },
-            Self::TargetTooNew { .. } => CUDA_ERROR_INVALID_PTX,
-            Self::Fatbin(FatbinError::NoPtx { .. }) => CUDA_ERROR_NO_BINARY_FOR_GPU,
+            Self::InFile { cause, .. } => cause.status(),
+            Self::OtherTarget { .. } => CUDA_ERROR_INVALID_PTX,
+            Self::Fatbin(FatbinError::NoPtx { .. } | FatbinError::Mismatch(_)) => CUDA_ERROR_NO_BINARY_FOR_GPU,
             Self::Fatbin(FatbinError::NoMemory { .. }) => CUDA_ERROR_OUT_OF_MEMORY,
             Self::Fatbin(_) => CUDA_ERROR_INVALID_IMAGE,
             Self::File { cause, .. } if cause.kind() == io::ErrorKind::FileTooLarge => CUDA_ERROR_INVALID_IMAGE,
@@ -48,12 +70,14 @@ impl Cause for LoadError {
 pub struct Code {
     program: Program,
     kernels: Vec<LazyKernel>,
+    max_registers: Option<u32>,
 }
 
 #[derive(Default)]
 struct LazyKernel {
     c_name: OnceLock<CString>,
     lowered: OnceLock<Result<Lowered>>,
+    registers: OnceLock<u32>,
 }
 
 pub(crate) struct Lowered {
@@ -66,13 +90,38 @@ pub(crate) struct Lowered {
 
 impl Code {
     /// Each image is PTX, a fat binary, or an object file with fat binaries in it.
-    pub fn link<'a>(images: impl IntoIterator<Item = &'a [u8]>) -> Result<Self, LoadError> {
-        let mut modules = Vec::new();
-        for image in images {
-            modules.extend(parse(image)?);
-        }
+    pub fn link(images: &[&[u8]]) -> Result<Self, LoadError> {
+        let Parsed { modules, registers, max_registers } = parse(images)?;
         let program = Program::link(modules)?;
-        Ok(Self { kernels: program.kernels().iter().map(|_| LazyKernel::default()).collect(), program })
+        let kernels: Vec<_> = program.kernels().iter().map(|_| LazyKernel::default()).collect();
+        for (index, count) in registers.iter().filter_map(|(name, count)| Some((program.find_kernel(name)?, *count))) {
+            _ = kernels[index].registers.set(count.min(registers::MAX_REGISTERS));
+        }
+        Ok(Self { program, kernels, max_registers })
+    }
+
+    pub fn read(path: &Path) -> Result<Self, LoadError> {
+        Self::link(&[&read_file(path)?]).map_err(|cause| cause.in_file(Some(path.display().to_string())))
+    }
+
+    /// As `CU_JIT_MAX_REGISTERS` does, which changes no machine code.
+    pub fn with_max_registers(self, count: Option<u32>) -> Self {
+        Self { max_registers: count.or(self.max_registers), ..self }
+    }
+
+    /// The registers of each of a kernel's threads. This may run the assembler.
+    pub(super) fn registers(&self, index: usize) -> u32 {
+        let count = |lowered: &Lowered| {
+            registers::count(&self.program.kernels()[index], lowered.kernel.ir(), self.max_registers)
+        };
+        *self.kernels[index].registers.get_or_init(|| self.lowered(index).map_or(FEW_REGISTERS, count))
+    }
+
+    /// Whether a block is sure to fit, however many registers the kernel turns out to have.
+    pub(super) fn surely_fits(&self, index: usize, threads: u32) -> bool {
+        self.kernels[index].registers.get().is_none()
+            && (self.program.footprint(index).statement_count <= SHORT_KERNEL
+                || registers::allowed(&self.program.kernels()[index], self.max_registers) <= registers_for(threads))
     }
 
     pub fn program(&self) -> &Program {
@@ -124,16 +173,32 @@ impl Code {
     }
 }
 
-/// The PTX modules in an image, parsed and checked.
-pub(super) fn parse(image: &[u8]) -> Result<Vec<ptx::Module>, LoadError> {
-    // A lower capability only changes what programs are told: PTX that an H100 runs is never refused.
-    let device = Driver::running().settings.compute_capability.max(90);
-    if fatbin::classify(image) != ImageKind::Text {
-        return fatbin::unpack(image, device)?.iter().map(|text| Ok(ptx::Module::parse(text)?)).collect();
+/// The PTX modules in some images, parsed and checked, with what the images say of registers.
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub modules: Vec<ptx::Module>,
+    registers: Vec<(String, u32)>,
+    pub max_registers: Option<u32>,
+}
+
+pub(super) fn parse(images: &[&[u8]]) -> Result<Parsed, LoadError> {
+    let (device, mut parsed) = (capability_for(images), Parsed::default());
+    for &image in images {
+        if fatbin::classify(image) == ImageKind::Text {
+            parsed.modules.push(ptx::Module::parse(image)?);
+            continue;
+        }
+        let contents = fatbin::unpack(image, device).map_err(|cause| LoadError::from(cause).in_file(holder(image)))?;
+        for text in contents.texts {
+            parsed.modules.push(ptx::Module::parse(&text)?);
+        }
+        parsed.registers.extend(contents.registers);
+        parsed.max_registers = contents.max_registers.into_iter().chain(parsed.max_registers).min();
     }
-    let module = ptx::Module::parse(image)?;
-    let target = module.header().sm;
-    if target <= device { Ok(vec![module]) } else { Err(LoadError::TargetTooNew { target, device }) }
+    match parsed.modules.iter().map(|module| module.header().architecture()).find(|it| !it.has_ptx_for(device)) {
+        Some(target) => Err(LoadError::OtherTarget { target, device }),
+        None => Ok(parsed),
+    }
 }
 
 /// The contents of an image's file.

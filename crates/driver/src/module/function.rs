@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::code::Lowered;
 use super::{Module, Tuning};
 use crate::context::Context;
-use crate::launch::Resources;
+use crate::launch::{Resources, Shape};
 use crate::{Handle, HandleKind, HandleTable, Result};
 
 static FUNCTIONS: HandleTable<Function> = HandleTable::new(HandleKind::Function, CUDA_ERROR_INVALID_HANDLE);
@@ -72,11 +72,23 @@ impl Function {
     }
 
     pub fn resources(&self) -> Resources {
-        self.tuning().resources(self.module.program(), self.index)
+        Resources {
+            registers: self.module.code.registers(self.index),
+            ..self.tuning().resources(self.module.program(), self.index)
+        }
+    }
+
+    /// What it takes to judge one launch, which seldom needs the count of registers.
+    pub(crate) fn resources_for(&self, shape: &Shape) -> Resources {
+        let threads = shape.block.into_iter().fold(1, u32::saturating_mul);
+        if !shape.is_cooperative && self.module.code.surely_fits(self.index, threads) {
+            return self.tuning().resources(self.module.program(), self.index);
+        }
+        self.resources()
     }
 
     pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<i32> {
-        self.tuning().get(self.module.program(), self.index, attribute)
+        self.tuning().get(&self.module.code, self.index, attribute)
     }
 
     pub fn set_attribute(&self, attribute: CUfunction_attribute, value: i32) -> Result<()> {

@@ -146,7 +146,8 @@ impl Kernel {
     }
 
     pub fn attribute(&self, device: &Device, attribute: CUfunction_attribute) -> Result<i32> {
-        self.library.tunings(device)[self.index].lock().get(self.library.program(), self.index, attribute)
+        let tuning = *self.library.tunings(device)[self.index].lock();
+        tuning.get(&self.library.code, self.index, attribute)
     }
 
     pub fn set_attribute(&self, device: &Device, attribute: CUfunction_attribute, value: i32) -> Result<()> {

@@ -23,6 +23,7 @@ struct State {
     modules: Vec<ptx::Module>,
     /// Members of archives, which count only if a symbol is missing without them.
     archived: Vec<ptx::Module>,
+    max_registers: Option<u32>,
     /// Callers point into these until the linker is destroyed.
     outputs: Vec<Box<[u8]>>,
 }
@@ -49,12 +50,18 @@ impl Linker {
         self.options.downcast_ref()
     }
 
+    pub fn limit_registers(&self, count: Option<u32>) {
+        let mut state = self.state.lock();
+        state.max_registers = count.into_iter().chain(state.max_registers).min();
+    }
+
     pub fn add(&self, image: &[u8]) -> Result<()> {
         let is_archive = fatbin::classify(image) == fatbin::ImageKind::Archive;
         if is_archive && is_device_runtime(image) {
             return Ok(());
         }
-        let added = code::parse(image)?;
+        let code::Parsed { modules: added, max_registers, .. } = code::parse(&[image])?;
+        self.limit_registers(max_registers);
         let mut state = self.state.lock();
         if is_archive {
             state.archived.extend(added);
@@ -78,7 +85,8 @@ impl Linker {
             Program::link(modules.clone()).map_err(link_failure)?;
         }
         let texts: Vec<&str> = modules.iter().map(|module| &**module.text()).collect();
-        state.outputs.push(fatbin::pack(&texts).into());
+        let image = fatbin::pack(&texts, state.max_registers);
+        state.outputs.push(image.into());
         Ok(&raw const *state.outputs[state.outputs.len() - 1])
     }
 }

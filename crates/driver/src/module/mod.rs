@@ -4,6 +4,7 @@ mod code;
 mod function;
 mod library;
 mod linker;
+mod registers;
 mod tuning;
 mod variables;
 

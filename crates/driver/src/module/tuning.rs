@@ -3,12 +3,11 @@
 use cardless_abi::*;
 use cardless_ptx::{Program, VariableKind};
 
-use crate::device::limits;
+use super::Code;
+use super::registers::FEW_REGISTERS;
+use crate::device::{Multiprocessor, capability, limits};
 use crate::launch::Resources;
-use crate::{Driver, Error, Result, require};
-
-/// There are no registers to count here. This many never limit a block's size or a multiprocessor's occupancy.
-const REGISTERS: u32 = limits::REGISTERS_PER_MULTIPROCESSOR / limits::THREADS_PER_MULTIPROCESSOR;
+use crate::{Error, Result, require};
 
 /// The attributes that have been set.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +31,7 @@ impl Tuning {
         }
     }
 
+    /// With [`FEW_REGISTERS`], since the true count may be slow to find.
     pub(super) fn resources(&self, program: &Program, index: usize) -> Resources {
         let declared = &program.kernels()[index].tuning;
         let static_shared = program.footprint(index).shared_bytes;
@@ -39,6 +39,7 @@ impl Tuning {
         let cluster = self.cluster.map(Option::unwrap_or_default);
         Resources {
             max_threads: bound.min(limits::THREADS_PER_BLOCK),
+            registers: FEW_REGISTERS,
             required_block: declared.required_threads,
             required_cluster: declared.required_cluster.or((cluster != [0; 3]).then_some(cluster)),
             large_clusters: self.large_clusters.unwrap_or(false),
@@ -49,18 +50,21 @@ impl Tuning {
         }
     }
 
-    pub(super) fn get(&self, program: &Program, index: usize, attribute: CUfunction_attribute) -> Result<i32> {
+    pub(super) fn get(&self, code: &Code, index: usize, attribute: CUfunction_attribute) -> Result<i32> {
+        let program = code.program();
         let (info, resources) = (&program.kernels()[index], self.resources(program, index));
         let cluster = resources.required_cluster.unwrap_or_default();
         let constants = program.variables().iter().filter(|variable| variable.kind == VariableKind::Constant);
         let value = match attribute {
-            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => resources.max_threads,
+            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => {
+                Resources { registers: code.registers(index), ..resources }.largest_block()
+            }
             CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => resources.static_shared,
             CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES => constants.map(|variable| variable.bytes as u32).sum(),
             CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => program.footprint(index).local_bytes,
-            CU_FUNC_ATTRIBUTE_NUM_REGS => info.tuning.max_registers.unwrap_or(u32::MAX).min(REGISTERS),
+            CU_FUNC_ATTRIBUTE_NUM_REGS => code.registers(index),
             CU_FUNC_ATTRIBUTE_PTX_VERSION => info.header.sm,
-            CU_FUNC_ATTRIBUTE_BINARY_VERSION => Driver::running().settings.compute_capability,
+            CU_FUNC_ATTRIBUTE_BINARY_VERSION => capability(),
             CU_FUNC_ATTRIBUTE_CACHE_MODE_CA => 0,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => resources.max_dynamic_shared,
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => return Ok(self.carveout.unwrap_or(-1)),
@@ -88,7 +92,7 @@ impl Tuning {
         };
         match attribute {
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => {
-                let room = limits::SHARED_PER_BLOCK_OPT_IN.saturating_sub(program.footprint(index).shared_bytes);
+                let room = Multiprocessor::get().shared_per_block.saturating_sub(program.footprint(index).shared_bytes);
                 self.max_dynamic_shared = Some(within(0, room as i32)? as u32);
             }
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => self.carveout = Some(within(-1, 100)?),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::error::{ErrorKind, Rejection, Result};
 use crate::syntax::{Parser, Token};
+use crate::{Architecture, Features};
 
 /// A version of the PTX language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,12 +35,12 @@ pub struct Header {
     pub version: Version,
     /// 90 for `sm_90` and `sm_90a`.
     pub sm: u32,
+    pub features: Features,
     /// Compiled with `-G`.
     pub debug: bool,
 }
 
-/// Each architecture, and the version that introduced it. PTX for one after `sm_90` is of use only where it stands in
-/// for a fat binary's machine code, and the driver refuses it anywhere else.
+/// Each architecture, and the version that introduced it.
 const TARGETS: [(&str, u32, Version); 32] = [
     ("10", 10, Version::new(1, 0)),
     ("11", 11, Version::new(1, 0)),
@@ -76,9 +77,13 @@ const TARGETS: [(&str, u32, Version); 32] = [
 ];
 
 impl Header {
+    pub fn architecture(&self) -> Architecture {
+        Architecture { sm: self.sm, features: self.features }
+    }
+
     /// Reads from just after `.version`.
     pub(super) fn read(parser: &mut Parser<'_>) -> Result<Self> {
-        let mut header = Self { version: version(parser)?, sm: 0, debug: false };
+        let mut header = Self { version: version(parser)?, sm: 0, features: Features::Portable, debug: false };
         while parser.eat_dotted("target")? {
             parser.separated(|parser| header.read_target(parser))?;
         }
@@ -102,13 +107,18 @@ impl Header {
             name => {
                 let number = name.strip_prefix("sm_").or(name.strip_prefix("compute_"));
                 let Some(&(_, sm, since)) = TARGETS.iter().find(|target| Some(target.0) == number) else {
-                    let cause = format!("a device of compute capability 9.0 cannot run PTX for `{name}`");
+                    let cause = format!("`{name}` is no known architecture");
                     return Err(Rejection::invalid(offset, cause));
                 };
                 if self.version < since {
                     return Err(Rejection::invalid(offset, format!("`{name}` needs `.version {since}` or later")));
                 }
                 self.sm = sm;
+                self.features = match name.as_bytes() {
+                    [.., b'a'] => Features::Specific,
+                    [.., b'f'] => Features::Family,
+                    _ => Features::Portable,
+                };
             }
         }
         Ok(())

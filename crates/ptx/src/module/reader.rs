@@ -172,7 +172,9 @@ impl<'a> Reader<'a> {
                 tuning.required_cluster = Some(extent(parser)?);
             } else if parser.eat_dotted("maxnreg")? {
                 tuning.max_registers = Some(parser.literal()?);
-            } else if let Token::Dotted("minnctapersm" | "maxnctapersm" | "maxclusterrank") = parser.token() {
+            } else if parser.eat_dotted("minnctapersm")? {
+                tuning.min_blocks = Some(parser.literal()?);
+            } else if let Token::Dotted("maxnctapersm" | "maxclusterrank") = parser.token() {
                 parser.advance()?;
                 parser.literal::<u32>()?;
             } else if let Token::Dotted("explicitcluster" | "blocksareclusters") = parser.token() {

@@ -60,6 +60,8 @@ pub struct Tuning {
     pub max_threads: Option<[u32; 3]>,
     /// `.reqntid`
     pub required_threads: Option<[u32; 3]>,
+    /// `.minnctapersm`
+    pub min_blocks: Option<u32>,
     /// `.maxnreg`
     pub max_registers: Option<u32>,
     /// `.reqnctapercluster`

@@ -35,7 +35,7 @@ fn image(entries: &[Vec<u8>]) -> Vec<u8> {
 }
 
 fn texts(image: &[u8], sm: u32) -> Vec<String> {
-    fatbin::unpack(image, sm).unwrap().into_iter().map(|text| String::from_utf8(text).unwrap()).collect()
+    fatbin::unpack(image, sm).unwrap().texts.into_iter().map(|text| String::from_utf8(text).unwrap()).collect()
 }
 
 fn sample_text() -> String {
@@ -44,7 +44,7 @@ fn sample_text() -> String {
 
 pub fn samples() -> Vec<Vec<u8>> {
     [0, LZ4, ZSTD]
-        .map(|flags| image(&[entry(MACHINE_CODE, 90, 0, "code"), entry(PTX, 75, flags, &sample_text())]))
+        .map(|flags| image(&[entry(MACHINE_CODE, 75, 0, "code"), entry(PTX, 75, flags, &sample_text())]))
         .into()
 }
 
@@ -61,9 +61,10 @@ fn unpacks_plain_lz4_and_zstd() {
 fn takes_the_newest_architecture_that_the_device_has() {
     let entries = [(75, 0, "75"), (90, ARCHITECTURE_SPECIFIC, "90a"), (90, 0, "90"), (120, 0, "120")];
     let image = image(&entries.map(|(sm, flags, text)| entry(PTX, sm, flags, text)));
-    assert_eq!(texts(&image, 90), ["90"]);
+    assert_eq!(texts(&image, 90), ["90a"]);
     assert_eq!(texts(&image, 86), ["75"]);
-    assert_eq!(fatbin::unpack(&image, 70), Err(FatbinError::NoPtx { sm: 70, newer_ptx: Some(75) }));
+    assert_eq!(texts(&image, 100), ["90"]);
+    assert!(matches!(fatbin::unpack(&image, 70), Err(FatbinError::Mismatch(_))));
 }
 
 #[test]
@@ -74,13 +75,14 @@ fn an_image_without_ptx_names_the_flag_to_add() {
 
 #[test]
 fn packed_modules_come_back_in_order() {
-    assert_eq!(texts(&fatbin::pack(&["first", "8 bytes!"]), 50), ["first", "8 bytes!"]);
+    assert_eq!(texts(&fatbin::pack(&["first", "8 bytes!"], None), 50), ["first", "8 bytes!"]);
+    assert_eq!(fatbin::unpack(&fatbin::pack(&["a"], Some(40)), 90).unwrap().max_registers, Some(40));
 }
 
 #[test]
 fn finds_images_inside_an_archive() {
     let decoy = &samples()[0][..6];
-    let archive = [b"!<arch>\n", decoy, &fatbin::pack(&["a"]), b"xy", &fatbin::pack(&["b"])].concat();
+    let archive = [b"!<arch>\n", decoy, &fatbin::pack(&["a"], None), b"xy", &fatbin::pack(&["b"], None)].concat();
     assert_eq!(fatbin::embedded(&archive).count(), 2);
     assert_eq!(texts(&archive, 90), ["a", "b"]);
 }
@@ -97,8 +99,18 @@ fn refuses_sizes_that_lie() {
 }
 
 #[test]
-fn newer_ptx_stands_in_for_machine_code_that_the_device_would_run() {
-    let image = image(&[entry(2, 90, 0, "code"), entry(1, 120, 0, "newest"), entry(1, 100, 0, "newer")]);
-    assert_eq!(fatbin::unpack(&image, 90), Ok(vec![b"newer".to_vec()]));
-    assert_eq!(fatbin::unpack(&image, 86), Err(FatbinError::NoPtx { sm: 86, newer_ptx: Some(100) }));
+fn only_the_ptx_of_what_the_card_would_run_stands_in_for_it() {
+    let newer = image(&[entry(MACHINE_CODE, 90, 0, "code"), entry(PTX, 120, 0, "120")]);
+    let older =
+        image(&[entry(MACHINE_CODE, 80, 0, "code"), entry(MACHINE_CODE, 90, 0, "code"), entry(PTX, 80, 0, "80")]);
+    let portable = image(&[entry(MACHINE_CODE, 90, ARCHITECTURE_SPECIFIC, "code"), entry(PTX, 90, 0, "90")]);
+    for (image, capability, dotted) in [(&newer, 120, "12.0"), (&older, 80, "8.0"), (&portable, 120, "12.0")] {
+        let refusal = fatbin::unpack(image, 90).unwrap_err().to_string();
+        assert!(refusal.contains(&format!("--compute-capability {dotted}")), "{refusal}");
+        assert_eq!(fatbin::choose_capability(&[image]), (capability, Some(0)));
+        assert_eq!(texts(image, capability).len(), 1);
+    }
+    let (usual, no_ptx) = (&samples()[0], image(&[entry(MACHINE_CODE, 90, 0, "code")]));
+    assert_eq!(fatbin::choose_capability(&[usual, &no_ptx]), (90, None));
+    assert_eq!(fatbin::choose_capability(&[usual, &older, &newer]), (120, Some(1)));
 }
