@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::sync::OnceLock;
 use std::time::Instant;
 
-use crate::check::{Checker, Footprint, LaunchMonitor};
+use crate::check::{CheckedLaunch, Checker, Footprint};
 use crate::launch::{Pool, Run};
+use crate::observe::LaunchObserver;
 use crate::stats::Stats;
 use crate::{Fault, InstructionSet, Launch, Settings};
 
@@ -44,16 +45,14 @@ impl Executor {
 
     /// Runs a kernel to its end or its first fault: on the calling thread, with help if the launch is large.
     pub fn run(&self, launch: &Launch<'_>) -> Result<(), Fault> {
-        self.run_monitored(launch, self.monitor(launch)?.as_deref())
+        self.run_observed(launch).0
     }
 
     /// As [`run`](Self::run), and also gives the memory that the kernel touched, if the checker is on.
     pub fn run_observed(&self, launch: &Launch<'_>) -> (Result<(), Fault>, Footprint) {
-        let monitor = match self.monitor(launch) {
-            Ok(monitor) => monitor,
-            Err(fault) => return (Err(fault), Footprint::default()),
-        };
-        (self.run_monitored(launch, monitor.as_deref()), monitor.map(|monitor| monitor.footprint()).unwrap_or_default())
+        let Some(checker) = self.checker() else { return (self.run_under(launch, None), Footprint::default()) };
+        let checked = Box::new(CheckedLaunch::new(checker, launch, self.instruction_set));
+        (checked.finish(self.run_under(launch, Some(&*checked))), checked.footprint())
     }
 
     /// The checker, if [`Settings::check`] turned it on.
@@ -61,22 +60,14 @@ impl Executor {
         self.checker.as_ref()
     }
 
-    fn monitor<'a>(&'a self, launch: &'a Launch<'a>) -> Result<Option<Box<LaunchMonitor<'a>>>, Fault> {
-        let Some(checker) = self.checker() else { return Ok(None) };
-        Ok(Some(Box::new(LaunchMonitor::new(checker, launch, launch.kernel.interpreted().sites()))))
-    }
-
-    fn run_monitored(&self, launch: &Launch<'_>, monitor: Option<&LaunchMonitor<'_>>) -> Result<(), Fault> {
+    fn run_under(&self, launch: &Launch<'_>, observer: Option<&dyn LaunchObserver>) -> Result<(), Fault> {
         let started = self.settings.stats.then(Instant::now);
-        let run = Run::new(self, launch, monitor);
+        let run = Run::new(self, launch, observer);
         let result = run.complete();
         if let Some(started) = started {
             self.stats.record(launch.kernel, started.elapsed(), run.engines());
         }
-        match monitor {
-            Some(monitor) => monitor.finish(result),
-            None => result,
-        }
+        result
     }
 
     /// Calls `task` with each index below `count`, on the calling thread and any idle workers.

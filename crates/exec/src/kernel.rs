@@ -17,6 +17,7 @@ pub struct Kernel {
     instruction_count: OnceLock<usize>,
     interpreted: OnceLock<interp::Program>,
     pub(crate) compiled: jit::Translations,
+    pub(crate) checked: OnceLock<crate::check::Sites>,
     /// From the last launch of several blocks; 0 before that.
     nanos_per_warp: AtomicU64,
 }
@@ -29,6 +30,7 @@ impl Kernel {
             instruction_count: OnceLock::new(),
             interpreted: OnceLock::new(),
             compiled: jit::Translations::default(),
+            checked: OnceLock::new(),
             nanos_per_warp: AtomicU64::new(0),
         }
     }

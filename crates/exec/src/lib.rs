@@ -14,6 +14,7 @@ mod kernel;
 mod lanes;
 mod launch;
 mod memory;
+mod observe;
 mod services;
 mod stats;
 pub mod texture;

@@ -1,15 +1,17 @@
 //! Checks a warp's memory access: its bounds, whether what it reads was written, and whether it races.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use cardless_ptx::ir::{Order, Scope, Space, window};
 
-use super::launch::Site;
+use super::launch::Shadowed;
+use super::monitor::{CACHED_ALLOCATIONS, Monitor};
 use super::problem::Problem;
 use super::races::{RaceCheck, flags_of};
 use super::shadow::PAGE_BYTES;
+use super::site::Site;
 use super::sparse::WrittenBytes;
-use super::watch::{CACHED_ALLOCATIONS, Watch};
 use crate::lanes::{LaneMask, Lanes};
 use crate::{Launch, Operation};
 
@@ -77,29 +79,37 @@ impl Group {
     }
 }
 
-impl Watch<'_, '_> {
+type Store<'s> = &'s mut dyn FnMut(LaneMask) -> LaneMask;
+
+impl Monitor<'_> {
     /// Checks an access that would not fault on the card, and gives the lanes that read bytes that nothing wrote.
-    ///
-    /// `perform` is called once for each lane of a store, at a moment when no other thread checks the same bytes. It
-    /// stores that lane's value, and says whether that changed them.
-    #[inline(always)]
-    pub(crate) fn access(
+    pub(super) fn check_access(
         &mut self,
+        site: Site,
         lanes: LaneMask,
         addresses: &Lanes,
-        perform: impl FnMut(usize) -> bool,
+        store: Store<'_>,
     ) -> LaneMask {
-        self.access_as(self.monitor.sites[self.site as usize], lanes, addresses, perform)
+        #[cfg(target_arch = "x86_64")]
+        if self.launch.vectorised {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
+            fn with_avx2(
+                own: &mut Monitor<'_>,
+                site: Site,
+                lanes: LaneMask,
+                addresses: &Lanes,
+                store: Store<'_>,
+            ) -> LaneMask {
+                own.check_groups(site, lanes, addresses, store)
+            }
+            // SAFETY: `vectorised` says that the processor has these features.
+            return unsafe { with_avx2(self, site, lanes, addresses, store) };
+        }
+        self.check_groups(site, lanes, addresses, store)
     }
 
     #[inline(always)]
-    pub(super) fn access_as(
-        &mut self,
-        mut site: Site,
-        lanes: LaneMask,
-        addresses: &Lanes,
-        mut perform: impl FnMut(usize) -> bool,
-    ) -> LaneMask {
+    fn check_groups(&mut self, mut site: Site, lanes: LaneMask, addresses: &Lanes, store: Store<'_>) -> LaneMask {
         if site.operation == Operation::Write && self.resets_own_flag(lanes, addresses) {
             site.order = Order::Relaxed;
         }
@@ -110,7 +120,7 @@ impl Watch<'_, '_> {
         while !rest.is_empty() {
             let lane = rest.first();
             let space = Space::of_generic(addresses[lane]).0;
-            if let Some(checked) = self.check_group(&site, space, rest, addresses, &mut perform, &mut unwritten) {
+            if let Some(checked) = self.check_group(&site, space, rest, addresses, store, &mut unwritten) {
                 rest -= checked;
                 continue;
             }
@@ -118,7 +128,7 @@ impl Watch<'_, '_> {
                 self.report_stray(lane, addresses[lane]);
             }
             if site.operation == Operation::Write {
-                perform(lane);
+                store(LaneMask::only(lane));
             }
             rest -= LaneMask::only(lane);
         }
@@ -133,32 +143,32 @@ impl Watch<'_, '_> {
         space: Space,
         lanes: LaneMask,
         addresses: &Lanes,
-        perform: &mut impl FnMut(usize) -> bool,
+        store: Store<'_>,
         unwritten: &mut LaneMask,
     ) -> Option<LaneMask> {
-        let (monitor, address, now) = (self.monitor, addresses[lanes.first()], self.moment(0));
+        let (launch, address, now) = (self.launch, addresses[lanes.first()], self.moment(0));
         let block = &mut *self.block;
         let mut locked = None;
         let group;
         let (page, written, origin) = match space {
             Space::Shared => {
-                let (_, array) = shared_arrays(monitor.launch).find(|(_, array)| array.contains(&address))?;
+                let (_, array) = shared_arrays(launch.launch).find(|(_, array)| array.contains(&address))?;
                 group = Group::gather(lanes, addresses, site.bytes.into(), array)?;
                 let page = &mut block.shared_pages[((address - window::SHARED) / PAGE_BYTES) as usize];
                 (page, Some(&block.shared_written), window::SHARED)
             }
             Space::Global => {
-                let cached = &mut block.allocations[self.site as usize % CACHED_ALLOCATIONS];
+                let cached = &mut self.allocations[site.location.site.index() % CACHED_ALLOCATIONS];
                 if !cached.as_ref().is_some_and(|it| it.entry.range().contains(&address) && !it.entry.is_freed()) {
-                    *cached = monitor.watch(address);
+                    *cached = launch.shadow_of(address);
                 }
-                let watched = cached.as_deref()?;
-                block.listens_to_host |= watched.entry.written.is_none();
-                group = Group::gather(lanes, addresses, site.bytes.into(), watched.entry.range())?;
+                let shadowed = cached.as_deref()?;
+                block.listens_to_host |= shadowed.entry.written.is_none();
+                group = Group::gather(lanes, addresses, site.bytes.into(), shadowed.entry.range())?;
                 (
-                    &mut **locked.insert(watched.page(address).lock()),
-                    watched.entry.written.as_deref(),
-                    watched.entry.range().start,
+                    &mut **locked.insert(shadowed.page(address).lock()),
+                    shadowed.entry.written.as_deref(),
+                    shadowed.entry.range().start,
                 )
             }
             _ => return None,
@@ -167,15 +177,15 @@ impl Watch<'_, '_> {
             *unwritten |= group.track_writes(site, addresses, written, origin);
         }
         let mut check = RaceCheck {
-            monitor,
+            launch,
             order: &block.order,
-            echoes: &mut block.echoes,
-            accessor: monitor.layout.accessor(now, block.order.floor, self.site, flags_of(site, space)),
+            silent_stores: &mut block.silent_stores,
+            accessor: launch.layout.accessor(now, block.order.floor, site.location.site, flags_of(site, space)),
             site,
             space,
             races: Vec::new(),
         };
-        check.run(page, group.lanes, addresses, perform);
+        check.run(page, group.lanes, addresses, store);
         let races = check.races;
         drop(locked);
         races.into_iter().for_each(|(lane, race)| self.report(lane, Problem::Race(race)));
@@ -183,9 +193,9 @@ impl Watch<'_, '_> {
     }
 
     /// Reports an access to no live allocation, shared array or stack frame.
-    pub(crate) fn report_stray(&mut self, lane: usize, address: u64) {
-        let last = address.wrapping_add(u64::from(self.monitor.sites[self.site as usize].bytes.max(1)) - 1);
-        let problem = match self.monitor.entry_at(address) {
+    pub(super) fn report_stray(&mut self, lane: usize, address: u64) {
+        let last = address.wrapping_add(u64::from(self.site().bytes.max(1)) - 1);
+        let problem = match self.launch.entry_at(address) {
             Some(entry) if entry.is_freed() => Problem::UseAfterFree { address },
             Some(entry) if entry.range().contains(&last) => Problem::Forbidden { address },
             _ => Problem::OutOfBounds { address },
@@ -193,38 +203,21 @@ impl Watch<'_, '_> {
         self.report(lane, problem);
     }
 
-    /// A bit for each of the `bytes` at `address`, which a lane has just read, that nothing wrote.
-    pub(crate) fn unwritten_bytes(&self, address: u64, bytes: u32) -> u32 {
-        let lacks = |written: &WrittenBytes, start: u64| {
-            (0..u64::from(bytes))
-                .filter(|byte| !written.has_all(start + byte..start + byte + 1))
-                .map(|byte| 1 << byte)
-                .sum()
-        };
-        match Space::of_generic(address) {
-            (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
-            _ => self
-                .monitor
-                .entry_at(address)
-                .and_then(|entry| Some(lacks(entry.written.as_ref()?, address - entry.range().start)))
-                .unwrap_or(0),
-        }
-    }
-
-    /// A store has put a copy of an unwritten byte at a global address.
-    pub(crate) fn unwrite(&self, address: u64) {
-        self.monitor.checker.allocations.read().mark(address..address + 1, false);
+    /// The live allocation that holds `address`.
+    pub(super) fn cached_allocation(&self, address: u64) -> Option<Arc<Shadowed>> {
+        let cached = self.allocations[self.at.location.site.index() % CACHED_ALLOCATIONS].as_ref();
+        cached.filter(|it| it.entry.range().contains(&address)).cloned().or_else(|| self.launch.shadow_of(address))
     }
 
     /// After a volatile or atomic read.
-    pub(crate) fn acquire(&mut self, lanes: LaneMask, addresses: &Lanes) {
-        let (site, releases) = (&self.monitor.sites[self.site as usize], &self.monitor.releases);
-        if self.monitor.has_fences {
+    pub(super) fn acquire(&mut self, addresses: &Lanes) {
+        let (site, lanes, releases) = (self.site(), self.at.lanes, &self.launch.releases);
+        if self.launch.sites.have_fences {
             let is_counter = site.uses_old_value && !site.compares;
             self.block.has_waited |= is_counter && reaches_other_blocks(site, addresses[lanes.first()]);
             if self.block.polled.len() < MAX_POLLED {
                 for lane in lanes {
-                    *self.block.polled.entry((self.warp, addresses[lane])).or_default() |= LaneMask::only(lane);
+                    *self.block.polled.entry((self.at.warp, addresses[lane])).or_default() |= LaneMask::only(lane);
                 }
             }
         }
@@ -232,21 +225,21 @@ impl Watch<'_, '_> {
             for lane in lanes {
                 let launch = reaches_other_blocks(site, addresses[lane]).then_some(releases);
                 let channel = self.channel(addresses[lane]);
-                self.block.order.acquire(self.warp, lane, channel, launch);
+                self.block.order.acquire(self.at.warp, lane, channel, launch);
             }
         }
     }
 
     fn release(&mut self, site: &Site, lanes: LaneMask, addresses: &Lanes) {
-        if matches!(site.order, Order::Release | Order::AcquireRelease | Order::Sequential) {
-            self.block.order.fence_for_one_access(self.warp, lanes, site.scope);
+        if site.releases() {
+            self.block.order.fence_for_one_access(self.at.warp, lanes, site.scope);
         }
-        if self.block.order.may_release(self.warp) {
+        if self.block.order.may_release(self.at.warp) {
             for lane in lanes {
-                self.block.grid_barriers += u64::from(self.monitor.is_grid_barrier(addresses[lane]));
-                let launch = reaches_other_blocks(site, addresses[lane]).then_some(&self.monitor.releases);
+                self.block.grid_barriers += u64::from(self.launch.is_grid_barrier(addresses[lane]));
+                let launch = reaches_other_blocks(site, addresses[lane]).then_some(&self.launch.releases);
                 let channel = self.channel(addresses[lane]);
-                self.block.order.release(self.warp, lane, channel, launch);
+                self.block.order.release(self.at.warp, lane, channel, launch);
             }
         }
     }
@@ -254,7 +247,7 @@ impl Watch<'_, '_> {
     /// Where what is released at `address` is kept. Rounds of the grid's barrier alternate between two places, so
     /// that a block which is slow to see the end of one learns nothing from those that have reached the next.
     fn channel(&self, address: u64) -> u64 {
-        address + if self.monitor.is_grid_barrier(address) { self.block.grid_barriers % 2 } else { 0 }
+        address + if self.launch.is_grid_barrier(address) { self.block.grid_barriers % 2 } else { 0 }
     }
 
     /// Whether this is a plain store to a lock or counter that the thread has polled, with a fence: the usual way
@@ -263,10 +256,10 @@ impl Watch<'_, '_> {
     fn resets_own_flag(&self, lanes: LaneMask, addresses: &Lanes) -> bool {
         let polled = &self.block.polled;
         let is_own_flag = |lane| {
-            self.block.order.has_fenced(self.warp, lane)
-                && polled.get(&(self.warp, addresses[lane])).is_some_and(|pollers| pollers.contains(lane))
+            self.block.order.has_fenced(self.at.warp, lane)
+                && polled.get(&(self.at.warp, addresses[lane])).is_some_and(|pollers| pollers.contains(lane))
         };
-        !polled.is_empty() && !self.monitor.sites[self.site as usize].is_strong() && lanes.into_iter().all(is_own_flag)
+        !polled.is_empty() && !self.site().is_strong() && lanes.into_iter().all(is_own_flag)
     }
 }
 

@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cardless_ptx::ir::{self, Location};
+use cardless_ptx::ir::{self, Location, SiteId};
 use rustc_hash::FxHashMap;
 
 use super::Place;
-use super::launch::LaunchMonitor;
+use super::launch::CheckedLaunch;
 use super::shadow::Stamp;
 use super::sparse::push_range;
 
@@ -93,17 +93,17 @@ impl PartialEq for Sources {
 
 impl Eq for Sources {}
 
-impl LaunchMonitor<'_> {
+impl CheckedLaunch<'_> {
     pub(crate) fn footprint(&self) -> Footprint {
-        let span = |site: u32, writes, bytes| Span { bytes, writes, location: self.sites[site as usize].location };
+        let span = |site: SiteId, writes, bytes| Span { bytes, writes, location: self.sites[site].location };
         let (mut lists, mut spans) = (<[Vec<Range<u64>>; 4]>::default(), Vec::new());
         for (texels, &site) in self.texture_reads.lock().iter() {
             lists[0].push(texels.clone());
             spans.push(span(site, false, texels.clone()));
         }
-        for watched in self.watched.lock().values() {
-            let mut by_site = FxHashMap::<u32, Span>::default();
-            watched.for_each_run(self.layout, |bytes, stamp| {
+        for shadowed in self.shadowed.lock().values() {
+            let mut by_site = FxHashMap::<SiteId, Span>::default();
+            shadowed.for_each_run(self.layout, |bytes, stamp| {
                 let (site, writes) = (self.layout.site(stamp), stamp.is(Stamp::WRITES));
                 let known = &mut by_site.entry(site).or_insert_with(|| span(site, writes, bytes.clone())).bytes;
                 *known = known.start.min(bytes.start)..known.end.max(bytes.end);

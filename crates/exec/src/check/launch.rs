@@ -4,51 +4,31 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use cardless_ptx::ir::{Location, Order, Scope};
+use cardless_ptx::ir::SiteId;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::allocations::{Entry, History};
 use super::footprint::Flags;
+use super::monitor::Monitor;
 use super::order::Releases;
 use super::shadow::{PAGE_BYTES, Page, Stamp, StampLayout};
+use super::site::Sites;
 use super::sparse::Sparse;
 use super::{Allocation, Checker, Contents, Origin};
-use crate::{Fault, Launch, Operation};
+use crate::observe::{LaunchObserver, Observer};
+use crate::{Fault, InstructionSet, Launch};
 
 /// How long a launch goes on after an access that would have ended it on the card, to find and count more bugs.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// An instruction. All but `location` is about memory accesses.
-#[derive(Clone, Copy)]
-pub(crate) struct Site {
-    pub(crate) location: Location,
-    pub(crate) operation: Operation,
-    /// 0 where it depends on a texture.
-    pub(crate) bytes: u32,
-    pub(crate) order: Order,
-    pub(crate) scope: Scope,
-    pub(crate) compares: bool,
-    /// Whether it is a fence, or has one.
-    pub(crate) fences: bool,
-    /// Whether the thread gets, or the new value depends on, what was there.
-    pub(crate) uses_old_value: bool,
-}
-
-impl Site {
-    #[inline]
-    pub(super) fn is_strong(&self) -> bool {
-        self.operation == Operation::Atomic || self.order.is_strong()
-    }
-}
-
 /// An allocation, with its shadow for this launch.
-pub(super) struct Watched {
+pub(super) struct Shadowed {
     pub(super) entry: Entry,
     pages: Sparse<Mutex<Page>>,
 }
 
-impl Watched {
+impl Shadowed {
     #[inline]
     pub(super) fn page(&self, address: u64) -> &Mutex<Page> {
         self.pages.get_or_make(address / PAGE_BYTES - self.entry.range().start / PAGE_BYTES)
@@ -63,35 +43,36 @@ impl Watched {
     }
 }
 
-pub(crate) struct LaunchMonitor<'a> {
-    pub(crate) checker: &'a Checker,
+pub(crate) struct CheckedLaunch<'a> {
+    pub(super) checker: &'a Checker,
     pub(super) launch: &'a Launch<'a>,
-    pub(super) sites: &'a [Site],
+    pub(super) sites: &'a Sites,
+    pub(super) vectorised: bool,
     pub(super) layout: StampLayout,
     pub(super) releases: Releases,
     /// By the allocation's start and serial number.
-    pub(super) watched: Mutex<FxHashMap<(u64, u64), Arc<Watched>>>,
+    pub(super) shadowed: Mutex<FxHashMap<(u64, u64), Arc<Shadowed>>>,
     /// Whole textures, each with a site that sampled it.
-    pub(super) texture_reads: Mutex<FxHashMap<Range<u64>, u32>>,
+    pub(super) texture_reads: Mutex<FxHashMap<Range<u64>, SiteId>>,
     pub(super) flags: Mutex<Flags>,
-    pub(super) has_fences: bool,
     /// How often each bug has happened, by its key in the journal.
     pub(super) counts: Mutex<FxHashMap<u64, u64>>,
     deferred: OnceLock<(Fault, Instant)>,
 }
 
-impl<'a> LaunchMonitor<'a> {
-    pub(crate) fn new(checker: &'a Checker, launch: &'a Launch<'a>, sites: &'a [Site]) -> Self {
+impl<'a> CheckedLaunch<'a> {
+    pub(crate) fn new(checker: &'a Checker, launch: &'a Launch<'a>, instructions: InstructionSet) -> Self {
+        let sites = launch.kernel.checked.get_or_init(|| Sites::of(launch.kernel.ir()));
         Self {
             checker,
             launch,
             sites,
-            layout: StampLayout::new(launch.block_count(), launch.threads_per_block(), sites.len()),
+            vectorised: instructions >= InstructionSet::Avx2,
+            layout: StampLayout::new(launch.block_count(), launch.threads_per_block(), sites.count()),
             releases: Releases::default(),
-            watched: Mutex::default(),
+            shadowed: Mutex::default(),
             texture_reads: Mutex::default(),
             flags: Mutex::default(),
-            has_fences: sites.iter().any(|site| site.fences),
             counts: Mutex::default(),
             deferred: OnceLock::new(),
         }
@@ -103,14 +84,14 @@ impl<'a> LaunchMonitor<'a> {
     }
 
     /// The live allocation that holds `address`.
-    pub(super) fn watch(&self, address: u64) -> Option<Arc<Watched>> {
+    pub(super) fn shadow_of(&self, address: u64) -> Option<Arc<Shadowed>> {
         let entry = self.entry_at(address).filter(|entry| !entry.is_freed())?;
         let range = entry.range();
-        let mut watched = self.watched.lock();
-        let watched = watched.entry((range.start, entry.history.serial)).or_insert_with(|| {
-            Arc::new(Watched { entry, pages: Sparse::new(range.end.div_ceil(PAGE_BYTES) - range.start / PAGE_BYTES) })
+        let mut shadowed = self.shadowed.lock();
+        let shadowed = shadowed.entry((range.start, entry.history.serial)).or_insert_with(|| {
+            Arc::new(Shadowed { entry, pages: Sparse::new(range.end.div_ceil(PAGE_BYTES) - range.start / PAGE_BYTES) })
         });
-        Some(Arc::clone(watched))
+        Some(Arc::clone(shadowed))
     }
 
     pub(super) fn entry_at(&self, address: u64) -> Option<Entry> {
@@ -128,13 +109,8 @@ impl<'a> LaunchMonitor<'a> {
     }
 
     /// The launch will end with this fault, unless an earlier one was deferred.
-    pub(crate) fn defer(&self, fault: impl FnOnce() -> Fault) {
-        self.deferred.get_or_init(|| (fault(), Instant::now()));
-    }
-
-    /// With its bad loads reading zero, a kernel may never end by itself.
-    pub(crate) fn is_out_of_grace(&self) -> bool {
-        self.deferred.get().is_some_and(|(_, since)| since.elapsed() > GRACE)
+    pub(super) fn defer(&self, fault: &Fault) {
+        self.deferred.get_or_init(|| (fault.clone(), Instant::now()));
     }
 
     /// Writes the counts, reports the fault if there is one, and gives the launch's outcome.
@@ -146,5 +122,16 @@ impl<'a> LaunchMonitor<'a> {
             self.report_fault(fault);
         }
         self.deferred.get().map_or(outcome, |(fault, _)| Err(fault.clone()))
+    }
+}
+
+impl LaunchObserver for CheckedLaunch<'_> {
+    fn observer(&self) -> Box<dyn Observer + '_> {
+        Box::new(Monitor::new(self))
+    }
+
+    /// With its bad loads reading zero, a kernel may never end by itself.
+    fn has_seen_enough(&self) -> bool {
+        self.deferred.get().is_some_and(|(_, since)| since.elapsed() > GRACE)
     }
 }

@@ -1,22 +1,24 @@
 //! The checker: finds the memory errors and races that a card hides.
 //!
 //! The driver tells the [`Checker`] about allocations and copies, and reports through it what it finds itself. During
-//! a launch, the interpreter shows every access and every synchronisation to a `Watch`.
+//! a launch, a `Monitor` on each host thread observes every access and every synchronisation.
 
 mod access;
 mod allocations;
 mod clock;
-mod echo;
 mod footprint;
 mod launch;
+mod monitor;
 mod order;
 mod origin;
 mod problem;
 mod races;
 mod shadow;
+mod silent;
+mod site;
 mod sparse;
 mod texture;
-mod watch;
+mod undefined;
 
 use std::hash::Hash;
 use std::path::Path;
@@ -29,10 +31,9 @@ use parking_lot::RwLock;
 use self::allocations::Table;
 pub use self::allocations::{Allocation, Contents};
 pub use self::footprint::Footprint;
-pub(crate) use self::launch::{LaunchMonitor, Site};
+pub(crate) use self::launch::CheckedLaunch;
 pub use self::origin::Origin;
-pub(crate) use self::problem::{Problem, UnwrittenRead};
-pub(crate) use self::watch::{BlockMonitor, Watch};
+pub(crate) use self::site::Sites;
 
 /// What the checker knows about a process. Addresses are device addresses.
 pub struct Checker {
@@ -47,11 +48,11 @@ impl Checker {
         Self { allocations: RwLock::default(), journal: Journal::new(folder), activity: AtomicU64::new(0) }
     }
 
-    pub(crate) fn note_activity(&self) {
+    fn note_activity(&self) {
         self.activity.fetch_add(1, Relaxed);
     }
 
-    pub(crate) fn activity(&self) -> u64 {
+    fn activity(&self) -> u64 {
         self.activity.load(Relaxed)
     }
 

@@ -3,15 +3,17 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
-use cardless_ptx::ir::{self, Location, Order, Scope, Space, WARP_SIZE};
+use cardless_ptx::ir::{self, Location, Order, Scope, SiteId, Space, WARP_SIZE};
 
 use super::access::shared_arrays;
 use super::allocations::distance;
-use super::launch::{LaunchMonitor, Site};
+use super::launch::CheckedLaunch;
 use super::order::Moment;
 use super::races::Race;
+use super::site::Site;
 use super::{Finding, Kind, Place};
 use crate::fault::space_name;
+use crate::observe::Undefined;
 use crate::texture::Concern;
 use crate::{Fault, FaultKind, Operation, SourceLine};
 use cardless_report::key_of;
@@ -23,7 +25,7 @@ const MAX_SOURCE_BYTES: u64 = 1 << 26;
 const MAX_LINE_CHARS: usize = 200;
 
 /// Addresses are generic.
-pub(crate) enum Problem {
+pub(super) enum Problem {
     OutOfBounds {
         address: u64,
     },
@@ -37,7 +39,7 @@ pub(crate) enum Problem {
     UseAfterFree {
         address: u64,
     },
-    Uninitialised(UnwrittenRead),
+    Undefined(Undefined),
     Race(Race),
     LaneOutsideMask {
         mask: u32,
@@ -48,41 +50,13 @@ pub(crate) enum Problem {
     },
 }
 
-/// A read of bytes that nothing wrote. It is reported if its value comes to matter.
-#[derive(Clone, Copy)]
-pub(crate) struct UnwrittenRead {
-    pub(crate) site: u32,
-    pub(crate) thread: u32,
-    pub(crate) address: u64,
-    /// A bit for each byte of the value that derives from unwritten ones.
-    pub(crate) bytes: u8,
-    /// Whether a wide access also read written bytes, and these have only been moved since, as a structure's padding is.
-    pub(crate) is_padding: bool,
-}
-
-impl UnwrittenRead {
-    pub(crate) fn new(site: u32, thread: u32, address: u64) -> Self {
-        Self { site, thread, address, bytes: u8::MAX, is_padding: false }
-    }
-
-    /// `None` if no byte is left.
-    pub(crate) fn in_bytes(self, bytes: u8) -> Option<Self> {
-        (bytes != 0).then_some(Self { bytes, ..self })
-    }
-
-    /// After a computation that mixes all bytes.
-    pub(crate) fn spread(self) -> Self {
-        Self::new(self.site, self.thread, self.address)
-    }
-}
-
 impl Problem {
     pub(super) fn kind(&self) -> Kind {
         match self {
             Self::OutOfBounds { .. } | Self::Forbidden { .. } => Kind::OutOfBounds,
             Self::Misaligned { .. } => Kind::Misaligned,
             Self::UseAfterFree { .. } => Kind::UseAfterFree,
-            Self::Uninitialised(_) => Kind::Uninitialised,
+            Self::Undefined(_) => Kind::Uninitialised,
             Self::Race(race) if Space::of_generic(race.address).0 == Space::Shared => Kind::SharedRace,
             Self::Race(_) => Kind::GlobalRace,
             Self::LaneOutsideMask { .. } => Kind::Barrier,
@@ -94,26 +68,26 @@ impl Problem {
 
 pub(super) struct Occurrence {
     pub(super) problem: Problem,
-    pub(super) site: u32,
+    pub(super) location: Location,
     pub(super) moment: Moment,
 }
 
 impl Occurrence {
     /// The instructions that make this bug distinct.
-    pub(super) fn sites(&self) -> (u32, u32) {
+    pub(super) fn sites(&self) -> (SiteId, SiteId) {
         match self.problem {
-            Problem::Race(race) => (self.site, race.other_site),
-            Problem::Uninitialised(read) => (read.site, read.site),
-            _ => (self.site, self.site),
+            Problem::Race(race) => (self.location.site, race.other_site),
+            Problem::Undefined(read) => (read.site, read.site),
+            _ => (self.location.site, self.location.site),
         }
     }
 }
 
-impl LaunchMonitor<'_> {
+impl CheckedLaunch<'_> {
     /// Describes a bug in the journal if it is new, and gives its key: one for all instructions of a source line.
     pub(super) fn introduce(&self, occurrence: &Occurrence) -> u64 {
         let (site, other_site) = occurrence.sites();
-        let mut lines = [site, other_site].map(|site| self.line_of(self.sites[site as usize].location).to_string());
+        let mut lines = [site, other_site].map(|site| self.line_of(self.sites[site].location).to_string());
         lines.sort();
         let key = key_of((occurrence.problem.kind(), self.launch.kernel.name(), lines));
         self.checker.journal.add(key, 0, || self.describe(occurrence));
@@ -150,7 +124,7 @@ impl LaunchMonitor<'_> {
     }
 
     fn describe(&self, occurrence: &Occurrence) -> Finding {
-        let (mut moment, site) = (occurrence.moment, &self.sites[occurrence.sites().0 as usize]);
+        let (mut moment, site) = (occurrence.moment, &self.sites[occurrence.sites().0]);
         let new = |message: String| Finding::new(occurrence.problem.kind(), message);
         let about =
             |address, what: &str| self.with_surroundings(new(format!("{} {what}", access(site, address))), address);
@@ -165,9 +139,9 @@ impl LaunchMonitor<'_> {
             Problem::UseAfterFree { address } => {
                 about(address, "that was freed").with_hint("free memory only after the last work that uses it")
             }
-            Problem::Uninitialised(read) => {
+            Problem::Undefined(read) => {
                 moment.thread = read.thread;
-                let used = self.sites[occurrence.site as usize].location;
+                let used = occurrence.location;
                 let mut finding = about(read.address, "that nothing wrote");
                 if self.line_of(used).to_string() != self.line_of(site.location).to_string() {
                     finding = finding.with_note_at("the value is used here", Some(self.place(used)));
@@ -175,7 +149,7 @@ impl LaunchMonitor<'_> {
                 finding.with_hint("new memory is not zeroed on a card, even if it often looks so")
             }
             Problem::Race(race) => {
-                let other = &self.sites[race.other_site as usize];
+                let other = &self.sites[race.other_site];
                 let note = format!("the other {} is by {}", verb(other), self.thread_name(race.other));
                 let finding =
                     new(format!("{} races with another thread's {}", access(site, race.address), verb(other)))

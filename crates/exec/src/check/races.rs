@@ -1,20 +1,21 @@
 //! Decides whether two accesses to the same bytes race.
 
-use cardless_ptx::ir::{Order, Scope, Space, WARP_SIZE};
+use cardless_ptx::ir::{Order, Scope, SiteId, Space, WARP_SIZE};
 
-use super::echo::Echoes;
-use super::launch::{LaunchMonitor, Site};
+use super::launch::CheckedLaunch;
 use super::order::{BlockOrder, Moment};
 use super::shadow::{Accessor, PAGE_BYTES, Page, Run, Stamp};
+use super::silent::SilentStores;
+use super::site::Site;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
 
 /// An earlier access with which the current one races.
 #[derive(Clone, Copy)]
-pub(crate) struct Race {
+pub(super) struct Race {
     pub(super) address: u64,
     pub(super) other: Moment,
-    pub(super) other_site: u32,
+    pub(super) other_site: SiteId,
 }
 
 #[inline(always)]
@@ -36,9 +37,9 @@ fn steps_of(step: u64, lanes: LaneMask, addresses: &Lanes) -> u32 {
 
 /// One warp's access to one page.
 pub(super) struct RaceCheck<'c, 'a> {
-    pub(super) monitor: &'c LaunchMonitor<'a>,
+    pub(super) launch: &'c CheckedLaunch<'a>,
     pub(super) order: &'c BlockOrder,
-    pub(super) echoes: &'c mut Echoes,
+    pub(super) silent_stores: &'c mut SilentStores,
     pub(super) accessor: Accessor,
     pub(super) site: &'c Site,
     pub(super) space: Space,
@@ -53,7 +54,7 @@ impl RaceCheck<'_, '_> {
         page: &mut Page,
         lanes: LaneMask,
         addresses: &Lanes,
-        perform: &mut impl FnMut(usize) -> bool,
+        store: &mut dyn FnMut(LaneMask) -> LaneMask,
     ) {
         let cell_shift = page.fit(self.site.bytes);
         let cells_each = (self.site.bytes >> cell_shift) as usize;
@@ -78,11 +79,11 @@ impl RaceCheck<'_, '_> {
                 continue;
             }
             if run.length > 1 && !reads && page.try_write_run(&self.accessor, run) {
-                (lane..lane + run.length).for_each(|lane| _ = perform(lane));
+                store(run_lanes);
                 continue;
             }
             for lane in run_lanes {
-                let silent = self.site.operation == Operation::Write && !perform(lane);
+                let silent = self.site.operation == Operation::Write && store(LaneMask::only(lane)).is_empty();
                 for cell in first_cell(lane)..first_cell(lane) + cells_each {
                     if reads {
                         self.read(page, cell, lane, addresses[lane]);
@@ -112,8 +113,8 @@ impl RaceCheck<'_, '_> {
         let (own, last) = (self.accessor.stamp(lane), page.write(cell));
         let follows_last = self.accessor.plainly_follows(own, last);
         // If two threads store the same value, whoever read between them got that value in either order.
-        if silent && (last.is(Stamp::ECHOED) || !follows_last && !self.knows(own, last)) {
-            self.echoes.add(page.mark_echoed(cell), self.monitor.layout.moment(own));
+        if silent && (last.is(Stamp::REPEATED) || !follows_last && !self.knows(own, last)) {
+            self.silent_stores.add(page.mark_repeated(cell), self.launch.layout.moment(own));
             return page.add_sharer(cell, &self.accessor, own);
         }
         self.compare(own, last, lane, address);
@@ -130,7 +131,7 @@ impl RaceCheck<'_, '_> {
     #[inline(always)]
     fn compare(&mut self, own: Stamp, earlier: Stamp, lane: usize, address: u64) {
         if self.accessor.may_race(own, earlier) && self.is_race(own, earlier) {
-            let layout = self.monitor.layout;
+            let layout = self.launch.layout;
             if self.races.last().is_none_or(|&(last_lane, _)| last_lane != lane) {
                 self.races
                     .push((lane, Race { address, other: layout.moment(earlier), other_site: layout.site(earlier) }));
@@ -139,15 +140,15 @@ impl RaceCheck<'_, '_> {
     }
 
     fn knows(&self, own: Stamp, earlier: Stamp) -> bool {
-        let thread = self.monitor.layout.moment(own).thread as usize;
-        self.order.knows(thread / WARP_SIZE, thread % WARP_SIZE, self.monitor.layout.moment(earlier))
+        let thread = self.launch.layout.moment(own).thread as usize;
+        self.order.knows(thread / WARP_SIZE, thread % WARP_SIZE, self.launch.layout.moment(earlier))
     }
 
     #[inline(never)]
     fn is_race(&self, own: Stamp, earlier: Stamp) -> bool {
-        let layout = self.monitor.layout;
+        let layout = self.launch.layout;
         let (now, then) = (layout.moment(own), layout.moment(earlier));
-        let (site, other) = (self.site, &self.monitor.sites[layout.site(earlier) as usize]);
+        let (site, other) = (self.site, &self.launch.sites[layout.site(earlier)]);
         let conflict = if own.is(Stamp::STRONG) && earlier.is(Stamp::STRONG) {
             if self.space == Space::Shared {
                 // Old code takes a warp's lanes to be in step, which they have not been since Volta.
@@ -165,7 +166,7 @@ impl RaceCheck<'_, '_> {
             }
         };
         let knows = |moment| self.order.knows(now.thread as usize / WARP_SIZE, now.thread as usize % WARP_SIZE, moment);
-        let follows_echo = || !own.is(Stamp::WRITES) && self.echoes.precede(earlier, now.thread, knows);
-        conflict && !knows(then) && !follows_echo()
+        let follows_repeat = || !own.is(Stamp::WRITES) && self.silent_stores.precede(earlier, now.thread, knows);
+        conflict && !knows(then) && !follows_repeat()
     }
 }

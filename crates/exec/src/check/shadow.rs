@@ -1,12 +1,13 @@
 //! Who last touched each piece of memory in this launch.
 //!
-//! A cell keeps three [`Stamp`]s: the last write, and two *sharers*: reads, atomic updates or echoes, which may rightly
-//! overlap.
-//! Of many sharers it keeps two that are far apart in the grid, so that whichever thread writes next, and whatever
-//! barrier it has passed, one of the two shows a race if there is one.
+//! A cell keeps three [`Stamp`]s: the last write, and two *sharers*: reads, atomic updates or silent stores, which may
+//! rightly overlap. Of many sharers it keeps two that are far apart in the grid, so that whichever thread writes next,
+//! and whatever barrier it has passed, one of the two shows a race if there is one.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
+
+use cardless_ptx::ir::SiteId;
 
 use super::order::Moment;
 
@@ -24,7 +25,7 @@ impl Stamp {
     /// Strong, and no other access with this flag can race with it.
     pub(super) const UNIVERSAL: u64 = 8;
     /// A write whose value another thread has stored too, unordered.
-    pub(super) const ECHOED: u64 = 16;
+    pub(super) const REPEATED: u64 = 16;
     const FLAG_BITS: u32 = 5;
     /// Of no block, since a stamp's top bit is spare.
     const OF_SEVERAL_BLOCKS: Self = Self(u64::MAX);
@@ -63,12 +64,12 @@ impl StampLayout {
 
     /// `now` is the moment of lane 0, and `floor` the time before which the whole block is ordered.
     #[inline]
-    pub(super) fn accessor(self, now: Moment, floor: u32, site: u32, flags: u64) -> Accessor {
+    pub(super) fn accessor(self, now: Moment, floor: u32, site: SiteId, flags: u64) -> Accessor {
         let block_start = now.block << self.block_shift;
         let time = u64::from(now.time).min(self.max_time()) << self.time_shift;
         let thread = u64::from(now.thread) << self.thread_shift;
         Accessor {
-            first_lane: block_start | time | thread | u64::from(site) << Stamp::FLAG_BITS | flags | Stamp::PRESENT,
+            first_lane: block_start | time | thread | u64::from(site.0) << Stamp::FLAG_BITS | flags | Stamp::PRESENT,
             thread_shift: self.thread_shift,
             block_shift: self.block_shift,
             identity: u64::MAX << self.block_shift | ((1 << self.time_shift) - (1 << self.thread_shift)),
@@ -85,8 +86,8 @@ impl StampLayout {
         }
     }
 
-    pub(super) fn site(self, stamp: Stamp) -> u32 {
-        ((stamp.0 & ((1 << self.thread_shift) - 1)) >> Stamp::FLAG_BITS) as u32
+    pub(super) fn site(self, stamp: Stamp) -> SiteId {
+        SiteId(((stamp.0 & ((1 << self.thread_shift) - 1)) >> Stamp::FLAG_BITS) as u32)
     }
 }
 
@@ -290,9 +291,9 @@ impl Page {
         }
     }
 
-    /// Marks the cell's write as one that has an echo, and gives it.
-    pub(super) fn mark_echoed(&mut self, cell: usize) -> Stamp {
-        self.writes[cell].0 |= Stamp::ECHOED;
+    /// Marks the cell's write as one that a silent store has repeated, and gives it.
+    pub(super) fn mark_repeated(&mut self, cell: usize) -> Stamp {
+        self.writes[cell].0 |= Stamp::REPEATED;
         self.writes[cell]
     }
 

@@ -69,6 +69,11 @@ impl WrittenBytes {
         words_of(bytes).all(|(index, mask)| self.word(index) & mask == mask)
     }
 
+    /// A bit for each of up to 32 bytes that do not cross a multiple of 64.
+    pub(super) fn bits(&self, start: u64, bytes: u32) -> u32 {
+        (self.word(start / 64) >> (start % 64)) as u32 & u32::MAX >> (32 - bytes)
+    }
+
     pub(super) fn has_any(&self, bytes: Range<u64>) -> bool {
         words_of(bytes).any(|(index, mask)| self.word(index) & mask != 0)
     }

@@ -4,8 +4,10 @@ use cardless_ptx::ir::{BarrierOp, Op, WARP_SIZE};
 
 use super::block::Block;
 use super::collective::instruction_of;
+use super::machine::Context;
 use super::program::Program;
 use super::warp::{State, Warp};
+use crate::observe::{At, Event};
 
 pub(super) const BARRIERS: usize = 16;
 
@@ -20,8 +22,8 @@ pub(super) struct Barrier {
 
 impl Block {
     /// Counts the warp at `position` if all of its lanes are at one barrier.
-    pub(super) fn arrive(&mut self, program: &Program, position: usize) {
-        let warp = &mut *self.warps[position];
+    pub(super) fn arrive(&mut self, context: &mut Context<'_>, position: usize) {
+        let (program, warp) = (context.program, &mut *self.warps[position]);
         let (mut wanted, mut waits, mut count) = (None, false, 0);
         for path in &warp.paths {
             let instruction = instruction_of(program, path);
@@ -38,9 +40,7 @@ impl Block {
             }
         }
         let Some((id, threads)) = wanted else { return };
-        if let Some(monitor) = &mut self.state.monitor {
-            monitor.arrive(warp.index, id);
-        }
+        context.notify(At { warp: warp.index as usize, ..At::block(self.state.index) }, Event::Arrived(id));
         let barrier = &mut self.barriers[id];
         barrier.arrived += 1;
         barrier.count += count;
@@ -50,20 +50,19 @@ impl Block {
         } else {
             release(program, warp, 0);
         }
-        self.complete_if_full(program, id);
+        self.complete_if_full(context, id);
     }
 
-    pub(super) fn complete_if_full(&mut self, program: &Program, id: usize) {
+    pub(super) fn complete_if_full(&mut self, context: &mut Context<'_>, id: usize) {
         let barrier = self.barriers[id];
         if barrier.arrived > 0 && barrier.arrived >= barrier.expected.unwrap_or(self.live_warps) {
             self.barriers[id] = Barrier::default();
-            if let Some(monitor) = &mut self.state.monitor {
-                let waiters = self.warps.iter().filter(|warp| warp.barrier == Some(id)).map(|warp| warp.index);
-                monitor.complete_barrier(id, waiters, barrier.expected.is_none());
-            }
+            let (mut waiters, whole_block) = (0, barrier.expected.is_none());
             for warp in self.warps.iter_mut().filter(|warp| warp.barrier == Some(id)) {
-                release(program, warp, barrier.count);
+                waiters |= 1 << warp.index;
+                release(context.program, warp, barrier.count);
             }
+            context.notify(At::block(self.state.index), Event::BarrierCompleted { barrier: id, waiters, whole_block });
         }
     }
 }

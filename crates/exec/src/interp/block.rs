@@ -9,12 +9,11 @@ use super::barrier::{BARRIERS, Barrier};
 use super::machine::{Context, FUEL, run_warp};
 use super::program::Pc;
 use super::stall::Stall;
-use super::taint::TaintedBytes;
 use super::warp::{State, Warp};
-use crate::check::BlockMonitor;
 use crate::lanes::LaneMask;
 use crate::launch::Turn;
 use crate::memory::{NoRoom, lengthen};
+use crate::observe::{At, Event};
 use crate::{Fault, FaultKind};
 
 /// Moving a warp between lists should not copy it.
@@ -42,8 +41,6 @@ pub(super) struct BlockState {
     /// Whether some lane touched global memory.
     pub(super) looked_outside: bool,
     pub(super) read_clock: bool,
-    pub(super) monitor: Option<Box<BlockMonitor>>,
-    pub(super) tainted_bytes: TaintedBytes,
 }
 
 impl BlockState {
@@ -57,7 +54,7 @@ impl BlockState {
 }
 
 impl Block {
-    pub(super) fn start(&mut self, context: &Context<'_>, index: u64) -> Result<(), NoRoom> {
+    pub(super) fn start(&mut self, context: &mut Context<'_>, index: u64) -> Result<(), NoRoom> {
         let launch = context.launch;
         self.state.index = index;
         self.state.shared.clear();
@@ -67,11 +64,7 @@ impl Block {
         (self.started_warps, self.live_warps) = (0, launch.warps_per_block());
         self.barriers = Default::default();
         self.stall = Stall::default();
-        if let Some(monitor) = context.monitor {
-            self.state.monitor.get_or_insert_with(|| Box::new(BlockMonitor::new(monitor))).start(index);
-            self.state.tainted_bytes.clear();
-            monitor.checker.note_activity();
-        }
+        context.notify(At::block(index), Event::BlockStarted);
         Ok(())
     }
 
@@ -91,7 +84,7 @@ impl Block {
                         self.count_exit(context);
                         continue;
                     } else {
-                        self.arrive(context.program, position);
+                        self.arrive(context, position);
                     }
                 } else {
                     paused |= warp.revive_yielded();
@@ -99,6 +92,7 @@ impl Block {
                 position += 1;
             }
             if self.warps.is_empty() {
+                context.notify(At::block(self.state.index), Event::BlockEnded);
                 return Ok(Turn::Finished);
             } else if paused {
                 return self.judge_pause(context);
@@ -120,11 +114,11 @@ impl Block {
         Ok(threads_left > 0)
     }
 
-    fn count_exit(&mut self, context: &Context<'_>) {
+    fn count_exit(&mut self, context: &mut Context<'_>) {
         self.live_warps -= 1;
         self.state.progressed = true;
         if !self.warps.is_empty() {
-            (0..BARRIERS).for_each(|id| self.complete_if_full(context.program, id));
+            (0..BARRIERS).for_each(|id| self.complete_if_full(context, id));
         }
     }
 }

@@ -6,9 +6,9 @@ use smallvec::{SmallVec, smallvec};
 use super::machine::{Machine, Stop};
 use super::program::{Instruction, Program};
 use super::warp::{Path, State, Warp};
-use crate::check::Watch;
 use crate::collective::perform;
 use crate::lanes::{LaneMask, Lanes};
+use crate::observe::{At, Event};
 
 type Table = SmallVec<[Lanes; 3]>;
 
@@ -34,10 +34,7 @@ impl Machine<'_, '_> {
         }
         let mut results: Table = smallvec![[0; WARP_SIZE]; instruction.results.len()];
         perform(op, lanes, &operands, &mut results);
-        let live = self.warp.live;
-        if let Some(mut watch) = self.watch() {
-            watch.warp_operation(lanes, live, &operands[0]);
-        }
+        self.notify(Event::Met { live: self.warp.live, members: &operands[0] });
         for (&slot, values) in instruction.results.iter().zip(&results) {
             self.registers.write(slot, self.writable, values);
         }
@@ -85,10 +82,8 @@ impl Machine<'_, '_> {
             }
         }
         perform(op, lanes, &operands, &mut results);
-        if let (Some(monitor), Some(block)) = (self.context.monitor, self.block.monitor.as_deref_mut()) {
-            let mut watch = Watch { monitor, block, warp: warp.index as usize, site: meeting[0].pc };
-            watch.warp_operation(lanes, warp.live, &operands[0]);
-        }
+        let at = At { block: self.block.index, warp: warp.index as usize, lanes, location: shape.location };
+        self.context.notify(at, Event::Met { live: warp.live, members: &operands[0] });
         for mut path in meeting {
             let registers = Warp::registers(&mut warp.file, &path, program);
             for (&slot, values) in instruction_of(program, &path).results.iter().zip(&results) {

@@ -10,9 +10,9 @@ use super::memory::RegionCache;
 use super::program::{Instruction, Pc, Program, Step};
 use super::registers::{Registers, Slot};
 use super::warp::{Iteration, Path, State, Warp};
-use crate::check::LaunchMonitor;
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
+use crate::observe::{Event, Observer};
 use crate::services::{Caller, special};
 use crate::{Fault, FaultKind, InstructionSet, Launch};
 
@@ -29,7 +29,8 @@ pub(super) struct Context<'a> {
     pub(super) launch: &'a Launch<'a>,
     pub(super) program: &'a Program,
     pub(super) regions: RegionCache,
-    pub(super) monitor: Option<&'a LaunchMonitor<'a>>,
+    pub(super) observer: Option<Box<dyn Observer + 'a>>,
+    pub(super) is_guarded: bool,
     pub(super) vectorised: bool,
     pub(super) fuel: i64,
     /// Something has been done that shows outside the block.
@@ -38,13 +39,14 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(worker: &'a Worker<'a>, program: &'a Program) -> Self {
-        let (launch, monitor) = (worker.run.launch, worker.run.monitor);
+        let mut observer = worker.run.observer.map(|launch| launch.observer());
         let vectorised = !cfg!(target_arch = "x86_64") || worker.run.executor.instruction_set() >= InstructionSet::Avx2;
         Self {
             worker,
-            launch,
+            launch: worker.run.launch,
             program,
-            monitor,
+            is_guarded: observer.as_mut().is_some_and(|observer| observer.guard().is_some()),
+            observer,
             regions: RegionCache::default(),
             vectorised,
             fuel: FUEL,
@@ -291,8 +293,9 @@ impl<'a> Machine<'_, 'a> {
             atomic::fence(Ordering::SeqCst);
         }
         self.path.polls.note(0);
-        let lanes = self.path.lanes;
-        if !self.watch()?.fence(lanes, scope) {
+        self.notify(Event::Fence);
+        let at = self.at();
+        if !self.context.guard()?.should_yield(at) {
             return None;
         }
         self.path.pc += 1;
@@ -333,10 +336,9 @@ impl<'a> Machine<'_, 'a> {
         let operands: SmallVec<[Lanes; 5]> =
             instruction.operands.iter().map(|&slot| self.registers.read(slot)).collect();
         let mut results: SmallVec<[Lanes; 4]> = smallvec::smallvec![[0; WARP_SIZE]; instruction.results.len()];
-        let lanes = self.path.lanes;
-        let unwritten = self.watch().map(|mut watch| watch.texture(op, lanes, &operands)).unwrap_or_default();
-        if !unwritten.is_empty() {
-            self.taint_fetched(instruction, &unwritten);
+        let at = self.at();
+        if let Some(taint) = self.context.guard().and_then(|guard| guard.texture(at, op, &operands)) {
+            instruction.results.iter().for_each(|&slot| self.set_taint(slot, self.path.base(), &taint));
         }
         let outcome = launch.textures.perform(launch.memory, op, self.path.lanes.0, &operands, &mut results);
         outcome.map_err(|(lane, kind)| self.fault(kind, lane))?;
@@ -352,15 +354,10 @@ impl<'a> Machine<'_, 'a> {
         let mut results = [0; WARP_SIZE];
         for lane in self.path.lanes {
             let operand = |index| instruction.operands.get(index).map_or(0, |&slot| registers.lane(slot, lane));
-            let thread = self.warp.thread(lane);
-            let outcome = match (service, self.watch()) {
-                (Service::Malloc, Some(mut watch)) => Ok(watch.malloc(operand(0), operand(1))),
-                (Service::Free, Some(mut watch)) => watch.free(operand(0)).map(|()| 0),
-                _ => {
-                    let read = &mut |address| self.read_byte(address, lane);
-                    Caller { launch, block, thread, read }.call(service, std::array::from_fn(operand))
-                }
-            };
+            let (at, thread, operands) = (self.at(), self.warp.thread(lane), std::array::from_fn(operand));
+            let outcome = self.context.guard().and_then(|guard| guard.service(at, service, operands));
+            let read = &mut |address| self.read_byte(address, lane);
+            let outcome = outcome.unwrap_or_else(|| Caller { launch, block, thread, read }.call(service, operands));
             results[lane] = outcome.map_err(|kind| self.fault(kind, lane))?;
         }
         if let Some(&result) = instruction.results.first() {

@@ -13,6 +13,7 @@ use super::program::Instruction;
 use super::registers::{Registers, Slot, Word};
 use crate::lanes::{LaneMask, Lanes};
 use crate::memory::whole;
+use crate::observe::Event;
 use crate::{BadAccess, Fault, FaultKind, Operation, memory};
 
 const CACHED_REGIONS: usize = 16;
@@ -110,8 +111,8 @@ impl Machine<'_, '_> {
         if access.order.is_strong() {
             atomic::fence(Ordering::Release);
         }
-        if self.context.monitor.is_some() {
-            self.checked_access(instruction, access, request)?;
+        if self.context.is_guarded {
+            self.guarded_access(instruction, access, request);
         } else if !self.load_within_block(instruction, access, request) {
             let (addresses, mut places) = (self.addresses(instruction.operands[0], access), Places::default());
             self.locate(request, &addresses, &mut places)?;
@@ -284,9 +285,7 @@ impl Machine<'_, '_> {
     pub(super) fn read_byte(&mut self, address: u64, lane: usize) -> Result<u8, FaultKind> {
         let host =
             self.place(Request { operation: Operation::Read, space: Space::Generic, bytes: 1 }, address, lane)?;
-        if self.context.monitor.is_some() {
-            self.use_byte(address, lane);
-        }
+        self.notify_for(LaneMask::only(lane), Event::ByteUsed(address));
         // SAFETY: the place is valid for one byte.
         Ok(unsafe { ptr::read(host as *const u8) })
     }

@@ -7,11 +7,11 @@ mod arithmetic;
 mod barrier;
 mod block;
 mod calls;
-mod checked;
 mod collective;
 mod local;
 mod machine;
 mod memory;
+mod observed;
 mod program;
 mod registers;
 mod stall;
@@ -51,12 +51,6 @@ impl Interpreter {
             worker,
             blocks,
         );
-        if let Some(monitor) = context.monitor {
-            self.blocks
-                .iter_mut()
-                .filter_map(|block| block.state.monitor.take())
-                .for_each(|block| block.finish(monitor));
-        }
         // After a fault, a block may be left half done.
         self.blocks.truncate(usize::from(outcome.is_ok()));
         self.spare_warps.truncate(MAX_SPARE_WARPS);

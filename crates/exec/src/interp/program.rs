@@ -1,13 +1,10 @@
 //! A kernel as the interpreter runs it: one array of steps, with registers allocated to rows.
 
-use std::sync::OnceLock;
-
 use cardless_ptx::ir::{Location, Op, Type};
 use smallvec::SmallVec;
 
 use super::arithmetic::LaneFunction;
 use super::registers::{RegisterFile, Rows, Slot};
-use crate::check::Site;
 
 /// An index into [`Program::steps`].
 pub(super) type Pc = u32;
@@ -23,7 +20,6 @@ pub(crate) struct Program {
     /// Enough stack for any chain of calls without recursion.
     pub(super) static_stack_bytes: u32,
     pub(super) has_local_memory: bool,
-    pub(super) sites: OnceLock<Vec<Site>>,
 }
 
 pub(super) enum Step {

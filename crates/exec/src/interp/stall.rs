@@ -11,6 +11,7 @@ use super::machine::Context;
 use super::warp::{State, Warp};
 use crate::fault::SourceLine;
 use crate::launch::{PATIENCE_BEFORE_DEADLOCK, Turn};
+use crate::observe::{At, Event};
 use crate::{Fault, FaultKind};
 
 /// How many turns of spinning pass between looks at whether a block can ever change.
@@ -32,14 +33,14 @@ pub(super) struct Stall {
 
 impl Block {
     /// After a turn that ended with some lanes yielding.
-    pub(super) fn judge_pause(&mut self, context: &Context<'_>) -> Result<Turn, Fault> {
+    pub(super) fn judge_pause(&mut self, context: &mut Context<'_>) -> Result<Turn, Fault> {
         self.stall.looked_outside |= std::mem::take(&mut self.state.looked_outside);
         self.stall.read_clock |= std::mem::take(&mut self.state.read_clock);
         if self.state.progressed {
             self.stall = Stall::default();
         }
-        if let Some(monitor) = context.monitor.filter(|_| self.stall.frozen.is_none()) {
-            monitor.checker.note_activity();
+        if self.stall.frozen.is_none() {
+            context.notify(At::block(self.state.index), Event::BlockRan);
         }
         if self.state.progressed {
             return Ok(Turn::Progressed);
@@ -51,8 +52,8 @@ impl Block {
         Ok(Turn::Spinning)
     }
 
-    fn is_hopeless(&mut self, context: &Context<'_>) -> bool {
-        if self.stall.looked_outside && context.monitor.is_none() {
+    fn is_hopeless(&mut self, context: &mut Context<'_>) -> bool {
+        if self.stall.looked_outside && !context.is_guarded {
             (self.stall.turns, self.stall.looked_outside, self.stall.since) = (0, false, None);
             self.stall.fingerprint = None;
             return false;
@@ -72,10 +73,10 @@ impl Block {
             return is_unchanged || self.stall.since.is_some_and(|since| since.elapsed() > PATIENCE_BEFORE_DEADLOCK);
         }
         // Only the checker sees everything that could end a wait for global memory.
-        let (Some(monitor), Some(block)) = (context.monitor, &self.state.monitor) else { return false };
-        let activity = monitor.checker.activity();
+        let at = At::block(self.state.index);
+        let Some(activity) = context.guard().and_then(|guard| guard.activity(at)) else { return false };
         let frozen = frozen.filter(|&(seen, _)| seen == activity).unwrap_or_else(|| (activity, Instant::now()));
-        self.stall.frozen = (is_unchanged && !block.listens_to_host).then_some(frozen);
+        self.stall.frozen = is_unchanged.then_some(frozen);
         self.stall.frozen.is_some_and(|(_, since)| since.elapsed() > PATIENCE_BEFORE_DEADLOCK)
     }
 

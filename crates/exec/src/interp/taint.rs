@@ -1,28 +1,16 @@
-//! Follows values that were read from unwritten memory, until they matter.
-//!
-//! Compilers load speculatively, and libraries such as CUB read whole tiles and ignore the part past the end, so the
-//! read alone is no bug. It becomes one when the value decides a branch, forms an address, or leaves the block.
-//! Values are followed byte by byte as long as they are only moved, because a structure is loaded with its padding.
+//! Carries [`Taint`] from register to register, and tells the observer where it matters.
 
-use cardless_ptx::ir::{Access, BinaryOp, Op, Space, Type, UnaryOp, WARP_SIZE, WarpOp};
+use cardless_ptx::ir::{BinaryOp, Op, Type, UnaryOp, WARP_SIZE, WarpOp};
 use rustc_hash::FxHashMap;
 
 use super::machine::Machine;
 use super::program::{Instruction, Step};
 use super::registers::{Rows, Slot};
-use crate::check::{Problem, UnwrittenRead};
 use crate::lanes::{LaneMask, Lanes};
-
-/// For each lane, the read that its value derives from.
-pub(super) type Taint = [Option<UnwrittenRead>; WARP_SIZE];
-
-const CLEAN: Taint = [None; WARP_SIZE];
+use crate::observe::{DEFINED, Event, Taint, Undefined};
 
 /// A warp's tainted registers, by [`Slot::absolute`].
 pub(super) type TaintedRegisters = FxHashMap<Slot, Box<Taint>>;
-
-/// A block's tainted bytes of shared and local memory, by generic address and, for local memory, thread.
-pub(super) type TaintedBytes = FxHashMap<(u64, u32), UnwrittenRead>;
 
 fn nonzero_bytes(value: u64) -> u8 {
     (0..).zip(value.to_le_bytes()).map(|(index, byte)| u8::from(byte != 0) << index).sum()
@@ -30,16 +18,16 @@ fn nonzero_bytes(value: u64) -> u8 {
 
 impl Machine<'_, '_> {
     fn taint(&self, slot: Slot) -> Taint {
-        self.warp.tainted.get(&slot.absolute(self.path.base())).map_or(CLEAN, |taint| **taint)
+        self.warp.tainted.get(&slot.absolute(self.path.base())).map_or(DEFINED, |taint| **taint)
     }
 
     fn is_tainted(&self, slot: Slot) -> bool {
         self.warp.tainted.contains_key(&slot.absolute(self.path.base()))
     }
 
-    fn set_taint(&mut self, slot: Slot, base: Rows, new: &Taint) {
+    pub(super) fn set_taint(&mut self, slot: Slot, base: Rows, new: &Taint) {
         let key = slot.absolute(base);
-        let mut taint = self.warp.tainted.remove(&key).map_or(CLEAN, |taint| *taint);
+        let mut taint = self.warp.tainted.remove(&key).map_or(DEFINED, |taint| *taint);
         self.path.lanes.into_iter().for_each(|lane| taint[lane] = new[lane]);
         if self.warp.live.into_iter().any(|lane| taint[lane].is_some()) {
             self.warp.tainted.insert(key, Box::new(taint));
@@ -53,7 +41,7 @@ impl Machine<'_, '_> {
         if !instruction.operands.iter().chain(&instruction.results).any(|&slot| self.is_tainted(slot)) {
             return;
         }
-        let mut result = CLEAN;
+        let mut result = DEFINED;
         match (&self.context.program.steps[self.path.pc as usize], instruction.op) {
             (Step::Return, _) | (_, Op::Call(_)) => {}
             (Step::Branch { .. } | Step::Switch(_), _) | (_, Op::CallIndirect) => {
@@ -68,16 +56,8 @@ impl Machine<'_, '_> {
     }
 
     fn use_value(&mut self, slot: Slot) {
-        self.report_reads(&self.taint(slot));
-        self.set_taint(slot, self.path.base(), &CLEAN);
-    }
-
-    pub(super) fn report_reads(&mut self, reads: &Taint) {
-        for lane in self.path.lanes {
-            if let (Some(read), Some(mut watch)) = (reads[lane], self.watch()) {
-                watch.report(lane, Problem::Uninitialised(read));
-            }
-        }
+        self.notify(Event::Used(&self.taint(slot)));
+        self.set_taint(slot, self.path.base(), &DEFINED);
     }
 
     fn taint_of_arithmetic(&self, instruction: &Instruction) -> Taint {
@@ -93,7 +73,7 @@ impl Machine<'_, '_> {
             let moved = match instruction.op {
                 Op::Select => {
                     let chosen = taints[if value(0, lane) != 0 { 1 } else { 2 }][lane];
-                    return taints[0][lane].map(UnwrittenRead::spread).or(chosen);
+                    return taints[0][lane].map(Undefined::spread).or(chosen);
                 }
                 Op::Binary(BinaryOp::Or)
                     if instruction.ty == Type::Pred && (0..2).any(|index| is_clean(index, lane, 1)) =>
@@ -126,90 +106,30 @@ impl Machine<'_, '_> {
             WarpOp::Shuffle => {
                 let source = value(2, lane) as usize % WARP_SIZE;
                 taints[2][lane]
-                    .map(UnwrittenRead::spread)
+                    .map(Undefined::spread)
                     .or(taints[1][source].filter(|_| self.path.lanes.contains(source)))
             }
             // Tiles are padded to the shape of the instruction, and the padding reaches only results that are ignored.
             WarpOp::Matrix(_) | WarpOp::ActiveMask => None,
-            _ => among(LaneMask(value(0, lane) as u32) & self.path.lanes).map(UnwrittenRead::spread),
+            _ => among(LaneMask(value(0, lane) as u32) & self.path.lanes).map(Undefined::spread),
         })
     }
 
-    /// Where a lane's byte is in [`TaintedBytes`], or `None` in global memory.
-    fn byte_key(&self, address: u64, lane: usize) -> Option<(u64, u32)> {
-        match Space::of_generic(address).0 {
-            Space::Shared => Some((address, 0)),
-            Space::Local => Some((address, self.warp.thread(lane))),
-            _ => None,
-        }
-    }
-
-    /// After a store, while anything is tainted.
     #[cold]
-    pub(super) fn taint_stored(&mut self, instruction: &Instruction, access: Access, addresses: &Lanes) {
-        for (element, &slot) in (0..).zip(&instruction.operands[1..]) {
-            let (taint, mut escaping) = (self.taint(slot), CLEAN);
-            for lane in self.path.lanes {
-                for byte in 0..access.bytes {
-                    let address = addresses[lane] + element * u64::from(access.bytes) + u64::from(byte);
-                    match (self.byte_key(address, lane), taint[lane].filter(|read| read.bytes >> byte & 1 != 0)) {
-                        (Some(key), Some(read)) => _ = self.block.tainted_bytes.insert(key, read),
-                        (Some(key), None) => _ = self.block.tainted_bytes.remove(&key),
-                        (None, Some(read)) if read.is_padding => _ = self.watch().map(|watch| watch.unwrite(address)),
-                        (None, Some(read)) => escaping[lane] = Some(read),
-                        (None, None) => {}
-                    }
-                }
+    pub(super) fn taint_stored(&mut self, values: &[Slot], addresses: &Lanes) {
+        for (element, &slot) in (0..).zip(values) {
+            if self.is_tainted(slot) {
+                self.notify(Event::StoredUndefined { addresses, element, taint: &self.taint(slot) });
             }
-            self.report_reads(&escaping);
         }
     }
 
-    /// After a load, some of whose lanes made `reads`.
-    pub(super) fn taint_loaded(&mut self, instruction: &Instruction, access: Access, addresses: &Lanes, reads: &Taint) {
-        let (each, total) = (u32::from(access.bytes), u32::from(access.bytes) * instruction.results.len() as u32);
-        let mut unwritten = [0; WARP_SIZE];
-        for lane in self.path.lanes.filter(|lane| reads[lane].is_some()) {
-            unwritten[lane] = self.watch().map_or(0, |watch| watch.unwritten_bytes(addresses[lane], total));
-        }
-        for (element, &slot) in (0..).zip(&instruction.results) {
-            let mut taint = CLEAN;
-            for lane in self.path.lanes {
-                // A structure is loaded in wide pieces. A partly written word is more likely a bug.
-                let is_padding = total >= 8 && unwritten[lane].count_ones() < total;
-                let mut source = reads[lane].map(|read| UnwrittenRead { is_padding, ..read });
-                let mut bytes = (unwritten[lane] >> (element * each) & ((1 << each) - 1)) as u8;
-                for byte in 0..each {
-                    let Some(key) = self.byte_key(addresses[lane] + u64::from(element * each + byte), lane) else {
-                        break;
-                    };
-                    if let Some(&read) = self.block.tainted_bytes.get(&key) {
-                        (source, bytes) = (source.or(Some(read)), bytes | 1 << byte);
-                    }
-                }
-                taint[lane] = source.and_then(|read| read.in_bytes(bytes));
-            }
+    #[cold]
+    pub(super) fn taint_loaded(&mut self, results: &[Slot], addresses: &Lanes) {
+        let at = self.at();
+        for (element, &slot) in (0..).zip(results) {
+            let taint = self.context.guard().map_or(DEFINED, |guard| guard.loaded(at, addresses, element));
             self.set_taint(slot, self.path.base(), &taint);
-        }
-    }
-
-    /// After a texture instruction that made `reads`.
-    #[cold]
-    pub(super) fn taint_fetched(&mut self, instruction: &Instruction, reads: &[(usize, UnwrittenRead)]) {
-        let mut taint = CLEAN;
-        reads.iter().for_each(|&(lane, read)| taint[lane] = Some(read));
-        if instruction.results.is_empty() {
-            self.report_reads(&taint);
-        }
-        instruction.results.iter().for_each(|&slot| self.set_taint(slot, self.path.base(), &taint));
-    }
-
-    /// A service, such as `printf`, reads this byte. Each value counts once.
-    pub(super) fn use_byte(&mut self, address: u64, lane: usize) {
-        let key = self.byte_key(address, lane).filter(|_| address.is_multiple_of(4));
-        let read = key.and_then(|key| self.block.tainted_bytes.remove(&key));
-        if let (Some(read), Some(mut watch)) = (read, self.watch()) {
-            watch.report(lane, Problem::Uninitialised(read));
         }
     }
 
@@ -218,7 +138,7 @@ impl Machine<'_, '_> {
     pub(super) fn pass_taint(&mut self, (from, values): (Rows, &[Slot]), (to, places): (Rows, &[Slot])) {
         for (index, &place) in places.iter().enumerate() {
             let taint = values.get(index).and_then(|slot| self.warp.tainted.get(&slot.absolute(from)));
-            self.set_taint(place, to, &taint.map_or(CLEAN, |taint| **taint));
+            self.set_taint(place, to, &taint.map_or(DEFINED, |taint| **taint));
         }
     }
 }

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 
 use super::float_mode::DefaultFloatMode;
 use super::pool::Job;
-use crate::check::LaunchMonitor;
 use crate::engine::Engines;
+use crate::observe::LaunchObserver;
 use crate::stats::EnginesUsed;
 use crate::{Executor, Fault, FaultKind, Launch};
 
@@ -27,7 +27,7 @@ const TIME_PER_HELPER: Duration = Duration::from_micros(8);
 pub(crate) struct Run<'a> {
     pub(crate) executor: &'a Executor,
     pub(crate) launch: &'a Launch<'a>,
-    pub(crate) monitor: Option<&'a LaunchMonitor<'a>>,
+    pub(crate) observer: Option<&'a dyn LaunchObserver>,
     /// No other launch of the process has the same.
     pub(crate) serial: u64,
     block_count: u64,
@@ -48,12 +48,16 @@ pub(crate) struct Worker<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(crate) fn new(executor: &'a Executor, launch: &'a Launch<'a>, monitor: Option<&'a LaunchMonitor<'a>>) -> Self {
+    pub(crate) fn new(
+        executor: &'a Executor,
+        launch: &'a Launch<'a>,
+        observer: Option<&'a dyn LaunchObserver>,
+    ) -> Self {
         static LAUNCHES: AtomicU64 = AtomicU64::new(0);
         Self {
             executor,
             launch,
-            monitor,
+            observer,
             serial: LAUNCHES.fetch_add(1, Relaxed),
             block_count: launch.block_count(),
             next_block: AtomicU64::new(0),
@@ -141,7 +145,7 @@ impl<'a> Run<'a> {
     fn check_stop(&self) -> Result<(), FaultKind> {
         if self.stopped.load(Relaxed)
             || self.launch.cancel.load(Relaxed)
-            || self.monitor.is_some_and(LaunchMonitor::is_out_of_grace)
+            || self.observer.is_some_and(LaunchObserver::has_seen_enough)
         {
             return Err(FaultKind::Cancelled);
         }

@@ -3,8 +3,6 @@
 mod allocate;
 mod layout;
 
-use std::sync::OnceLock;
-
 use cardless_ptx::ir::{self, BlockId, Location, Op, Operand, Terminator, Type};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -27,7 +25,6 @@ impl Program {
             functions: Vec::new(),
             constants: RegisterFile::default(),
             static_stack_bytes: kernel.functions.iter().map(frame).fold(0, u32::saturating_add),
-            sites: OnceLock::new(),
             has_local_memory: kernel.functions.iter().any(uses_stack),
         };
         let mut translator = Translator { program, constants: FxHashMap::default(), slots: Vec::new() };

@@ -1,0 +1,262 @@
+//! The checker on one host thread: it keeps the state of that thread's blocks, and takes their events.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use cardless_ptx::ir::{Scope, Service, SiteId, Space, TextureOp};
+use rustc_hash::FxHashMap;
+
+use super::footprint::Flags;
+use super::launch::{CheckedLaunch, Shadowed};
+use super::order::{BlockOrder, Moment};
+use super::problem::{Occurrence, Problem};
+use super::shadow::{PAGE_BYTES, Page};
+use super::silent::SilentStores;
+use super::site::Site;
+use super::sparse::WrittenBytes;
+use super::undefined::UndefinedBytes;
+use super::{Allocation, Contents, Kind, Origin};
+use crate::FaultKind;
+use crate::lanes::{LaneMask, Lanes};
+use crate::observe::{At, Event, Guard, Observer, Taint};
+
+pub(super) const CACHED_ALLOCATIONS: usize = 16;
+/// Kept free after each `malloc`, so that an overrun does not land in the next one.
+const HEAP_GAP: u64 = 32;
+
+pub(super) struct Monitor<'a> {
+    pub(super) launch: &'a CheckedLaunch<'a>,
+    /// The event in hand, and its block.
+    pub(super) at: At,
+    pub(super) block: Box<CheckedBlock>,
+    /// The thread's other resident blocks.
+    parked: FxHashMap<u64, Box<CheckedBlock>>,
+    /// The allocation that each site last touched. Sites share entries.
+    pub(super) allocations: [Option<Arc<Shadowed>>; CACHED_ALLOCATIONS],
+    flags: Flags,
+    /// By kind and sites, the bug's key in the journal and how often this thread has met it.
+    tallies: FxHashMap<(Kind, SiteId, SiteId), (u64, u64)>,
+    /// By handle, the textures that it has sampled, with the address of those that nothing wrote.
+    pub(super) sampled: FxHashMap<u64, Option<u64>>,
+}
+
+pub(super) struct CheckedBlock {
+    /// `None` between blocks.
+    index: Option<u64>,
+    pub(super) order: BlockOrder,
+    pub(super) shared_pages: Vec<Page>,
+    pub(super) shared_written: WrittenBytes,
+    pub(super) undefined: UndefinedBytes,
+    pub(super) silent_stores: SilentStores,
+    /// By warp and address, the lanes that have made a volatile or atomic read. Kept only for kernels with fences.
+    pub(super) polled: FxHashMap<(usize, u64), LaneMask>,
+    /// Whether it has read a counter or a flag of other blocks, as opposed to a lock.
+    pub(super) has_waited: bool,
+    /// Whether it has touched memory that can change unseen.
+    pub(super) listens_to_host: bool,
+    pub(super) grid_barriers: u64,
+}
+
+impl CheckedBlock {
+    fn new(checked: &CheckedLaunch<'_>) -> Box<Self> {
+        let shared_bytes = u64::from(checked.launch.kernel.shared_limit(checked.launch.dynamic_shared_bytes));
+        Box::new(Self {
+            index: None,
+            order: BlockOrder::default(),
+            shared_pages: (0..shared_bytes.div_ceil(PAGE_BYTES)).map(|_| Page::default()).collect(),
+            shared_written: WrittenBytes::none_of(shared_bytes),
+            undefined: UndefinedBytes::default(),
+            silent_stores: SilentStores::default(),
+            polled: FxHashMap::default(),
+            has_waited: false,
+            listens_to_host: false,
+            grid_barriers: 0,
+        })
+    }
+
+    fn start(&mut self, index: u64, warps: u32) {
+        self.index = Some(index);
+        self.order.start(index, warps);
+        self.shared_pages.iter_mut().for_each(Page::clear);
+        self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
+        self.undefined.clear();
+        self.silent_stores.clear();
+        self.polled.clear();
+        (self.has_waited, self.listens_to_host, self.grid_barriers) = (false, false, 0);
+    }
+}
+
+impl<'a> Monitor<'a> {
+    pub(super) fn new(launch: &'a CheckedLaunch<'a>) -> Self {
+        Self {
+            launch,
+            at: At::default(),
+            block: CheckedBlock::new(launch),
+            parked: FxHashMap::default(),
+            allocations: Default::default(),
+            flags: Flags::default(),
+            tallies: FxHashMap::default(),
+            sampled: FxHashMap::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, at: At) {
+        self.at = at;
+        if self.block.index != Some(at.block) {
+            self.switch_block();
+        }
+    }
+
+    /// A block that is not parked is new, and takes the place of one that has ended if it can.
+    fn switch_block(&mut self) {
+        let parked = self.parked.remove(&self.at.block);
+        if let Some(next) = parked.or_else(|| self.block.index.map(|_| CheckedBlock::new(self.launch))) {
+            let last = std::mem::replace(&mut self.block, next);
+            self.parked.extend(last.index.map(|index| (index, last)));
+        }
+        if self.block.index.is_none() {
+            self.block.start(self.at.block, self.launch.launch.warps_per_block());
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn site(&self) -> &'a Site {
+        &self.launch.sites[self.at.location.site]
+    }
+
+    #[inline]
+    pub(super) fn moment(&self, lane: usize) -> Moment {
+        Moment { block: self.at.block, thread: self.at.thread(lane), time: self.block.order.time }
+    }
+
+    /// Only the first of a bug's occurrences in a process is described.
+    #[cold]
+    pub(super) fn report(&mut self, lane: usize, problem: Problem) {
+        let occurrence = Occurrence { problem, location: self.at.location, moment: self.moment(lane) };
+        let (site, other_site) = occurrence.sites();
+        match self.tallies.entry((occurrence.problem.kind(), site, other_site)) {
+            Entry::Occupied(tally) => tally.into_mut().1 += 1,
+            Entry::Vacant(tally) => _ = tally.insert((self.launch.introduce(&occurrence), 1)),
+        }
+    }
+
+    /// Shuffles and votes count as `__syncwarp` does, since on the card they bring the lanes together just the same.
+    fn meet(&mut self, live: LaneMask, members: &Lanes) {
+        let members = |lane: usize| LaneMask(members[lane] as u32);
+        let At { lanes, warp, .. } = self.at;
+        for lane in lanes - LaneMask::where_true(|lane| members(lane).contains(lane)) {
+            self.report(lane, Problem::LaneOutsideMask { mask: members(lane).0 });
+        }
+        let mut unsynchronised = lanes;
+        while !unsynchronised.is_empty() {
+            let first = unsynchronised.first();
+            let group = (members(first) & lanes) | LaneMask::only(first);
+            self.block.order.sync_lanes(warp, group, group == live);
+            unsynchronised -= group;
+        }
+    }
+
+    fn origin(&self, function: &str) -> Origin {
+        Origin::named(format!("{function} in kernel `{}`", self.launch.launch.kernel.name()))
+    }
+}
+
+impl Observer for Monitor<'_> {
+    fn notify(&mut self, at: At, event: Event<'_>) {
+        self.enter(at);
+        let (lane, sites, order) = (at.lanes.first(), self.launch.sites, &mut self.block.order);
+        // A kernel may have no instruction at all.
+        let site = || &sites[at.location.site];
+        match event {
+            Event::BlockStarted | Event::BlockRan => self.launch.checker.note_activity(),
+            Event::BlockEnded => self.block.index = None,
+            Event::Arrived(barrier) => order.arrive(at.warp, barrier),
+            Event::BarrierCompleted { barrier, waiters, whole_block } => {
+                order.complete(barrier, LaneMask(waiters).into_iter(), whole_block)
+            }
+            Event::Met { live, members } => self.meet(live, members),
+            Event::Fence => order.fence(at.warp, at.lanes, site().scope),
+            Event::Polled(addresses) => self.acquire(addresses),
+            Event::StoredUniform { address, value } if Space::of_generic(address).0 == Space::Global => {
+                self.flags.note(address..address + u64::from(site().bytes), Some(value))
+            }
+            Event::StoredUniform { .. } => {}
+            Event::StoredUndefined { addresses, element, taint } => self.store_undefined(addresses, element, taint),
+            Event::Used(taint) => self.report_undefined(taint),
+            Event::ByteUsed(address) => self.use_byte(address),
+            Event::Refused { address, fault } => {
+                self.launch.defer(fault);
+                match fault.kind() {
+                    FaultKind::Misaligned(_) => self.report(lane, Problem::Misaligned { address }),
+                    FaultKind::InvalidAddressSpace(_) => self.report(lane, Problem::Forbidden { address }),
+                    _ => self.report_stray(lane, address),
+                }
+            }
+            Event::OutsideFrames(addresses) => at.lanes.into_iter().for_each(|it| self.report_stray(it, addresses[it])),
+        }
+    }
+
+    fn guard(&mut self) -> Option<&mut dyn Guard> {
+        Some(self)
+    }
+}
+
+impl Guard for Monitor<'_> {
+    fn access(&mut self, at: At, addresses: &Lanes, store: &mut dyn FnMut(LaneMask) -> LaneMask) -> bool {
+        self.enter(at);
+        let unwritten = self.check_access(*self.site(), at.lanes, addresses, store);
+        (!unwritten.is_empty() || !self.block.undefined.is_empty()) && self.track_undefined(addresses, unwritten)
+    }
+
+    fn loaded(&mut self, at: At, addresses: &Lanes, element: u32) -> Taint {
+        self.enter(at);
+        self.load_undefined(addresses, element)
+    }
+
+    fn texture(&mut self, at: At, op: TextureOp, operands: &[Lanes]) -> Option<Box<Taint>> {
+        self.enter(at);
+        self.check_texture(op, operands)
+    }
+
+    fn service(&mut self, _: At, service: Service, [first, second, ..]: [u64; 4]) -> Option<Result<u64, FaultKind>> {
+        let (checker, heap) = (self.launch.checker, self.launch.launch.heap?);
+        match service {
+            Service::Malloc => {
+                let (size, origin, contents) = (first, self.origin("malloc"), Contents::Unwritten);
+                let start = heap.allocate_aligned(size.saturating_add(HEAP_GAP), second);
+                start
+                    .into_iter()
+                    .for_each(|start| checker.allocated(Allocation { start, size, origin: origin.clone(), contents }));
+                Some(Ok(start.unwrap_or(0)))
+            }
+            Service::Free if first != 0 && heap.retire(first) => {
+                checker.freed(first, self.origin("free"));
+                Some(Ok(0))
+            }
+            Service::Free if first != 0 => Some(Err(FaultKind::InvalidFree { address: first })),
+            Service::Free | Service::Printf | Service::AssertFail => None,
+        }
+    }
+
+    /// Blocks that wait where this one has just waited must see what ended that wait, and not only what this block
+    /// publishes next, which would order more than the program does.
+    fn should_yield(&mut self, at: At) -> bool {
+        self.enter(at);
+        self.site().scope > Scope::Block && std::mem::take(&mut self.block.has_waited)
+    }
+
+    fn activity(&mut self, at: At) -> Option<u64> {
+        self.enter(at);
+        (!self.block.listens_to_host).then(|| self.launch.checker.activity())
+    }
+}
+
+impl Drop for Monitor<'_> {
+    fn drop(&mut self) {
+        self.launch.flags.lock().merge(std::mem::take(&mut self.flags));
+        for &(key, count) in self.tallies.values() {
+            *self.launch.counts.lock().entry(key).or_default() += count;
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Undefined bytes in memory: which ones a load gets, and where a store puts them.
+
+use cardless_ptx::ir::Space;
+use rustc_hash::FxHashMap;
+
+use super::monitor::Monitor;
+use super::problem::Problem;
+use super::sparse::WrittenBytes;
+use crate::Operation;
+use crate::lanes::{LaneMask, Lanes};
+use crate::observe::{DEFINED, Taint, Undefined};
+
+/// The undefined bytes that a block has stored in shared and local memory, by address and, for local memory, thread.
+pub(super) type UndefinedBytes = FxHashMap<(u64, u32), Undefined>;
+
+impl Monitor<'_> {
+    /// Where a lane's byte is in [`UndefinedBytes`], or `None` in global memory.
+    fn byte_key(&self, address: u64, lane: usize) -> Option<(u64, u32)> {
+        match Space::of_generic(address).0 {
+            Space::Shared => Some((address, 0)),
+            Space::Local => Some((address, self.at.thread(lane))),
+            _ => None,
+        }
+    }
+
+    /// After an access in which `unwritten` read what nothing wrote. Says whether its results may be undefined.
+    #[cold]
+    pub(super) fn track_undefined(&mut self, addresses: &Lanes, unwritten: LaneMask) -> bool {
+        let site = self.site();
+        match site.operation {
+            Operation::Read => return true,
+            // An atomic that combines unwritten bytes is a bug at once. What a load gives may never be used.
+            Operation::Atomic => unwritten
+                .into_iter()
+                .for_each(|lane| self.report(lane, Problem::Undefined(Undefined::new(self.at, lane, addresses[lane])))),
+            Operation::Write => {
+                for lane in self.at.lanes {
+                    let Some((start, owner)) = self.byte_key(addresses[lane], lane) else { continue };
+                    (start..start + u64::from(site.bytes))
+                        .for_each(|byte| _ = self.block.undefined.remove(&(byte, owner)));
+                }
+            }
+        }
+        false
+    }
+
+    /// A bit for each of the `bytes` at `address` that nothing wrote.
+    fn unwritten_bytes(&self, address: u64, bytes: u32) -> u32 {
+        let lacks = |written: &WrittenBytes, start: u64| !written.bits(start, bytes) & u32::MAX >> (32 - bytes);
+        match Space::of_generic(address) {
+            (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
+            _ => self.cached_allocation(address).map_or(0, |shadowed| {
+                let entry = &shadowed.entry;
+                entry.written.as_ref().map_or(0, |written| lacks(written, address - entry.range().start))
+            }),
+        }
+    }
+
+    pub(super) fn load_undefined(&mut self, addresses: &Lanes, element: u32) -> Taint {
+        let (each, total) = (self.site().element_bytes, self.site().bytes);
+        let mut taint = DEFINED;
+        for lane in self.at.lanes {
+            let unwritten = self.unwritten_bytes(addresses[lane], total);
+            // A structure is loaded in wide pieces. A partly written word is more likely a bug.
+            let is_padding = total >= 8 && unwritten.count_ones() < total;
+            let mut bytes = (unwritten >> (element * each) & ((1 << each) - 1)) as u8;
+            let mut source = Undefined { is_padding, ..Undefined::new(self.at, lane, addresses[lane]) }.in_bytes(bytes);
+            if let Some((start, owner)) = self.byte_key(addresses[lane] + u64::from(element * each), lane) {
+                for byte in 0..u64::from(each) {
+                    if let Some(&stored) = self.block.undefined.get(&(start + byte, owner)) {
+                        (source, bytes) = (source.or(Some(stored)), bytes | 1 << byte);
+                    }
+                }
+            }
+            taint[lane] = source.and_then(|source| source.in_bytes(bytes));
+        }
+        taint
+    }
+
+    pub(super) fn store_undefined(&mut self, addresses: &Lanes, element: u32, taint: &Taint) {
+        let each = u64::from(self.site().element_bytes);
+        for lane in self.at.lanes {
+            let Some(value) = taint[lane] else { continue };
+            let start = addresses[lane] + u64::from(element) * each;
+            let mut bytes = (0..each).filter(|byte| value.bytes >> byte & 1 != 0).map(|byte| start + byte);
+            match self.byte_key(start, lane) {
+                Some((_, owner)) => self.block.undefined.extend(bytes.map(|byte| ((byte, owner), value))),
+                None if value.is_padding => {
+                    bytes.for_each(|byte| self.launch.checker.allocations.read().mark(byte..byte + 1, false))
+                }
+                None if bytes.next().is_some() => self.report(lane, Problem::Undefined(value)),
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn report_undefined(&mut self, taint: &Taint) {
+        for lane in self.at.lanes {
+            taint[lane].into_iter().for_each(|value| self.report(lane, Problem::Undefined(value)));
+        }
+    }
+
+    /// Each value counts once.
+    pub(super) fn use_byte(&mut self, address: u64) {
+        let lane = self.at.lanes.first();
+        let key = self.byte_key(address, lane).filter(|_| address.is_multiple_of(4));
+        if let Some(value) = key.and_then(|key| self.block.undefined.remove(&key)) {
+            self.report(lane, Problem::Undefined(value));
+        }
+    }
+}
