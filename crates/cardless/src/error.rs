@@ -10,7 +10,7 @@ use crate::{AddressMode, Extent, Format};
 /// describes its values, as for `format!`, and is evaluated only on failure.
 macro_rules! call_raw {
     ($driver:expr, $function:ident($($argument:expr),* $(,)?) $(, $($values:tt)+)?) => {
-        match $driver.functions().$function($($argument),*) {
+        match if $crate::stream::is_in_call() { $crate::sys::CUDA_ERROR_NOT_PERMITTED } else { $driver.functions().$function($($argument),*) } {
             $crate::sys::CUDA_SUCCESS => Ok(()),
             status => Err($crate::Error::from_status(
                 stringify!($function),
@@ -202,6 +202,14 @@ pub enum ErrorKind {
         node: usize,
         /// The index of the allocation node.
         allocation: usize,
+    },
+    /// Two copies or fills of a graph share bytes that one of them writes, and neither depends on the other.
+    #[error("node {node} shares bytes with node {other}, one of them writes, and neither is ordered after the other")]
+    Race {
+        /// The index that the new node would have had.
+        node: usize,
+        /// The index of the earlier node.
+        other: usize,
     },
     /// The named object was used outside the graph that it belongs to.
     #[error("{0} was used outside its own graph")]

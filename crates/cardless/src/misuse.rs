@@ -32,6 +32,7 @@ macro_rules! misuses {
 misuses! {
     dropping_the_byte_offset { texture.bind_buffer(&a)?; }
     launching_without_unsafe: "E0133" { stream.launch(kernel, LaunchConfig::new(1, 1), (&a, &mut b))?; }
+    loading_a_binary_without_unsafe: "E0133" { Module::load_binary(stream.context(), &[])?; }
     passing_a_host_reference_to_a_kernel: "E0277" { unsafe { stream.launch(kernel, LaunchConfig::new(1, 1), (&1.0f32,)) }?; }
     passing_one_buffer_to_read_and_to_write: "E0502" { unsafe { stream.launch(kernel, LaunchConfig::new(1, 1), (&b, &mut b)) }?; }
     copying_between_element_types: "E0277" { stream.copy(&a, &mut [0u32; 4])?; }

@@ -94,8 +94,8 @@ impl Resource {
             self.usage.admit(&queue, Access::Write)?;
             return call!(queue.context.enter()?, cuMemFreeAsync(address, queue.raw));
         }
-        // Work that faulted has ended too.
-        let _ = self.usage.wait(Access::Write);
+        // After a failed wait, work may still be using it, and a leak is the lesser harm.
+        self.usage.wait(Access::Write)?;
         let driver = self.context.enter()?;
         match self.kind {
             Kind::Memory(address) | Kind::Pooled(address) => call!(driver, cuMemFree_v2(address)),
@@ -114,7 +114,7 @@ impl Resource {
 
 impl Drop for Resource {
     fn drop(&mut self) {
-        // Releasing fails only in a context that has faulted, which the next call there reports.
+        // There is nobody to tell. A context that has faulted says so on its next call.
         let _ = self.release();
     }
 }

@@ -1,5 +1,6 @@
 //! Streams, and the order between them. Copies, launches and graphs add their methods in their own modules.
 
+use std::cell::Cell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +12,16 @@ use crate::resource::Resource;
 use crate::sys::*;
 use crate::usage::Access;
 use crate::{Context, ErrorKind, Event, Result, lock};
+
+thread_local! {
+    static IS_IN_CALL: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is running the function of a [`Stream::call`], from which the driver must not be called.
+#[inline]
+pub(crate) fn is_in_call() -> bool {
+    IS_IN_CALL.get()
+}
 
 /// A queue of work that runs in order, beside the host and other streams.
 pub struct Stream {
@@ -155,11 +166,14 @@ impl Stream {
 
     /// Runs `function` on a thread of the driver's once the work before it is done. Later work waits for it.
     ///
-    /// It must not call the driver, so it must not drop this crate's objects either. A panic ends only `function`.
+    /// The driver cannot be called from there. So this crate's methods give `CUDA_ERROR_NOT_PERMITTED`, and its objects
+    /// leak if they are dropped. A panic ends only `function`.
     pub fn call<F: FnOnce() + Send + 'static>(&self, function: F) -> Result<()> {
         unsafe extern "C" fn run<F: FnOnce()>(function: *mut c_void) {
+            IS_IN_CALL.set(true);
             // SAFETY: the pointer is the box from below, and the driver calls this once.
             let _ = catch_unwind(AssertUnwindSafe(unsafe { Box::from_raw(function.cast::<F>()) }));
+            IS_IN_CALL.set(false);
         }
         self.refuse_capture("call")?;
         let driver = self.context().enter()?;

@@ -1,10 +1,11 @@
-//! Building a graph node by node, and checking that its memory is used only while it is allocated.
+//! Building a graph node by node, and checking that its memory is used only while it is allocated, and without races.
 //!
 //! A node's dependencies are given when it is added and never change, so each rule is checked as early as it can break.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::hazards::{Bytes, Hazards};
 use super::uses::Uses;
 use super::{GraphId, Template};
 use crate::memory::{Fill, Region, Transfer};
@@ -84,11 +85,13 @@ pub struct GraphBuilder {
     /// The allocations not yet freed, by the address of their resource.
     allocations: HashMap<usize, Allocation>,
     uses: Uses,
+    hazards: Hazards,
 }
 
 #[derive(Debug)]
 struct Added {
     raw: CUgraphNode,
+    /// Its dependencies, and earlier nodes that it was found to follow, which shorten later searches.
     after: Vec<usize>,
 }
 
@@ -133,6 +136,7 @@ impl GraphBuilder {
             nodes: Vec::new(),
             allocations: HashMap::new(),
             uses: Uses::default(),
+            hazards: Hazards::default(),
         })
     }
 
@@ -174,8 +178,7 @@ impl GraphBuilder {
         let Some(allocation) = self.allocations.get(&key(buffer.resource())) else {
             return ErrorKind::OutsideItsGraph("graph memory").fail("free");
         };
-        let is_before = self.ancestors(&self.indices(after, "free")?, allocation.node);
-        if let Some(&node) = allocation.users.iter().find(|&&user| !is_before(user)) {
+        if let Some(node) = self.first_unordered(&allocation.users, &self.indices(after, "free")?) {
             return ErrorKind::UseAfterFree { node, allocation: allocation.node }.fail("free");
         }
         let uses = [(buffer.resource().clone(), Access::Write)];
@@ -190,7 +193,8 @@ impl GraphBuilder {
     ///
     /// # Safety
     ///
-    /// As for [`Stream::launch`](crate::Stream::launch), in every launch of the graph.
+    /// As for [`Stream::launch`](crate::Stream::launch), in every launch of the graph. The graph must order this node
+    /// with every other, also one added later, that writes bytes which it uses, or uses bytes which it writes.
     pub unsafe fn launch(
         &mut self,
         kernel: &Kernel,
@@ -231,7 +235,8 @@ impl GraphBuilder {
         if transfer.is_empty() {
             return self.join(after);
         }
-        self.add("copy", after, &[(source.clone(), Access::Read), (target.clone(), Access::Write)], |place| {
+        let touches = [(source, transfer.from, Access::Read), (target, transfer.to, Access::Write)];
+        self.add_transfer("copy", after, &touches, |place| {
             let context = place.context;
             add_node!(place, cuGraphAddMemcpyNode(&transfer.descriptor(), context), "{transfer}")
         })
@@ -239,8 +244,9 @@ impl GraphBuilder {
 
     /// Adds a node that fills as [`Stream::fill`](crate::Stream::fill) does.
     pub fn fill<'a, T: Pod>(&mut self, to: impl Into<ViewMut<'a, T>>, value: T, after: &[Node]) -> Result<Node> {
-        let fill = Fill::new(to.into().region?, bytemuck::bytes_of(&value))?;
-        self.add("fill", after, &[(fill.owner.clone(), Access::Write)], |place| {
+        let region = to.into().region?;
+        let fill = Fill::new(region, bytemuck::bytes_of(&value))?;
+        self.add_transfer("fill", after, &[(fill.owner, region, Access::Write)], |place| {
             let add = |memset: &_| add_node!(Place { ..place }, cuGraphAddMemsetNode(memset, place.context));
             match fill.memsets.iter().map(add).collect::<Result<Vec<_>>>()?.as_slice() {
                 [] => add_node!(place, cuGraphAddEmptyNode()),
@@ -266,6 +272,27 @@ impl GraphBuilder {
         self.template.raw
     }
 
+    fn add_transfer(
+        &mut self,
+        call: &'static str,
+        after: &[Node],
+        touches: &[(&Arc<Resource>, Region<'_>, Access)],
+        create: impl FnOnce(Place<'_>) -> Result<CUgraphNode>,
+    ) -> Result<Node> {
+        let spans: Vec<_> =
+            touches.iter().filter_map(|(_, region, access)| Some((Bytes::of(region)?, *access))).collect();
+        let rivals: Vec<_> = spans.iter().flat_map(|&(bytes, access)| self.hazards.rivals(bytes, access)).collect();
+        let (node, unordered) = (self.nodes.len(), self.first_unordered(&rivals, &self.indices(after, call)?));
+        let uses: Vec<_> = touches.iter().map(|&(resource, _, access)| (resource.clone(), access)).collect();
+        let added = self.add(call, after, &uses, |place| match unordered {
+            Some(other) => ErrorKind::Race { node, other }.fail(call),
+            None => create(place),
+        })?;
+        spans.into_iter().for_each(|(bytes, access)| self.hazards.add(node, bytes, access));
+        self.nodes[node].after.extend(rivals);
+        Ok(added)
+    }
+
     fn add(
         &mut self,
         call: &'static str,
@@ -273,11 +300,11 @@ impl GraphBuilder {
         uses: &[(Arc<Resource>, Access)],
         create: impl FnOnce(Place<'_>) -> Result<CUgraphNode>,
     ) -> Result<Node> {
-        let (after, index, context) = (self.indices(after, call)?, self.nodes.len(), &self.template.context);
+        let (mut after, index, context) = (self.indices(after, call)?, self.nodes.len(), &self.template.context);
         for (resource, _) in uses {
             resource.check_reachable(context, Some(self.id), call)?;
             if let Some(&Allocation { node: allocation, .. }) = self.allocations.get(&key(resource))
-                && !self.ancestors(&after, allocation)(allocation)
+                && self.first_unordered(&[allocation], &after).is_some()
             {
                 return ErrorKind::UseBeforeAllocation { node: index, allocation }.fail(call);
             }
@@ -288,7 +315,10 @@ impl GraphBuilder {
         let (driver, graph) = (context.enter()?, self.template.raw);
         let raw = create(Place { driver, context: context.as_raw(), graph, after: &handles })?;
         for (resource, _) in uses {
-            self.allocations.entry(key(resource)).and_modify(|allocation| allocation.users.push(index));
+            if let Some(allocation) = self.allocations.get_mut(&key(resource)) {
+                allocation.users.push(index);
+                after.push(allocation.node);
+            }
         }
         self.nodes.push(Added { raw, after });
         Ok(Node { graph: self.id, index })
@@ -305,15 +335,16 @@ impl GraphBuilder {
         Ok(indices)
     }
 
-    /// A test of whether a node, from `first` on, is among `after` or runs before one of them.
-    fn ancestors(&self, after: &[usize], first: usize) -> impl Fn(usize) -> bool + use<> {
-        let mut is_reached = vec![false; self.nodes.len() - first];
-        let mut pending = after.to_vec();
-        while let Some(node) = pending.pop() {
-            if node >= first && !std::mem::replace(&mut is_reached[node - first], true) {
-                pending.extend(&self.nodes[node].after);
+    /// The first of `wanted` that is not among `after`, and does not run before one of them.
+    fn first_unordered(&self, wanted: &[usize], after: &[usize]) -> Option<usize> {
+        let (first, mut missing) = (*wanted.iter().min()?, HashSet::<_>::from_iter(wanted));
+        let (mut seen, mut pending) = (HashSet::new(), vec![after]);
+        while let Some(nodes) = pending.pop().filter(|_| !missing.is_empty()) {
+            for node in nodes.iter().filter(|&&node| node >= first && seen.insert(node)) {
+                missing.remove(node);
+                pending.push(&self.nodes[*node].after);
             }
         }
-        move |node| is_reached[node - first]
+        missing.into_iter().min().copied()
     }
 }

@@ -3,6 +3,7 @@
 mod builder;
 mod capture;
 mod executable;
+mod hazards;
 mod uses;
 
 use std::sync::atomic::{AtomicU64, Ordering};

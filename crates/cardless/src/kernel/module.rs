@@ -32,7 +32,7 @@ impl Module {
     /// Compiles PTX. If that fails, the error carries the compiler's log.
     pub fn load(context: &Context, ptx: &str) -> Result<Self> {
         // Text that opens like a binary would be read as one, by sizes that nobody has checked.
-        if ptx.starts_with("\x7fELF") {
+        if ptx.starts_with("\x7fELF") || ptx.starts_with("!<arch>") {
             return ErrorKind::Invalid("the text is not PTX").fail("load");
         }
         let Ok(text) = CString::new(ptx.trim_end_matches('\0')) else {
@@ -43,14 +43,18 @@ impl Module {
     }
 
     /// Loads a cubin or a fat binary. cardless needs PTX inside it.
-    pub fn load_binary(context: &Context, image: &[u8]) -> Result<Self> {
+    ///
+    /// # Safety
+    ///
+    /// `image` must be as NVIDIA's tools wrote it. One that is cut short is refused, but the driver trusts what is inside.
+    pub unsafe fn load_binary(context: &Context, image: &[u8]) -> Result<Self> {
         if let Some(flaw) = super::image::flaw(image) {
             return ErrorKind::Invalid(flaw).fail("load_binary");
         }
         let mut words = vec![0u64; image.len() / 8 + 1];
         let aligned: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
         aligned[..image.len()].copy_from_slice(image);
-        // SAFETY: every part of the image lies inside it.
+        // SAFETY: the image is whole, and the caller vouches for its contents.
         unsafe { Self::load_image(context, aligned) }
     }
 

@@ -18,6 +18,6 @@ pub(crate) use copy::Transfer;
 pub(crate) use fill::Fill;
 pub use pinned::{PinnedBuffer, PinnedRead, PinnedWrite};
 pub use pool::{Pool, PoolUsage};
-pub(crate) use region::Region;
+pub(crate) use region::{Region, Storage};
 pub use view::{View, ViewMut};
 pub use volume::Volume;

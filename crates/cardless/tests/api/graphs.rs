@@ -53,6 +53,25 @@ fn a_free_must_follow_every_use() -> Result<()> {
 }
 
 #[test]
+fn copies_and_fills_that_would_race_are_refused() -> Result<()> {
+    let rig = Rig::new()?;
+    let (mut volume, mut output) = (Volume::<u32>::new(&rig.context, (4, 4, 2))?, Buffer::<u32>::new(&rig.context, 4)?);
+    let mut builder = GraphBuilder::new(&rig.context)?;
+    let left = builder.fill(volume.view_mut(..2, .., ..), 1, &[])?;
+    let right = builder.fill(volume.view_mut(2.., .., ..), 2, &[])?;
+    let early = builder.copy(volume.view(.., 3.., 1..), &mut output, &[left]);
+    assert_eq!(refusal(early), ErrorKind::Race { node: 2, other: right.index() });
+    let both = builder.join(&[left, right])?;
+    let read = builder.copy(volume.view(.., 3.., 1..), &mut output, &[both])?;
+    builder.fill(volume.view_mut(.., ..3, ..), 3, &[both])?;
+    let overwrite = builder.fill(volume.view_mut(3.., 3.., 1..), 4, &[both]);
+    assert_eq!(refusal(overwrite), ErrorKind::Race { node: 5, other: read.index() });
+    rig.stream.launch_graph(&mut builder.build()?)?;
+    assert_eq!(rig.stream.read(&output)?, [1, 1, 2, 2]);
+    Ok(())
+}
+
+#[test]
 fn nodes_and_graph_memory_stay_in_their_graph() -> Result<()> {
     let rig = Rig::new()?;
     let (mut home, mut other) = (GraphBuilder::new(&rig.context)?, GraphBuilder::new(&rig.context)?);

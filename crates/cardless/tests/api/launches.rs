@@ -95,10 +95,12 @@ fn fat_binary() -> Vec<u8> {
 #[test]
 fn a_binary_is_loaded_only_if_it_is_whole() -> Result<()> {
     let (context, image) = (Rig::new()?.context, fat_binary());
-    assert_eq!(Module::load_binary(&context, &image)?.kernel("count")?.name(), "count");
+    // SAFETY: each image is sound, or is refused before the driver sees it.
+    let load = |image| unsafe { Module::load_binary(&context, image) };
+    assert_eq!(load(&image)?.kernel("count")?.name(), "count");
     let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
     for broken in [&image[..image.len() - 1], &image[..10], &program[..4096], KERNELS.as_bytes(), &[]] {
-        assert!(matches!(refusal(Module::load_binary(&context, broken)), ErrorKind::Invalid(_)));
+        assert!(matches!(refusal(load(broken)), ErrorKind::Invalid(_)));
     }
     Ok(())
 }

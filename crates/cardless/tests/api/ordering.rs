@@ -115,3 +115,20 @@ fn threads_share_a_module_and_a_buffer() -> Result<()> {
     assert_eq!(results, factors.map(|factor| Ok(vec![factor; 64])));
     Ok(())
 }
+
+#[test]
+fn a_host_function_cannot_reach_the_driver_nor_free_what_later_work_uses() -> Result<()> {
+    let rig = Rig::new()?;
+    let (source, mut target) = (Buffer::from_slice(&rig.stream, &[7u32])?, Buffer::<u32>::new(&rig.context, 1)?);
+    let ((hand_over, handed), (report, reported)) = (std::sync::mpsc::channel(), std::sync::mpsc::channel());
+    let context = rig.context.clone();
+    rig.stream.call(move || {
+        drop::<Buffer<u32>>(handed.recv().unwrap());
+        report.send(context.free_memory()).unwrap();
+    })?;
+    rig.stream.copy(&source, &mut target)?;
+    hand_over.send(source).unwrap();
+    assert_eq!(rig.stream.read(&target)?, [7]);
+    assert_eq!(reported.recv().unwrap().unwrap_err().status(), Some(sys::CUDA_ERROR_NOT_PERMITTED));
+    Ok(())
+}
