@@ -1,6 +1,6 @@
 """Fails whatever pytest was doing when the checker found something."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import TypeVar
 
 import pytest
@@ -18,20 +18,27 @@ class Blame:
         self._findings = findings
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Report, Report]:
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, Report, Report]:
         # A test need not wait for its kernels. A fixture may leave one waiting for the test.
         if call.when != "setup":
-            _driver.finish_queued_work()
-        return self._judge((yield))
+            self._finish_queued_work()
+        expected = [rule for mark in item.iter_markers("cardless_suppress") for rule in mark.args]
+        return self._judge((yield), expected)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_make_collect_report(self) -> Generator[None, Report, Report]:
         report = yield
-        _driver.finish_queued_work()
+        self._finish_queued_work()
         return self._judge(report)
 
-    def _judge(self, report: Report) -> Report:
-        if text := self._findings.take():
+    def _finish_queued_work(self) -> None:
+        if self._findings.has_started_cuda():
+            _driver.finish_queued_work()
+
+    def _judge(self, report: Report, expected: Sequence[str] = ()) -> Report:
+        if text := self._findings.take(expected):
             if report.failed:
                 report.sections.append(("cardless check", text))
             else:

@@ -16,9 +16,6 @@ def finish_queued_work() -> None:
         driver = ctypes.CDLL("libcuda.so.1", mode=os.RTLD_NOLOAD)
     except OSError:
         return
-    # `cuInit` makes the journal. Before it, these calls would only log errors.
-    if not Path(os.environ.get("CARDLESS_CHECK", ""), f"{os.getpid()}.jsonl").exists():
-        return
     context, devices, flags, active = ctypes.c_void_p(), ctypes.c_int(), ctypes.c_uint(), ctypes.c_int()
     driver.cuCtxGetCurrent(ctypes.byref(context))
     if context:

@@ -47,6 +47,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "cardless_suppress(*rules): findings that this test expects, each KIND[:KERNEL]")
     is_unchecked = config.option.cardless_check and not config.pluginmanager.has_plugin(_BLAME)
     if is_unchecked or (config.option.cardless and not _driver.is_on_cardless()):
         raise pytest.UsageError("a conftest.py is too late to load cardless; use `-p cardless.pytest_plugin`")

@@ -92,6 +92,21 @@ def test_a_finding_fails_the_test_that_caused_it_and_no_other(suite: Suite, work
     assert outcome.output.splitlines()[-1].startswith("cardless check: 1 finding")
 
 
+@pytest.mark.parametrize("change", ["os.environ.clear()", "os.environ['PATH'] = ''; os.chdir('/')"])
+def test_a_change_to_the_environment_hides_nothing(suite: Suite, change: str) -> None:
+    outcome = suite.run(f"import os\ndef test_it(): {change}; overrun()", *PYTEST, "--cardless-check")
+    assert (outcome.status, "error[out-of-bounds]" in outcome.failures["test_it"]) == (1, True), outcome.output
+
+
+@pytest.mark.parametrize(("body", "kind"), [("trap;", "kernel-fault"), ("nonsense;", "unchecked")])
+def test_a_kernel_that_does_not_finish_fails_unless_that_is_expected(suite: Suite, body: str, kind: str) -> None:
+    test = f"def test_it(): run_ignoring_errors(b'{body}')"
+    outcome = suite.run(test, *PYTEST, "--cardless-check")
+    assert (outcome.status, f"error[{kind}]" in outcome.failures["test_it"]) == (1, True), outcome.output
+    outcome = suite.run(f"@pytest.mark.cardless_suppress('{kind}')\n{test}", *PYTEST, "--cardless-check")
+    assert (outcome.status, "suppressed" in outcome.output) == (0, True), outcome.output
+
+
 def test_a_test_that_fails_anyway_shows_both_causes(suite: Suite) -> None:
     outcome = suite.run("def test_it(): overrun(); assert 1 == 2", *PYTEST, "--cardless-check")
     assert "assert 1 == 2" in outcome.failures["test_it"]

@@ -55,5 +55,12 @@ def fill() -> None:
     assert list(host) == list(range(ELEMENTS))
 
 
+def run_ignoring_errors(body: bytes) -> None:
+    module, function = ctypes.c_void_p(), ctypes.c_void_p()
+    driver().cuModuleLoadData(ctypes.byref(module), b".version 8.0\n.target sm_90\n.entry k() { %s }" % body)
+    driver().cuModuleGetFunction(ctypes.byref(function), module, b"k")
+    driver().cuLaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, None, None, None)
+
+
 def overrun() -> None:
     launch(ELEMENTS + 1)

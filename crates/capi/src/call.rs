@@ -8,6 +8,8 @@ use cardless_abi::*;
 use cardless_driver::log::{self, Level};
 use cardless_driver::{Driver, Error, Result, check};
 
+use crate::unchecked;
+
 /// How the functions begin that work before `cuInit`.
 const BEFORE_INIT: [&str; 6] =
     ["cuInit", "cuDriverGetVersion", "cuGetError", "cuGetProcAddress", "cuGetExportTable", "cuLogs"];
@@ -64,7 +66,9 @@ impl Signature {
         }
         if let Err(error) = outcome {
             let severity = self.severity(&error);
-            if severity < Level::Info {
+            if !error.is_reported() && unchecked::follows(self.symbol, &error) {
+                unchecked::report(self.symbol, &error);
+            } else if severity < Level::Info {
                 check::failed(self.symbol, &error);
             }
             log::failure(severity, self.symbol, &error);

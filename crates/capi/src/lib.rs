@@ -14,6 +14,7 @@ mod entry;
 mod image;
 mod jit_options;
 mod objects;
+mod unchecked;
 
 pub use entry::functions::*;
 pub use entry::{is_implemented, lookup};

@@ -28,14 +28,16 @@ pub enum Kind {
     Deadlock,
     /// A texture or surface that is used wrongly.
     Texture,
+    /// A kernel that ended in a trap, a failed assertion or a timeout.
+    KernelFault,
+    /// Code that the program wanted to run did not, or what was found in it is lost.
+    Unchecked,
     /// A warning: memory that was never freed.
     Leak,
     /// A warning: an API call that failed.
     FailedCall,
     /// A warning: something that the manual forbids and the driver tolerates.
     Undocumented,
-    /// A warning: a kernel that ended in a trap, a failed assertion or a timeout.
-    KernelFault,
 }
 
 impl Kind {
@@ -51,10 +53,11 @@ impl Kind {
         Self::Barrier,
         Self::Deadlock,
         Self::Texture,
+        Self::KernelFault,
+        Self::Unchecked,
         Self::Leak,
         Self::FailedCall,
         Self::Undocumented,
-        Self::KernelFault,
     ];
 
     /// A warning does not change the exit status.

@@ -5,5 +5,5 @@ mod journal;
 mod names;
 
 pub use finding::{Finding, Kind, Note, Place};
-pub use journal::{Journal, Record, key_of};
+pub use journal::{Journal, LOST, Record, has_lost_records, key_of};
 pub use names::demangled;

@@ -7,4 +7,4 @@ mod variables;
 
 pub use execution::{EngineChoice, Execution, InstructionSet, UnknownChoice};
 pub use host_memory::host_memory;
-pub use variables::{BadSetting, Level, MAX_DEVICES, Settings, uuid};
+pub use variables::{BadSetting, DEVICE_NAME, Level, MAX_DEVICES, Settings, findings_folder, pci_bus, uuid};

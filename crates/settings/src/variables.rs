@@ -1,12 +1,16 @@
 //! The environment variables that set cardless up. They are read once, and an empty one counts as unset.
 
+use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use crate::Execution;
 
 pub const MAX_DEVICES: usize = 16;
+pub const DEVICE_NAME: &str = "cardless virtual GPU";
 const MAX_THREADS: usize = 4096;
 const MEMORY_RANGE: std::ops::RangeInclusive<f64> = (1u64 << 20) as f64..=(1u64 << 40) as f64;
 const DEFAULT_DRIVER_VERSION: u32 = 13050;
@@ -56,6 +60,11 @@ pub fn uuid(physical: usize) -> [u8; 16] {
     uuid
 }
 
+/// The bus of a device's PCI address. Domain, device and function are 0.
+pub fn pci_bus(physical: usize) -> usize {
+    physical + 1
+}
+
 impl Settings {
     pub fn get() -> Result<&'static Self, BadSetting> {
         static SETTINGS: OnceLock<Result<Settings, BadSetting>> = OnceLock::new();
@@ -63,8 +72,8 @@ impl Settings {
     }
 
     /// Judges the settings that a process would have, given a way to look up its variables.
-    pub fn check(variable: &dyn Fn(&str) -> Option<String>) -> Result<(), BadSetting> {
-        Self::read(&Variables(variable)).map(drop)
+    pub fn check(variable: &dyn Fn(&str) -> Option<String>) -> Result<Self, BadSetting> {
+        Self::read(&Variables(variable))
     }
 
     /// Read apart from the rest, since the first call is logged before a program has had its chance to set those.
@@ -104,7 +113,7 @@ impl Settings {
             instruction_set: variables.parse("CARDLESS_ISA", "baseline, avx2 or avx512", |text| text.parse().ok())?,
             timeout: variables.parse("CARDLESS_TIMEOUT", "a positive number of seconds", seconds)?,
             stats: variables.parse("CARDLESS_STATS", "0 or 1", switch)?.unwrap_or(false),
-            check: (variables.0)("CARDLESS_CHECK").filter(|folder| !folder.is_empty()).map(Into::into),
+            check: findings_folder().cloned(),
         };
         Ok(Self {
             devices: (variables.0)("CUDA_VISIBLE_DEVICES")
@@ -130,6 +139,23 @@ fn default_memory() -> usize {
     crate::host_memory::container_limit()
         .filter(|&limit| limit < USUAL)
         .map_or(USUAL, |limit| (limit / 4 * 3).next_multiple_of(1 << 20))
+}
+
+/// Where the checker writes, if it is on. A program that clears its environment is still checked.
+pub fn findings_folder() -> Option<&'static PathBuf> {
+    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+    let find = || {
+        let at_start = std::fs::read("/proc/self/environ").unwrap_or_default();
+        let initial = |name: &str| {
+            let value = at_start.split(|&byte| byte == 0).find_map(|entry| entry.strip_prefix(name.as_bytes()));
+            value.map(|value| PathBuf::from(OsStr::from_bytes(value)))
+        };
+        let folder = std::env::var_os("CARDLESS_CHECK").map(PathBuf::from).or_else(|| initial("CARDLESS_CHECK="))?;
+        // The program may have changed its folder already.
+        let from_start = initial("PWD=").map(|start| start.join(&folder)).filter(|it| !folder.is_dir() && it.is_dir());
+        std::path::absolute(&folder).ok().map(|from_here| from_start.unwrap_or(from_here))
+    };
+    FOLDER.get_or_init(find).as_ref()
 }
 
 fn from_environment(name: &str) -> Option<String> {

@@ -17,7 +17,9 @@ const RUNTIME_INTERFACE: [u8; 4] = [0x6b, 0xd5, 0xfb, 0x6c];
 pub(crate) fn cuGetExportTable(table: Out<*const c_void>, identifier: &CUuuid) -> Result<()> {
     table.set(std::ptr::null());
     if identifier.bytes.map(|byte| byte as u8).starts_with(&RUNTIME_INTERFACE) {
-        log::failure(Level::Error, "cuGetExportTable", &explain(&caller().unwrap_or_else(|| "the program".into())));
+        let error = explain(&caller().unwrap_or_else(|| "the program".into()));
+        log::failure(Level::Error, "cuGetExportTable", &error);
+        crate::unchecked::report("cuGetExportTable", &error);
     }
     Err(Error::not_supported("NVIDIA's private interfaces are not supported"))
 }

@@ -59,7 +59,7 @@ pub fn run(options: Options) -> Result<ExitCode> {
     if status.is_ok() {
         show(&report);
     }
-    let verdict = reporter.save(&report)?;
+    let verdict = reporter.save(&report, options.program.subject())?;
     let status = status?;
     Ok(if status.success() { verdict } else { exit_like(status) })
 }
@@ -69,7 +69,7 @@ impl Recorded {
         let reporter = self.reporting.prepare()?;
         let report = reporter.collect(&self.folder)?;
         show(&report);
-        reporter.save(&report)
+        reporter.save(&report, &self.folder)
     }
 }
 
@@ -98,9 +98,9 @@ impl Reporter<'_> {
     }
 
     /// Writes the files, and returns the status that the findings call for.
-    fn save(self, report: &Report) -> Result<ExitCode> {
+    fn save(self, report: &Report, subject: &Path) -> Result<ExitCode> {
         self.json.map(|output| output.write(report)).transpose()?;
-        self.sarif.map(|output| output.write(&sarif::log(report))).transpose()?;
+        self.sarif.map(|output| output.write(&sarif::log(report, subject))).transpose()?;
         Ok(ExitCode::from(u8::from(!report.findings.is_empty())))
     }
 }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::report::Report;
 use super::terminal::occasion;
 
-pub fn log(report: &Report) -> Value {
+/// Code scanning refuses a whole file for one result with no location, so those are put at the start of `subject`.
+pub fn log(report: &Report, subject: &Path) -> Value {
     let root = std::env::current_dir().unwrap_or_default();
     let rule = |kind: &Kind| json!({"id": kind, "defaultConfiguration": {"level": level(*kind)}});
     json!({
@@ -22,7 +23,8 @@ pub fn log(report: &Report) -> Value {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": Kind::ALL.iter().map(rule).collect::<Vec<_>>(),
             }},
-            "results": report.findings.iter().chain(&report.warnings).map(|finding| result(finding, &root)).collect::<Vec<_>>(),
+            "properties": {"launches": report.launches},
+            "results": report.findings.iter().chain(&report.warnings).map(|finding| result(finding, &root, subject)).collect::<Vec<_>>(),
         }],
     })
 }
@@ -31,15 +33,15 @@ fn level(kind: Kind) -> &'static str {
     if kind.is_warning() { "warning" } else { "error" }
 }
 
-fn result(finding: &Finding, root: &Path) -> Value {
+fn result(finding: &Finding, root: &Path, subject: &Path) -> Value {
     let mut lines = vec![finding.message.clone()];
     lines.extend(occasion(finding));
     lines.extend(finding.notes.iter().map(|note| note.message.clone()));
     lines.extend(finding.hint.iter().map(|hint| format!("help: {hint}")));
-    let mut location = json!({});
-    if let Some(place) = &finding.place {
-        location["physicalLocation"] = physical_location(place, root);
-    }
+    let mut location = json!({"physicalLocation": match &finding.place {
+        Some(place) => physical_location(place, root),
+        None => json!({"artifactLocation": {"uri": uri(subject, root)}, "region": {"startLine": 1}}),
+    }});
     if let Some(kernel) = &finding.kernel {
         location["logicalLocations"] =
             json!([{"name": demangled(kernel), "decoratedName": kernel, "kind": "function"}]);
@@ -52,15 +54,14 @@ fn result(finding: &Finding, root: &Path) -> Value {
         "ruleId": finding.kind,
         "level": level(finding.kind),
         "message": message(&lines.join("\n")),
-        "locations": Vec::from_iter((location != json!({})).then_some(location)),
+        "locations": [location],
         "relatedLocations": related.collect::<Vec<_>>(),
         "occurrenceCount": finding.count,
     })
 }
 
 /// A file below `root` is named from there, which is how code scanning finds it in a repository.
-fn physical_location(place: &Place, root: &Path) -> Value {
-    let path = Path::new(&place.file);
+fn uri(path: &Path, root: &Path) -> String {
     let path = path.strip_prefix(root).unwrap_or(path);
     let mut uri = String::from(if path.is_absolute() { "file://" } else { "" });
     for &byte in path.as_os_str().as_encoded_bytes() {
@@ -70,6 +71,11 @@ fn physical_location(place: &Place, root: &Path) -> Value {
             _ = write!(uri, "%{byte:02X}");
         }
     }
+    uri
+}
+
+fn physical_location(place: &Place, root: &Path) -> Value {
+    let uri = uri(Path::new(&place.file), root);
     let snippet = place.text.as_ref().unwrap_or(&place.ptx_text);
     json!({"artifactLocation": {"uri": uri}, "region": {"startLine": place.line.max(1), "snippet": {"text": snippet}}})
 }
@@ -92,10 +98,15 @@ mod tests {
         });
         let finding = serde_json::from_value(finding).unwrap();
         let uri = |root| {
-            result(&finding, Path::new(root))["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].take()
+            result(&finding, Path::new(root), Path::new("app"))["locations"][0]["physicalLocation"]["artifactLocation"]
+                ["uri"]
+                .take()
         };
         assert_eq!(uri("/project"), "src/a%20b%3A%23.cu");
         assert_eq!(uri("/elsewhere"), "file:///project/src/a%20b%3A%23.cu");
-        assert_eq!(result(&finding, Path::new("/"))["message"]["text"], r"past \[s\](javascript:x) {{0}}");
+        assert_eq!(
+            result(&finding, Path::new("/"), Path::new("app"))["message"]["text"],
+            r"past \[s\](javascript:x) {{0}}"
+        );
     }
 }

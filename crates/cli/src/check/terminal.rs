@@ -27,8 +27,9 @@ pub fn render(report: &Report, coloured: bool) -> String {
     let mut parts = vec![counted(report.findings.len(), "finding")];
     parts.extend((!report.warnings.is_empty()).then(|| counted(report.warnings.len(), "warning")));
     parts.extend((report.suppressed > 0).then(|| format!("{} suppressed", report.suppressed)));
-    if report.processes == 0 {
-        parts = vec!["nothing was checked, because no process initialised CUDA".to_owned()];
+    parts.extend(report.launches.map(|count| format!("{count} launch{} checked", if count == 1 { "" } else { "es" })));
+    if report.processes == 0 && report.findings.is_empty() {
+        parts = vec!["0 launches checked, because no process initialised CUDA".to_owned()];
     }
     page.text + "cardless check: " + &parts.join(", ") + "\n"
 }

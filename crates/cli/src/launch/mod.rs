@@ -8,6 +8,7 @@ mod wait;
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use crate::error::{Error, Result};
@@ -34,6 +35,12 @@ impl Program {
         Ok(command)
     }
 
+    /// The file that a report is about: the first word that names one, such as an interpreter's script.
+    pub fn subject(&self) -> &Path {
+        let mut words = self.command_line.iter().map(Path::new);
+        words.find(|word| word.is_file()).unwrap_or(Path::new(&self.command_line[0]))
+    }
+
     /// Becomes the program, so that signals and the exit status need no passing on.
     pub fn exec(&self) -> Result<ExitCode> {
         let mut command = self.command()?;
@@ -44,7 +51,7 @@ impl Program {
 
 /// The error for a program that did not start, with the status that a shell gives.
 fn cannot_start(command: &Command, cause: &io::Error) -> Error {
-    let program = std::path::Path::new(command.get_program());
+    let program = Path::new(command.get_program());
     let error = Error::new(format!("cannot run {}: {cause}", program.display()));
     match cause.kind() {
         io::ErrorKind::NotFound if program.is_file() && program.components().count() == 1 => {

@@ -54,7 +54,7 @@ impl Settings {
             Some((_, value)) => Some(value.to_owned()),
             None => env::var_os(name).map(|value| value.to_string_lossy().into_owned()),
         };
-        cardless_settings::Settings::check(&value_of).map_err(|error| Error::new(error).status(USAGE_ERROR))
+        cardless_settings::Settings::check(&value_of).map(drop).map_err(|error| Error::new(error).status(USAGE_ERROR))
     }
 
     /// The variables for the options that were given.

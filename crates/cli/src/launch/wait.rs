@@ -4,13 +4,21 @@ use std::mem::MaybeUninit;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitCode, ExitStatus};
 
+use std::time::{Duration, Instant};
+
 use libc::c_int;
+use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::cannot_start;
 use crate::error::Result;
 
 const FORWARDED: [c_int; 7] =
     [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM];
+
+/// After one of these, nothing that the program started is left running.
+const ENDING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM];
+/// How long those get to end by themselves.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// Runs `command` to its end, and passes on the signals sent to this process. Call it before starting any thread.
 pub fn wait_for(command: &mut Command) -> Result<ExitStatus> {
@@ -33,21 +41,47 @@ pub fn wait_for(command: &mut Command) -> Result<ExitStatus> {
 }
 
 fn forward_until_exit(command: &mut Command, awaited: &libc::sigset_t) -> Result<ExitStatus> {
-    let mut child = command.spawn().map_err(|error| cannot_start(command, &error))?;
+    // Orphans then become children of this process, which can find and end them.
+    _ = process::set_child_subreaper(Some(process::getpid()));
+    let child = command.spawn().map_err(|error| cannot_start(command, &error))?.id() as libc::pid_t;
+    let mut is_ending = false;
     loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok(status);
+        while let Some((pid, status)) = process::wait(WaitOptions::NOHANG).map_err(std::io::Error::from)? {
+            if pid.as_raw_pid() == child {
+                if is_ending {
+                    end_orphans();
+                }
+                return Ok(ExitStatus::from_raw(status.as_raw()));
+            }
         }
         let mut info = MaybeUninit::<libc::siginfo_t>::zeroed();
         // SAFETY: `info` is zeroed and writable, and the child has not been reaped, so its id is still its own.
         unsafe {
             let signal = libc::sigwaitinfo(awaited, info.as_mut_ptr());
+            is_ending |= ENDING.contains(&signal);
             // The terminal signals the whole process group, so the child already has that one.
             if FORWARDED.contains(&signal) && info.assume_init().si_code != libc::SI_KERNEL {
-                libc::kill(child.id() as libc::pid_t, signal);
+                libc::kill(child, signal);
             }
         }
     }
+}
+
+/// Each that ends hands its own children to this process, so it goes on until there are none.
+fn end_orphans() {
+    let (start, mut asked) = (Instant::now(), std::collections::HashSet::new());
+    while process::wait(WaitOptions::NOHANG).is_ok() && start.elapsed() < 2 * GRACE {
+        let is_late = start.elapsed() > GRACE;
+        for orphan in children().into_iter().filter(|&orphan| asked.insert(orphan) || is_late) {
+            _ = process::kill_process(orphan, if is_late { Signal::KILL } else { Signal::TERM });
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn children() -> Vec<Pid> {
+    let list = std::fs::read_to_string("/proc/thread-self/children").unwrap_or_default();
+    list.split_whitespace().filter_map(|pid| Pid::from_raw(pid.parse().ok()?)).collect()
 }
 
 /// Ends as the child did: returns its exit status, or dies of its signal.

@@ -13,7 +13,7 @@ static PROGRAM: LazyLock<String> =
     LazyLock::new(|| compile(Path::new(env!("CARGO_TARGET_TMPDIR")), "buggy", &["buggy.c"]).display().to_string());
 
 /// The output, the JSON and the SARIF.
-fn check(options: &[&str], command: &[&str]) -> (Output, Value, Value) {
+pub fn check(options: &[&str], command: &[&str]) -> (Output, Value, Value) {
     let folder = tempfile::tempdir().unwrap();
     let mut check = cardless();
     check.current_dir(&folder).args(["check", "--json", "json", "--sarif", "sarif"]).args(options);

@@ -11,6 +11,7 @@ mod machine;
 mod runtime;
 mod survival;
 mod unpacking;
+mod verdict;
 mod work;
 
 use std::path::{Path, PathBuf};
