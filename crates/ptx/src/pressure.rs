@@ -10,8 +10,9 @@ const MAX_WORDS: usize = 1 << 22;
 
 /// Of a function in register form.
 pub fn least_registers(function: &Function) -> u32 {
-    let weights = weights(function);
-    let held: Vec<usize> = (0..weights.len()).filter(|&register| weights[register] > 0).collect();
+    let (weights, is_counter) = (weights(function), counters(function));
+    let held: Vec<usize> =
+        (0..weights.len()).filter(|&register| weights[register] > 0 || is_counter[register]).collect();
     let words = held.len().div_ceil(64);
     if words == 0 || words * function.blocks.len() > MAX_WORDS {
         return 0;
@@ -33,9 +34,10 @@ pub fn least_registers(function: &Function) -> u32 {
         }
     }
     let need = |live: &[u64]| -> u32 {
-        (0..held.len()).filter(|at| live[at / 64] >> (at % 64) & 1 != 0).map(|at| weights[held[at]]).sum()
+        let live = || (0..held.len()).filter(|at| live[at / 64] >> (at % 64) & 1 != 0).map(|at| held[at]);
+        if live().any(|register| is_counter[register]) { 0 } else { live().map(|register| weights[register]).sum() }
     };
-    // The rest is a margin for halves that share a register, and for what a fully unrolled loop would save.
+    // The rest is a margin for what an assembler may yet merge.
     loop_headers(function).into_iter().map(|header| need(&live_in[header])).max().unwrap_or(0) * 3 / 4
 }
 
@@ -73,6 +75,27 @@ fn weights(function: &Function) -> Vec<u32> {
         Type::B64 => 2 * u32::from(is_data[register]),
     };
     function.registers.iter().enumerate().map(weight).collect()
+}
+
+/// The registers that may decide a branch from constants alone. An assembler may unroll a loop that they count.
+fn counters(function: &Function) -> Vec<bool> {
+    let (mut is_known, mut decides) = (vec![false; function.registers.len()], vec![false; function.registers.len()]);
+    for instruction in function.instructions().chain(function.instructions()) {
+        let known = instruction.op.is_arithmetic() && inputs(instruction).all(|input| is_known[input.index()]);
+        instruction.results.iter().for_each(|result| is_known[result.index()] |= known);
+    }
+    for condition in
+        function.blocks.iter().flat_map(|block| block.terminator.operands()).filter_map(|it| it.as_register())
+    {
+        decides[condition.index()] = is_known[condition.index()];
+    }
+    let backwards = || function.blocks.iter().rev().flat_map(|block| block.instructions.iter().rev());
+    for instruction in backwards().chain(backwards()) {
+        if instruction.results.iter().any(|result| decides[result.index()]) {
+            inputs(instruction).for_each(|input| decides[input.index()] = true);
+        }
+    }
+    decides
 }
 
 /// The blocks that a depth-first walk comes back to.

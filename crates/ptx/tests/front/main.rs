@@ -7,5 +7,6 @@ mod harness;
 mod limits;
 mod linking;
 mod lowering;
+mod pressure;
 mod soundness;
 mod spellings;
