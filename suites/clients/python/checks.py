@@ -6,9 +6,10 @@ from collections.abc import Callable
 
 
 def run(*checks: Callable[[], None]) -> None:
-    """Runs every check, even after one has failed, and exits with 0 if none did."""
+    """Runs every check, or those named on the command line, even after one has failed. Exits with 0 if none did."""
     failed = False
-    for check in checks:
+    by_name = {check.__name__: check for check in checks}
+    for check in [by_name[name] for name in sys.argv[1:]] or checks:
         try:
             check()
             print(check.__name__, "is right", flush=True)

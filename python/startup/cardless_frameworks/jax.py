@@ -1,0 +1,71 @@
+"""Makes JAX find the devices, and makes XLA hand over PTX and do without cuDNN."""
+
+import os
+import shlex
+import sys
+import tempfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from .environment import LIBRARIES, is_checking, set_cache_apart
+
+_FLAGS = [
+    # Convolutions become kernels of XLA's own.
+    "--xla_gpu_experimental_disable_binary_libraries=true",
+    # Times on a CPU say nothing about a card.
+    "--xla_gpu_autotune_level=0",
+]
+
+# XLA passes whatever ptxas writes to the driver, which takes PTX as well.
+_PTXAS = """\
+#!/bin/sh
+[ "$1" = --version ] && exec {ptxas} --version
+while [ $# -gt 0 ]; do
+    case $1 in
+    -o) output=$2; shift ;;
+    *) [ -f "$1" ] && input=$1 ;;
+    esac
+    shift
+done
+{{ cat "$input" && printf '\\0'; }} >"$output"
+"""
+
+
+def prepare() -> None:
+    toolkits = (ptxas.parents[1] for folder in sys.path for ptxas in Path(folder).glob("nvidia/cu*/bin/ptxas"))
+    toolkit = next(toolkits, None)
+    if not toolkit:
+        return
+    flags = [*_FLAGS, f"--xla_gpu_cuda_data_dir='{_with_stand_in(toolkit)}'"]
+    # The user's come last, and so win.
+    if flags[-1] not in os.environ.get("XLA_FLAGS", ""):
+        os.environ["XLA_FLAGS"] = " ".join([*flags, os.environ.get("XLA_FLAGS", "")])
+    if os.environ.get("JAX_COMPILATION_CACHE_DIR"):
+        set_cache_apart("JAX_COMPILATION_CACHE_DIR", "jax")
+    # It asks for the versions of libraries that are not used here.
+    os.environ.setdefault("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")
+    if is_checking():
+        # Each array is then an allocation, with bounds.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+
+
+def _with_stand_in(toolkit: Path) -> Path:
+    """A toolkit that has the real one's device library, and the stand-in for its ptxas."""
+    folder = LIBRARIES / f"xla-{zlib.crc32(bytes(toolkit)):08x}"
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=LIBRARIES))
+        (draft / "nvvm").symlink_to(toolkit / "nvvm")
+        (draft / "bin").mkdir(0o755)
+        (draft / "bin/ptxas").write_text(_PTXAS.format(ptxas=shlex.quote(str(toolkit / "bin/ptxas"))))
+        (draft / "bin/ptxas").chmod(0o555)
+        try:
+            draft.rename(folder)
+        except OSError:
+            return draft  # Another process was first.
+    return folder
+
+
+def see_devices(hardware_utils: Any) -> None:
+    """JAX looks for the files of NVIDIA's kernel module."""
+    hardware_utils.has_visible_nvidia_gpu = lambda: True
