@@ -38,6 +38,9 @@ pub struct Task {
     pub range_count: usize,
     /// Does the work, on any thread, and once for each launch of a graph that holds the task. It is skipped after a
     /// fault, and a status other than success is one. It must not submit work, wait for it, or free memory.
+    ///
+    /// It may be null with [`ON_CALLING_THREAD`] outside a capture, for a caller that does the work itself straight
+    /// after the launch. `data` then gets the host address of each range, which is valid while its allocation lives.
     pub run: Option<unsafe extern "C" fn(data: *mut c_void, call: *mut Call) -> CUresult>,
     /// If not null, is called once, on any thread, when `run` will not be called again: also if the launch is refused.
     pub destroy: Option<unsafe extern "C" fn(data: *mut c_void)>,

@@ -4,6 +4,7 @@ use std::ffi::CStr;
 
 use cardless_abi::task::{Call, ON_CALLING_THREAD, Range, Task};
 use cardless_driver::Driver;
+use cardless_driver::graph::capture;
 use cardless_driver::task::{HostTask, TaskMemory, TaskRange};
 
 use super::prelude::*;
@@ -54,14 +55,18 @@ pub(crate) unsafe extern "C" fn launch_task(stream: CUstream, task: *const Task)
 unsafe fn launch(stream: CUstream, callbacks: Callbacks) -> Result<()> {
     let Task { name, ranges, range_count, run, flags, .. } = callbacks.0;
     check_flags(flags, ON_CALLING_THREAD)?;
-    require!(run.is_some(), "run is null");
+    require!(run.is_some() || flags == ON_CALLING_THREAD, "run is null");
+    let stream = objects::stream(stream)?;
+    if run.is_none() {
+        capture::forbid_in_capture(&stream)?;
+    }
     // SAFETY: the caller's promise.
     let (name, ranges) = unsafe {
         let ranges = List::new(ranges, "ranges").get(range_count)?.iter().map(|range| read_range(range));
         (<&str>::from_c(name, "name")?, ranges.collect::<Result<_>>()?)
     };
     let body = move |pointers: &[*mut u8], memory: &mut TaskMemory<'_>| callbacks.run(pointers, memory);
-    HostTask::start(&objects::stream(stream)?, name, ranges, flags != 0, body)
+    HostTask::start(&stream, name, ranges, flags != 0, body)
 }
 
 unsafe fn read_range(range: &Range) -> Result<TaskRange> {
@@ -75,11 +80,16 @@ unsafe fn read_range(range: &Range) -> Result<TaskRange> {
 
 impl Callbacks {
     fn run(&self, pointers: &[*mut u8], memory: &mut TaskMemory<'_>) -> Result<()> {
+        let Some(run) = self.0.run else {
+            // SAFETY: without `run`, the data is a list with room for a pointer to each range.
+            unsafe { List::new(self.0.data.cast(), "data").get_mut(pointers.len()) }?.copy_from_slice(pointers);
+            return memory.check_pointers_last();
+        };
         let (threads, is_cancelled) = (Driver::get()?.executor().threads(), &raw const *memory.context().cancel_flag());
         let call = Call { pointers: pointers.as_ptr().cast(), map, fail, threads, for_each, is_cancelled };
         let mut running = Running { call, memory, failure: None };
         // SAFETY: the library asked for this, and a `Running` begins with its `Call`.
-        match self.0.run.map_or(CUDA_SUCCESS, |run| unsafe { run(self.0.data, (&raw mut running).cast()) }) {
+        match unsafe { run(self.0.data, (&raw mut running).cast()) } {
             CUDA_SUCCESS => Ok(()),
             status => Err(running.failure.unwrap_or_else(|| Error::new(status, "it failed")).with_status(status)),
         }

@@ -27,12 +27,16 @@ fn launch(
     unsafe extern "C" fn destroy(data: *mut c_void) {
         drop(unsafe { Box::from_raw(data.cast::<(Body, usize)>()) });
     }
-    let mut function = null_mut();
-    ok!(cuGetProcAddress(LAUNCH_TASK.as_ptr(), &mut function, 12000, 0));
     let data = Box::into_raw(Box::new((Box::new(body) as Body, ranges.len()))).cast();
     let (name, range_count, ranges) = (c"work".as_ptr(), ranges.len(), ranges.as_ptr());
     let task = Task { name, ranges, range_count, run: Some(run), destroy: Some(destroy), data, flags };
-    unsafe { std::mem::transmute::<*mut c_void, LaunchTask>(function)(stream, &task) }
+    submit(stream, &task)
+}
+
+fn submit(stream: CUstream, task: &Task) -> CUresult {
+    let mut function = null_mut();
+    ok!(cuGetProcAddress(LAUNCH_TASK.as_ptr(), &mut function, 12000, 0));
+    unsafe { std::mem::transmute::<*mut c_void, LaunchTask>(function)(stream, task) }
 }
 
 fn double(_: *mut Call, pointers: &[*mut u32]) -> CUresult {
@@ -91,6 +95,16 @@ fn a_captured_task_runs_at_each_launch_and_is_destroyed_with_its_graph() {
         drop(graph);
         assert_eq!(Arc::strong_count(&alive), 1);
     }
+}
+
+#[test]
+fn a_task_without_a_function_waits_for_its_turn_and_gives_pointers() {
+    let _machine = Machine::new();
+    let (x, mut pointer) = (allocate(4), null::<u32>());
+    let (name, range, data) = (c"work".as_ptr(), words(x, 1, READ), (&raw mut pointer).cast());
+    let task = Task { name, ranges: &range, range_count: 1, run: None, destroy: None, data, flags: ON_CALLING_THREAD };
+    Kernel::store().launch(CUstream::NULL, x, 21);
+    assert_eq!((submit(CUstream::NULL, &task), unsafe { *pointer }), (CUDA_SUCCESS, 21));
 }
 
 #[test]

@@ -86,6 +86,12 @@ impl TaskMemory<'_> {
         &self.task.context
     }
 
+    /// Fails unless the addresses that it has given stay valid after the task.
+    pub fn check_pointers_last(&self) -> Result<()> {
+        let Some(view) = self.views.iter().find(|view| view.staged.is_some()) else { return Ok(()) };
+        Err(Error::not_supported(format!("{} runs from one mapping into the next", view.range)))
+    }
+
     /// The host address of a range, which stays valid while the task runs. Null if the range is empty.
     pub fn map(&mut self, range: TaskRange) -> Result<*mut u8> {
         let bounds = range.bounds();
