@@ -1,11 +1,11 @@
 //! The options of the loaders and the linker. Of those that steer a compiler only the limit on registers matters here.
 //! The logs and the time are written back.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cardless_abi::*;
 use cardless_driver::launch::registers_for;
-use cardless_driver::{Result, require};
+use cardless_driver::{Error, Result, require};
 
 use crate::arguments::{List, write_text};
 
@@ -60,18 +60,24 @@ impl JitOptions {
     /// # Safety
     /// The list of values, and the buffers in it, are still valid.
     pub(crate) unsafe fn report<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let start = Instant::now();
-        let outcome = work();
-        let message = outcome.as_ref().err().map(|error| format!("error: {error}")).unwrap_or_default();
+        let (start, outcome) = (Instant::now(), work());
+        // SAFETY: the caller's promise.
+        unsafe { self.write(outcome.as_ref().err(), start.elapsed()) };
+        outcome
+    }
+
+    /// # Safety
+    /// As for [`Self::report`].
+    pub(crate) unsafe fn write(&self, failure: Option<&Error>, time: Duration) {
+        let message = failure.map(|error| format!("error: {error}")).unwrap_or_default();
         // SAFETY: the caller's promise.
         unsafe {
             self.info_log.write("");
             self.error_log.write(&message);
             if let Some(slot) = self.wall_time {
-                std::ptr::with_exposed_provenance_mut::<f32>(slot).write(start.elapsed().as_secs_f32() * 1e3);
+                std::ptr::with_exposed_provenance_mut::<f32>(slot).write(time.as_secs_f32() * 1e3);
             }
         }
-        outcome
     }
 }
 

@@ -1,17 +1,25 @@
 //! The objects and rules of the CUDA driver, in plain Rust.
 //!
-//! A process has one [`Driver`]. Its [devices](device) have [contexts](context), which own [memory], [modules](module)
-//! and [streams](stream). All work reaches a stream through [`Stream::submit`](stream::Stream::submit).
+//! The modules form layers, and each names only those before it. `tests/layers.rs` keeps that so.
+//!
+//! | Layer | Modules |
+//! |---|---|
+//! | base | errors, handles, [log], the [`Driver`], [check] |
+//! | memory | [device], [memory] |
+//! | queues | [context] and [stream], which run closures in order and know nothing of what those do |
+//! | work | [texture], [module], [launch], [transfer], [task], [sharing], [pool], [mapped], [operation] |
+//! | graphs | [graph], with capture |
+//! | calls | [submit], the one way into a stream, and [lifecycle], which starts the driver and ends contexts |
 //!
 //! # Lock order
 //!
 //! 1. a device's primary context
 //! 2. a library's modules
-//! 3. a context's list of streams
+//! 3. a context's stream order
 //! 4. a stream's queue
 //! 5. the dispatcher
 //!
-//! [Graphs](graph) and [pools](pool) come before the list of streams, and say in which order among themselves.
+//! [Graphs](graph) and [pools](pool) come before the stream order, and say in which order among themselves.
 //!
 //! Apart from these, the address space is locked before an allocation's state and a context's address map, and a
 //! reference's state before its context's textures. Every other lock is a leaf.
@@ -20,6 +28,7 @@
 mod error;
 mod handle;
 mod process;
+mod range;
 
 pub mod check;
 pub mod context;
@@ -27,12 +36,16 @@ pub mod device;
 pub mod graph;
 pub mod journal;
 pub mod launch;
+pub mod lifecycle;
 pub mod log;
+pub mod mapped;
 pub mod memory;
 pub mod module;
+pub mod operation;
 pub mod pool;
 pub mod sharing;
 pub mod stream;
+pub mod submit;
 pub mod task;
 pub mod texture;
 pub mod transfer;
@@ -41,3 +54,4 @@ pub use cardless_settings as settings;
 pub use error::{Cause, Error, Result};
 pub use handle::{Handle, HandleError, HandleKind, HandleTable};
 pub use process::Driver;
+pub use range::StridedRange;

@@ -6,11 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cardless_abi::*;
 use cardless_exec::Executor;
 
-use crate::context::Context;
-use crate::device::Device;
-use crate::memory::AddressSpace;
 use crate::settings::Settings;
-use crate::{Error, Result, check, log, stream};
+use crate::{Error, Result};
 
 static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
 /// Set in the child of a `fork`, which has this state but none of the threads that serve it.
@@ -18,16 +15,21 @@ static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
 pub struct Driver {
     pub(crate) settings: &'static Settings,
-    pub(crate) devices: Vec<Device>,
-    pub(crate) memory: AddressSpace,
     pub(crate) executor: Executor,
 }
 
 impl Driver {
-    /// Starts the driver if this is the first call. A failure is final.
-    pub fn init() -> Result<&'static Self> {
+    /// Starts the driver if this is the first call, after `prepare` has set up the layers above. A failure is final.
+    pub(crate) fn start(prepare: impl FnOnce(&'static Settings) -> Result<()>) -> Result<&'static Self> {
+        let start = || {
+            let settings = Settings::get()?;
+            prepare(settings)?;
+            // SAFETY: the handler lives as long as the process, since the library is never unloaded.
+            unsafe { libc::pthread_atfork(None, None, Some(after_fork_in_child)) };
+            Ok(Self { settings, executor: Executor::new(settings.execution.clone()) })
+        };
         if !Self::is_forked() {
-            DRIVER.get_or_init(Self::start);
+            DRIVER.get_or_init(start);
         }
         Self::get()
     }
@@ -65,40 +67,8 @@ impl Driver {
     pub(crate) fn running() -> &'static Self {
         DRIVER.get().and_then(|started| started.as_ref().ok()).expect("the driver has been started")
     }
-
-    fn start() -> Result<Self> {
-        let settings = Settings::get()?;
-        if settings.devices.is_empty() {
-            return Err(Error::new(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES or CARDLESS_DEVICES leaves no device"));
-        }
-        // SAFETY: both handlers live as long as the process, since the library is never unloaded.
-        unsafe {
-            libc::pthread_atfork(None, None, Some(after_fork_in_child));
-            libc::atexit(at_exit);
-        }
-        stream::start_dispatcher().map_err(|cause| Error::no_thread(&cause))?;
-        let visible = settings.devices.iter().enumerate();
-        Ok(Self {
-            settings,
-            devices: visible.map(|(ordinal, &physical)| Device::new(ordinal, physical, settings.memory)).collect(),
-            memory: AddressSpace::new(settings.memory * settings.devices.len()),
-            executor: Executor::new(settings.execution.clone()),
-        })
-    }
 }
 
 extern "C" fn after_fork_in_child() {
     IS_FORKED.store(true, Ordering::Relaxed);
-}
-
-extern "C" fn at_exit() {
-    let Ok(driver) = Driver::get() else { return };
-    if driver.settings.is_checking() {
-        check::finish_pending_work();
-        check::report_leaks(&driver.memory.allocations(), "the program ended");
-    }
-    Context::all().iter().for_each(|context| context.console().flush());
-    if let Some(table) = driver.executor.stats_table() {
-        log::write(&table);
-    }
 }

@@ -35,10 +35,10 @@ fn start_all(
         }
     }
     checked.into_iter().try_for_each(|(transfer, order)| match order {
-        CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL => transfer.staged()?.start(stream),
+        CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL => submit::copy_async(stream, transfer.staged()?),
         // Even pageable memory must then be read no sooner than the stream gets there.
-        CU_MEMCPY_SRC_ACCESS_ORDER_STREAM => stream.submit(Operation::Copy(transfer)),
-        _ => transfer.start(stream),
+        CU_MEMCPY_SRC_ACCESS_ORDER_STREAM => submit::operation(stream, Operation::Copy(transfer)),
+        _ => submit::copy_async(stream, transfer),
     })
 }
 

@@ -78,7 +78,11 @@ pub(crate) fn cuStreamGetCaptureInfo_v3(
     set_optional(nodes, found.tail.0.cast::<CUgraphNode>());
     set_optional(data, found.tail.1.cast::<CUgraphEdgeData>());
     set_optional(count, found.tail.0.len());
-    status.give(if found.is_spoilt { CU_STREAM_CAPTURE_STATUS_INVALIDATED } else { CU_STREAM_CAPTURE_STATUS_ACTIVE })
+    status.give(if found.is_invalidated {
+        CU_STREAM_CAPTURE_STATUS_INVALIDATED
+    } else {
+        CU_STREAM_CAPTURE_STATUS_ACTIVE
+    })
 }
 
 pub(crate) unsafe fn cuStreamUpdateCaptureDependencies(

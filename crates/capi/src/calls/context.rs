@@ -1,6 +1,7 @@
 //! Contexts: creating them, the thread's stack, primary contexts, limits and peer access.
 
 use cardless_driver::device::limits;
+use cardless_driver::lifecycle::{self, primary};
 
 use super::prelude::*;
 
@@ -48,7 +49,7 @@ pub(crate) fn cuCtxCreate_v4(
 
 pub(crate) fn cuCtxDestroy_v2(context: Handle) -> Result<()> {
     require!(!context.is_null(), "the context is null");
-    Context::destroy(context)
+    lifecycle::destroy_context(context)
 }
 
 pub(crate) use cuCtxDestroy_v2 as cuCtxDestroy;
@@ -70,7 +71,7 @@ pub(crate) fn cuCtxDetach(context: Arc<Context>) -> Result<()> {
         return Ok(());
     }
     drop(preferences);
-    Context::destroy(context.handle())
+    lifecycle::destroy_context(context.handle())
 }
 
 pub(crate) fn cuCtxGetCurrent(out: Out<CUcontext>) -> Result<()> {
@@ -98,7 +99,7 @@ pub(crate) fn cuCtxSynchronize() -> Result<()> {
 }
 
 pub(crate) fn cuCtxSynchronize_v2(context: CUcontext) -> Result<()> {
-    objects::context_or_current(context)?.synchronize()
+    submit::wait::for_context(&*objects::context_or_current(context)?)
 }
 
 pub(crate) fn cuCtxGetDevice(device: Out<CUdevice>) -> Result<()> {
@@ -194,26 +195,26 @@ pub(crate) fn cuCtxDisablePeerAccess(peer: Arc<Context>) -> Result<()> {
 }
 
 pub(crate) fn cuDevicePrimaryCtxRetain(out: Out<CUcontext>, device: &'static Device) -> Result<()> {
-    out.give(device.retain_primary_context()?.handle())
+    out.give(primary::retain(device)?.handle())
 }
 
 pub(crate) fn cuDevicePrimaryCtxRelease_v2(device: &Device) -> Result<()> {
-    device.release_primary_context()
+    primary::release(device)
 }
 
 pub(crate) fn cuDevicePrimaryCtxReset_v2(device: &Device) -> Result<()> {
-    device.reset_primary_context()
+    primary::reset(device)
 }
 
 pub(crate) fn cuDevicePrimaryCtxSetFlags_v2(device: &Device, flags: u32) -> Result<()> {
     check_context_flags(flags)?;
     require!(flags & CU_CTX_MAP_HOST.0 == 0, "a primary context always maps host memory");
-    device.set_primary_context_flags(flags);
+    primary::set_flags(device, flags);
     Ok(())
 }
 
 pub(crate) fn cuDevicePrimaryCtxSetFlags(device: &Device, flags: u32) -> Result<()> {
-    if device.primary_context().is_some() {
+    if primary::active(device).is_some() {
         return Err(Error::new(CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE, "this form cannot change an active context"));
     }
     cuDevicePrimaryCtxSetFlags_v2(device, flags)
@@ -224,6 +225,6 @@ pub(crate) use {
 };
 
 pub(crate) fn cuDevicePrimaryCtxGetState(device: &Device, flags: Out<u32>, is_active: Out<i32>) -> Result<()> {
-    flags.set(device.primary_context_flags());
-    is_active.give(device.primary_context().is_some())
+    flags.set(primary::flags(device));
+    is_active.give(primary::active(device).is_some())
 }

@@ -40,7 +40,7 @@ impl FromC<*mut c_void> for Anywhere {
 /// Waits as a call without a stream does.
 fn complete(transfer: impl FnOnce() -> Result<Transfer>) -> Result<()> {
     let stream = objects::default_stream()?;
-    transfer()?.complete(&stream)
+    submit::copy(&stream, transfer()?)
 }
 
 /// An empty copy is valid whatever its sides are.
@@ -60,7 +60,7 @@ macro_rules! linear_copies {
         }
 
         pub(crate) fn $asynchronous(target: $target, source: $source, size: usize, stream: Arc<Stream>) -> Result<()> {
-            linear(source.side(), target.side(), size)?.start(&stream)
+            submit::copy_async(&stream, linear(source.side(), target.side(), size)?)
         }
     )*};
 }
@@ -132,7 +132,7 @@ pub(crate) fn cuMemcpyHtoAAsync_v2(
     size: usize,
     stream: Arc<Stream>,
 ) -> Result<()> {
-    linear(source.side(), in_array(target, offset), size)?.start(&stream)
+    submit::copy_async(&stream, linear(source.side(), in_array(target, offset), size)?)
 }
 
 pub(crate) fn cuMemcpyAtoHAsync_v2(
@@ -142,7 +142,7 @@ pub(crate) fn cuMemcpyAtoHAsync_v2(
     size: usize,
     stream: Arc<Stream>,
 ) -> Result<()> {
-    linear(in_array(source, offset), target.side(), size)?.start(&stream)
+    submit::copy_async(&stream, linear(in_array(source, offset), target.side(), size)?)
 }
 
 /// The fields that C's 2D, 3D and peer descriptions have for each side.
@@ -259,7 +259,7 @@ macro_rules! described_copies {
 
         pub(crate) unsafe fn $asynchronous(copy: &$description<'_>, stream: Arc<Stream>) -> Result<()> {
             // SAFETY: the program's promise.
-            unsafe { copy.transfer() }?.start(&stream)
+            submit::copy_async(&stream, unsafe { copy.transfer() }?)
         }
     )*};
 }

@@ -31,19 +31,23 @@ pub(crate) fn cuEventRecord(event: Arc<Event>, stream: Arc<Stream>) -> Result<()
 pub(crate) fn cuEventRecordWithFlags(event: Arc<Event>, stream: Arc<Stream>, flags: u32) -> Result<()> {
     check_flags(flags, CU_EVENT_RECORD_EXTERNAL.0)?;
     check_belongs(&event, stream.context())?;
-    if flags == 0 { stream.submit(Operation::Record(event)) } else { capture::record_external(&stream, event) }
+    if flags == 0 {
+        submit::operation(&stream, Operation::Record(event))
+    } else {
+        capture::record_external(&stream, event)
+    }
 }
 
 pub(crate) fn cuEventQuery(event: Arc<Event>) -> Result<CUresult> {
-    event.is_done().map(readiness)
+    submit::wait::is_event_done(&event).map(readiness)
 }
 
 pub(crate) fn cuEventSynchronize(event: Arc<Event>) -> Result<()> {
-    event.synchronize()
+    submit::wait::for_event(&event)
 }
 
 pub(crate) fn cuEventElapsedTime_v2(out: Out<f32>, start: Arc<Event>, end: Arc<Event>) -> Result<CUresult> {
-    Ok(readiness(end.milliseconds_since(&start)?.map(|milliseconds| out.set(milliseconds)).is_some()))
+    Ok(readiness(submit::wait::milliseconds_between(&start, &end)?.map(|milliseconds| out.set(milliseconds)).is_some()))
 }
 
 pub(crate) use cuEventElapsedTime_v2 as cuEventElapsedTime;
@@ -51,11 +55,11 @@ pub(crate) use cuEventElapsedTime_v2 as cuEventElapsedTime;
 pub(crate) fn cuCtxRecordEvent(context: CUcontext, event: Arc<Event>) -> Result<()> {
     let context = objects::context_or_current(context)?;
     check_belongs(&event, &context)?;
-    context.record(event)
+    submit::record_in_context(&context, &event)
 }
 
 pub(crate) fn cuCtxWaitEvent(context: CUcontext, event: Arc<Event>) -> Result<()> {
-    objects::context_or_current(context)?.wait(&event)
+    submit::wait_in_context(&*objects::context_or_current(context)?, &event)
 }
 
 fn check_belongs(event: &Event, context: &Arc<Context>) -> Result<()> {

@@ -20,13 +20,13 @@ macro_rules! memsets {
             address: DeviceAddress, pitch: usize, value: $element, width: usize, height: usize,
         ) -> Result<()> {
             let stream = objects::default_stream()?;
-            Fill::new(address, Pattern::$pattern(value), width, height, pitch)?.complete(&stream)
+            submit::fill(&stream, Fill::new(address, Pattern::$pattern(value), width, height, pitch)?)
         }
 
         pub(crate) fn $rows_async(
             address: DeviceAddress, pitch: usize, value: $element, width: usize, height: usize, stream: Arc<Stream>,
         ) -> Result<()> {
-            Fill::new(address, Pattern::$pattern(value), width, height, pitch)?.start(&stream)
+            submit::fill_async(&stream, Fill::new(address, Pattern::$pattern(value), width, height, pitch)?)
         }
     )*};
 }

@@ -2,7 +2,7 @@
 
 use std::os::fd::BorrowedFd;
 
-use cardless_driver::sharing::{self, Ticket};
+use cardless_driver::sharing::{self, IpcHandle};
 use cardless_driver::stream::Event;
 
 use super::prelude::*;
@@ -23,19 +23,19 @@ pub(crate) fn cuIpcCloseMemHandle(address: DeviceAddress) -> Result<()> {
 }
 
 pub(crate) fn cuIpcGetEventHandle(out: Out<CUipcEventHandle>, event: Arc<Event>) -> Result<()> {
-    out.give(CUipcEventHandle { reserved: to_c(event.export()?) })
+    out.give(CUipcEventHandle { reserved: to_c(sharing::export_event(&event)?) })
 }
 
 pub(crate) fn cuIpcOpenEventHandle(out: Out<CUevent>, handle: CUipcEventHandle) -> Result<()> {
-    out.give(Event::open(&Context::current()?, &from_c(handle.reserved))?.handle())
+    out.give(sharing::open_event(&Context::current()?, &from_c(handle.reserved))?.handle())
 }
 
-fn to_c(ticket: Ticket) -> [c_char; 64] {
-    ticket.to_bytes().map(|byte| byte as c_char)
+fn to_c(handle: IpcHandle) -> [c_char; 64] {
+    handle.to_bytes().map(|byte| byte as c_char)
 }
 
-fn from_c(bytes: [c_char; 64]) -> Ticket {
-    Ticket::from_bytes(bytes.map(|byte| byte as u8))
+fn from_c(bytes: [c_char; 64]) -> IpcHandle {
+    IpcHandle::from_bytes(bytes.map(|byte| byte as u8))
 }
 
 /// For the calls that export and import, which here know one type of handle and no flags.

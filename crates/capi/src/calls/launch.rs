@@ -99,7 +99,7 @@ unsafe fn launch(
         let arguments = unsafe { kernel_arguments(&function, pointers, extra) }?;
         KernelLaunch::new(function, shape, arguments)
     };
-    checked().inspect_err(|error| capture::spoil(stream, error))?.start(stream)
+    submit::launch(stream, checked().inspect_err(|error| capture::invalidate(stream, error))?)
 }
 
 pub(crate) unsafe fn cuLaunchKernel(

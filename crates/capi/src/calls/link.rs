@@ -15,11 +15,11 @@ pub(crate) unsafe fn cuLinkCreate_v2(
     out: Out<CUlinkState>,
 ) -> Result<()> {
     Context::current()?;
-    // SAFETY: both lists have `count` elements.
+    // SAFETY: both lists have `count` elements, and the program keeps them valid while the linker lives.
     unsafe {
         let options = JitOptions::new(count, options, values)?;
         options.report(|| {
-            let linker = Linker::create(Box::new(options))?;
+            let linker = Linker::create(move |failure, time| options.write(failure, time))?;
             linker.limit_registers(options.max_registers());
             out.give(linker.handle())
         })
@@ -42,7 +42,7 @@ pub(crate) unsafe fn cuLinkAddData_v2(
     unsafe {
         linker.limit_registers(JitOptions::new(count, options, values)?.max_registers());
         let parts = image::parts_within(List::new(data.cast::<u8>(), "data").get(size)?)?;
-        report(&linker, || parts.into_iter().try_for_each(|part| linker.add(part)))
+        linker.logging(|| parts.into_iter().try_for_each(|part| linker.add(part)))
     }
 }
 
@@ -58,7 +58,7 @@ pub(crate) unsafe fn cuLinkAddFile_v2(
     // SAFETY: the program's promise.
     unsafe {
         linker.limit_registers(JitOptions::new(count, options, values)?.max_registers());
-        report(&linker, || linker.add(&module::read_file(path)?))
+        linker.logging(|| linker.add(&module::read_file(path)?))
     }
 }
 
@@ -66,13 +66,8 @@ pub(crate) use {
     cuLinkAddData_v2 as cuLinkAddData, cuLinkAddFile_v2 as cuLinkAddFile, cuLinkCreate_v2 as cuLinkCreate,
 };
 
-pub(crate) unsafe fn cuLinkComplete(
-    linker: Arc<Linker>,
-    image: Out<*mut c_void>,
-    size: Option<Out<usize>>,
-) -> Result<()> {
-    // SAFETY: the program's promise.
-    let linked = unsafe { report(&linker, || linker.complete()) }?;
+pub(crate) fn cuLinkComplete(linker: Arc<Linker>, image: Out<*mut c_void>, size: Option<Out<usize>>) -> Result<()> {
+    let linked = linker.logging(|| linker.complete())?;
     set_optional(size, linked.len());
     image.give(linked.cast::<c_void>().cast_mut())
 }
@@ -88,11 +83,4 @@ fn check_kind(kind: CUjitInputType) -> Result<()> {
     }
     require!(kind.0 < CU_JIT_NUM_INPUT_TYPES.0, "{} is no kind of input", kind.0);
     Ok(())
-}
-
-/// # Safety
-/// The options that the linker was created with are still valid, as the program must keep them.
-unsafe fn report<T>(linker: &Linker, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    // SAFETY: the caller's promise.
-    unsafe { linker.options::<JitOptions>().copied().unwrap_or_default().report(work) }
 }

@@ -1,7 +1,7 @@
 //! Advice about managed memory, and moving it. It is always where both sides reach it, so this is only remembered.
 
 use cardless_driver::graph::capture;
-use cardless_driver::memory::{AddressSpace, Advice, Location, ManagedRange};
+use cardless_driver::memory::{Advice, Location, ManagedRange, space};
 
 use super::prelude::*;
 
@@ -145,7 +145,7 @@ pub(crate) fn cuStreamAttachMemAsync(
         flags != CU_MEM_ATTACH_SINGLE.0 || stream.kind() != cardless_driver::stream::StreamKind::Legacy,
         "memory cannot be attached to the legacy stream alone"
     );
-    let allocation = AddressSpace::get().find_start(address)?;
+    let allocation = space::find_start(address)?;
     require!(allocation.kind().is_managed(), "{address} is {}", allocation.kind());
     require!(size == 0 || size == allocation.size(), "only a whole allocation can be attached");
     Ok(())

@@ -2,7 +2,7 @@
 
 use std::os::fd::IntoRawFd;
 
-use cardless_driver::memory::mapped::{self, GRANULARITY, PhysicalMemory};
+use cardless_driver::mapped::{self, GRANULARITY, PhysicalMemory};
 
 use super::ipc::{descriptor, require_descriptor};
 use super::prelude::*;

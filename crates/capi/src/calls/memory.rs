@@ -2,7 +2,7 @@
 
 use cardless_driver::device::limits;
 use cardless_driver::graph::capture;
-use cardless_driver::memory::{Access, AddressSpace, Allocation, MemoryKind};
+use cardless_driver::memory::{Access, Allocation, MemoryKind, space};
 
 use super::prelude::*;
 
@@ -50,7 +50,7 @@ pub(crate) fn cuMemAllocManaged(out: Out<CUdeviceptr>, size: usize, flags: u32) 
 pub(crate) fn cuMemFree_v2(address: DeviceAddress) -> Result<()> {
     capture::check_unsafe_call()?;
     check_current_if_any()?;
-    if address.is_null() { Ok(()) } else { AddressSpace::get().free(address) }
+    if address.is_null() { Ok(()) } else { submit::free(address) }
 }
 
 /// Memory can be freed by a thread that has no context, as a garbage collector's often has not.
@@ -64,8 +64,7 @@ pub(crate) fn cuMemGetAddressRange_v2(
     address: DeviceAddress,
 ) -> Result<()> {
     Context::current()?;
-    let allocation =
-        AddressSpace::get().find(address).map_err(|error| Error::from(error).with_status(CUDA_ERROR_NOT_FOUND))?;
+    let allocation = space::find(address).map_err(|error| Error::from(error).with_status(CUDA_ERROR_NOT_FOUND))?;
     if allocation.access() == Access::NOBODY {
         return Err(Error::new(CUDA_ERROR_NOT_FOUND, format!("no device has been given access to {address}")));
     }
@@ -88,7 +87,7 @@ pub(crate) fn cuMemHostAlloc(out: Out<*mut c_void>, size: usize, flags: u32) -> 
 pub(crate) fn cuMemFreeHost(address: DeviceAddress) -> Result<()> {
     capture::check_unsafe_call()?;
     check_current_if_any()?;
-    if address.is_null() { Ok(()) } else { AddressSpace::get().free_pinned(address) }
+    if address.is_null() { Ok(()) } else { submit::free_pinned(address) }
 }
 
 pub(crate) unsafe fn cuMemHostRegister_v2(start: *mut c_void, size: usize, flags: u32) -> Result<()> {
@@ -106,7 +105,7 @@ pub(crate) fn cuMemHostUnregister(address: DeviceAddress) -> Result<()> {
     capture::check_unsafe_call()?;
     check_current_if_any()?;
     require!(!address.is_null(), "the address is null");
-    AddressSpace::get().unregister(address)
+    submit::unregister(address)
 }
 
 pub(crate) fn cuMemHostGetDevicePointer_v2(out: Out<CUdeviceptr>, address: DeviceAddress, flags: u32) -> Result<()> {
@@ -126,7 +125,7 @@ pub(crate) fn cuMemHostGetFlags(out: Out<u32>, address: DeviceAddress) -> Result
 
 fn host_allocation(address: DeviceAddress) -> Result<Arc<Allocation>> {
     Context::current()?;
-    let allocation = AddressSpace::get().find(address)?;
+    let allocation = space::find(address)?;
     require!(allocation.kind().is_host_visible(), "{address} is {}", allocation.kind());
     Ok(allocation)
 }

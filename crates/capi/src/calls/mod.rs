@@ -75,8 +75,9 @@ mod prelude {
     pub(crate) use cardless_driver::context::Context;
     pub(crate) use cardless_driver::device::Device;
     pub(crate) use cardless_driver::memory::DeviceAddress;
-    pub(crate) use cardless_driver::stream::{Operation, Stream};
-    pub(crate) use cardless_driver::{Error, Handle, Result, require};
+    pub(crate) use cardless_driver::operation::Operation;
+    pub(crate) use cardless_driver::stream::Stream;
+    pub(crate) use cardless_driver::{Error, Handle, Result, require, submit};
 
     pub(crate) use crate::arguments::{IntoC, List, Out, check_flags, set_optional};
     pub(crate) use crate::objects;

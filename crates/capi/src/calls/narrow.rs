@@ -3,7 +3,7 @@
 //! No header has named them since, but a program that calls `cuCtxCreate` and `cuMemAlloc` through a foreign function
 //! interface, without the `_v2`, gets these. They work only in a context that the old `cuCtxCreate` made.
 
-use cardless_driver::memory::AddressSpace;
+use cardless_driver::memory::space;
 use cardless_driver::module::Module;
 use cardless_driver::texture::{Array, TextureReference};
 
@@ -60,7 +60,7 @@ pub(crate) fn cuMemAllocPitch(out: Out<u32>, pitch_out: Out<u32>, width: u32, he
 
 pub(crate) fn cuMemGetAddressRange(start: Option<Out<u32>>, size: Option<Out<u32>>, address: u32) -> Result<()> {
     narrow_context()?;
-    let allocation = AddressSpace::get().find(address.widen())?;
+    let allocation = space::find(address.widen())?;
     set_optional(start, narrow(allocation.address().0)?);
     set_optional(size, narrow(allocation.size())?);
     Ok(())

@@ -1,7 +1,7 @@
 //! What can be asked about an address.
 
-use cardless_driver::memory::mapped::{self, PhysicalMemory};
-use cardless_driver::memory::{AddressSpace, Allocation, MemoryKind};
+use cardless_driver::mapped::{self, PhysicalMemory};
+use cardless_driver::memory::{Allocation, MemoryKind, space};
 use cardless_driver::pool::Pool;
 
 use super::prelude::*;
@@ -34,7 +34,7 @@ pub(crate) unsafe fn cuPointerGetAttribute(
     if attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER {
         Context::current_even_if_faulted()?;
     }
-    let value = attribute_of(&*AddressSpace::get().find(address)?, address, attribute)?;
+    let value = attribute_of(&*space::find(address)?, address, attribute)?;
     let value = value.ok_or_else(|| Error::invalid_value(format!("{address} has no {attribute:?}")))?;
     // SAFETY: the program's promise.
     unsafe { value.write(out) };
@@ -49,7 +49,7 @@ pub(crate) unsafe fn cuPointerGetAttributes(
     address: DeviceAddress,
 ) -> Result<()> {
     require!(count > 0, "no attribute is named");
-    let allocation = AddressSpace::get().find(address).ok();
+    let allocation = space::find(address).ok();
     // SAFETY: both lists have `count` elements, and each place has room for its attribute.
     unsafe {
         for (&attribute, &place) in attributes.get(count as usize)?.iter().zip(places.get(count as usize)?) {
@@ -79,7 +79,7 @@ pub(crate) unsafe fn cuPointerSetAttribute(
     require!(attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, "{attribute:?} cannot be set");
     // SAFETY: the value is a boolean, whose first byte says all whatever its width.
     let is_set = unsafe { std::ptr::from_ref(value).cast::<u8>().read() } != 0;
-    AddressSpace::get().find(address)?.set_synchronous_copies(is_set);
+    space::find(address)?.set_synchronous_copies(is_set);
     Ok(())
 }
 
@@ -90,7 +90,7 @@ fn attribute_of(
 ) -> Result<Option<Value>> {
     use Value::{Narrow, Wide};
     let kind = allocation.kind();
-    let rights = || AddressSpace::get().rights(Context::current_handle(), allocation);
+    let rights = || space::rights(Context::current_handle(), allocation);
     let range = || mapped::reservation_of(address).unwrap_or((allocation.address(), allocation.size()));
     Ok(Some(match attribute {
         CU_POINTER_ATTRIBUTE_CONTEXT if kind == MemoryKind::ManagedVariable => Wide(0),
@@ -130,7 +130,7 @@ fn attribute_of(
 
 /// The kinds of handle that the memory can be exported as.
 fn handle_types(allocation: &Allocation) -> CUmemAllocationHandleType {
-    match (PhysicalMemory::behind(allocation), allocation.holds::<Arc<Pool>>()) {
+    match (PhysicalMemory::behind(allocation), Pool::of(allocation)) {
         (Ok(memory), _) => memory.properties().requestedHandleTypes,
         (_, Some(pool)) if pool.properties().is_exportable => CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
         _ => CU_MEM_HANDLE_TYPE_NONE,

@@ -2,8 +2,9 @@
 
 use std::os::fd::IntoRawFd;
 
-use cardless_driver::pool::{self, Home, Policy, Pool, Properties};
-use cardless_driver::sharing::Ticket;
+use cardless_driver::graph::capture;
+use cardless_driver::pool::{Home, Policy, Pool, Properties};
+use cardless_driver::sharing::IpcHandle;
 
 use super::ipc::{descriptor, require_descriptor};
 use super::prelude::*;
@@ -21,15 +22,17 @@ pub(crate) fn cuMemAllocFromPoolAsync(
     pool: Arc<Pool>,
     stream: Arc<Stream>,
 ) -> Result<()> {
-    out.give(pool.allocate(size, &stream)?)
+    out.give(submit::allocate(&stream, &pool, size)?)
 }
 
 pub(crate) fn cuMemFreeAsync(address: DeviceAddress, stream: Arc<Stream>) -> Result<()> {
-    pool::free_in_order(address, &stream)
+    submit::free_async(&stream, address)
 }
 
 pub(crate) fn cuMemPoolCreate(out: Out<CUmemoryPool>, properties: &CUmemPoolProps) -> Result<()> {
-    out.give(Pool::create(Properties::new(properties)?)?.handle())
+    let properties = Properties::new(properties)?;
+    capture::check_unsafe_call()?;
+    out.give(Pool::create(properties)?.handle())
 }
 
 pub(crate) fn cuMemPoolDestroy(pool: Handle) -> Result<()> {
@@ -37,7 +40,7 @@ pub(crate) fn cuMemPoolDestroy(pool: Handle) -> Result<()> {
 }
 
 pub(crate) fn cuMemPoolTrimTo(pool: Arc<Pool>, bytes: usize) -> Result<()> {
-    pool.trim_to(bytes)
+    capture::check_unsafe_call().map(|()| pool.shrink_to(bytes))
 }
 
 pub(crate) fn cuDeviceGetDefaultMemPool(out: Out<CUmemoryPool>, device: &'static Device) -> Result<()> {
@@ -165,5 +168,5 @@ pub(crate) fn cuMemPoolImportPointer(
     pool: Arc<Pool>,
     data: &CUmemPoolPtrExportData,
 ) -> Result<()> {
-    out.give(pool.import_pointer(&Ticket::from_bytes(data.reserved))?)
+    out.give(pool.import_pointer(&IpcHandle::from_bytes(data.reserved))?)
 }

@@ -65,5 +65,5 @@ pub(crate) fn cuLaunchGridAsync(function: Arc<Function>, width: i32, height: i32
         staged.block.unwrap_or([1; 3]),
         staged.shared_bytes,
     );
-    KernelLaunch::new(function, shape, Arguments::from_vec(staged.parameters))?.start(&stream)
+    submit::launch(&stream, KernelLaunch::new(function, shape, Arguments::from_vec(staged.parameters))?)
 }

@@ -4,8 +4,9 @@ use std::mem::transmute;
 
 use cardless_driver::device::limits;
 use cardless_driver::graph::capture;
-use cardless_driver::launch::Hints;
-use cardless_driver::stream::{Event, HostFunction, PRIORITIES, StreamKind};
+use cardless_driver::lifecycle;
+use cardless_driver::operation::HostFunction;
+use cardless_driver::stream::{Event, Hints, PRIORITIES, StreamKind};
 
 use super::prelude::*;
 
@@ -22,21 +23,17 @@ pub(crate) fn cuStreamCreateWithPriority(out: Out<CUstream>, flags: u32, priorit
 }
 
 pub(crate) fn cuStreamDestroy_v2(stream: Handle) -> Result<()> {
-    let context = Stream::get(stream)?.context().clone();
-    Stream::destroy(stream)?;
-    context.check()
+    lifecycle::destroy_stream(stream)
 }
 
 pub(crate) use cuStreamDestroy_v2 as cuStreamDestroy;
 
 pub(crate) fn cuStreamSynchronize(stream: Arc<Stream>) -> Result<()> {
-    capture::check_stream_wait(&stream)?;
-    stream.synchronize()
+    submit::wait::for_stream(&stream)
 }
 
 pub(crate) fn cuStreamQuery(stream: Arc<Stream>) -> Result<CUresult> {
-    capture::check_stream_wait(&stream)?;
-    stream.is_done().map(readiness)
+    submit::wait::is_stream_done(&stream).map(readiness)
 }
 
 pub(crate) fn readiness(is_done: bool) -> CUresult {
@@ -45,7 +42,7 @@ pub(crate) fn readiness(is_done: bool) -> CUresult {
 
 pub(crate) fn cuStreamWaitEvent(stream: Arc<Stream>, event: Arc<Event>, flags: u32) -> Result<()> {
     check_flags(flags, CU_EVENT_WAIT_EXTERNAL.0)?;
-    if flags == 0 { stream.submit(Operation::Wait(event)) } else { capture::wait_external(&stream, event) }
+    if flags == 0 { submit::operation(&stream, Operation::Wait(event)) } else { capture::wait_external(&stream, event) }
 }
 
 /// A host function as `cuLaunchHostFunc` and host nodes take it. It is skipped after a fault.
@@ -66,7 +63,7 @@ pub(crate) unsafe fn host_function(function: CUhostFn, data: *mut c_void) -> Res
 
 pub(crate) unsafe fn cuLaunchHostFunc(stream: Arc<Stream>, function: CUhostFn, data: *mut c_void) -> Result<()> {
     // SAFETY: this is what the program asks for.
-    stream.submit(Operation::Host(unsafe { host_function(function, data) }?))
+    submit::operation(&stream, Operation::Host(unsafe { host_function(function, data) }?))
 }
 
 pub(crate) unsafe fn cuStreamAddCallback(
@@ -80,7 +77,7 @@ pub(crate) unsafe fn cuStreamAddCallback(
     let data = data.expose_provenance();
     // SAFETY: this is what the program asks for.
     let call = move |status| unsafe { callback(handle, status, std::ptr::with_exposed_provenance_mut(data)) };
-    objects::stream(handle)?.submit(Operation::Host(HostFunction::new(call)))
+    submit::operation(&objects::stream(handle)?, Operation::Host(HostFunction::new(call)))
 }
 
 pub(crate) fn cuCtxGetStreamPriorityRange(least: Option<Out<i32>>, greatest: Option<Out<i32>>) -> Result<()> {

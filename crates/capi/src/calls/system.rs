@@ -3,14 +3,14 @@
 use std::ffi::CStr;
 
 use cardless_abi::Unresolved;
-use cardless_driver::Driver;
+use cardless_driver::lifecycle;
 use cardless_driver::settings::Settings;
 
 use super::prelude::*;
 
 pub(crate) fn cuInit(flags: u32) -> Result<()> {
     check_flags(flags, 0u32)?;
-    Driver::init().map(drop)
+    lifecycle::init().map(drop)
 }
 
 pub(crate) fn cuDriverGetVersion(version: Out<i32>) -> Result<()> {

@@ -3,9 +3,9 @@
 use std::ffi::CStr;
 
 use cardless_abi::task::{Call, ON_CALLING_THREAD, Range, Task};
-use cardless_driver::Driver;
 use cardless_driver::graph::capture;
-use cardless_driver::task::{HostTask, TaskMemory, TaskRange};
+use cardless_driver::task::{HostTask, TaskMemory};
+use cardless_driver::{Driver, StridedRange};
 
 use super::prelude::*;
 use crate::arguments::FromC;
@@ -66,16 +66,16 @@ unsafe fn launch(stream: CUstream, callbacks: Callbacks) -> Result<()> {
         (<&str>::from_c(name, "name")?, ranges.collect::<Result<_>>()?)
     };
     let body = move |pointers: &[*mut u8], memory: &mut TaskMemory<'_>| callbacks.run(pointers, memory);
-    HostTask::start(&stream, name, ranges, flags != 0, body)
+    submit::task(&stream, HostTask::new(stream.context(), name, ranges, flags != 0, body))
 }
 
-unsafe fn read_range(range: &Range) -> Result<TaskRange> {
+unsafe fn read_range(range: &Range) -> Result<StridedRange> {
     // SAFETY: the caller's promise.
     let (name, axes) = unsafe {
         let name = if range.name.is_null() { "" } else { <&str>::from_c(range.name, "name")? };
         (name, List::new(range.axes, "axes").get(range.axis_count)?)
     };
-    TaskRange::new(name, DeviceAddress(range.address), range.bytes, axes, range.access)
+    StridedRange::new(name, range.address, range.bytes, axes, range.access)
 }
 
 impl Callbacks {

@@ -28,7 +28,8 @@ fn no_remote_writes() -> Error {
 macro_rules! single_operations {
     ($($name:ident: $operation:ident $value:ty;)*) => {$(
         pub(crate) fn $name(stream: Arc<Stream>, address: CUdeviceptr, value: $value, flags: u32) -> Result<()> {
-            ValueBatch::new(&[$operation(address, size_of::<$value>() == 8, value.into(), flags)?])?.start(&stream)
+            let operation = $operation(address, size_of::<$value>() == 8, value.into(), flags)?;
+            submit::operation(&stream, Operation::Values(ValueBatch::new(&[operation])?))
         }
     )*};
 }
@@ -47,7 +48,7 @@ pub(crate) unsafe fn cuStreamBatchMemOp_v2(
     flags: u32,
 ) -> Result<()> {
     // SAFETY: the program's promise.
-    unsafe { value_batch(&list, count, flags) }?.start(&stream)
+    submit::operation(&stream, Operation::Values(unsafe { value_batch(&list, count, flags) }?))
 }
 
 /// # Safety

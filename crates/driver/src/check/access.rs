@@ -6,9 +6,6 @@ use cardless_exec::check::{Finding, Footprint as Touched, Kind};
 
 use super::order::{self, Record};
 use super::{checker, tolerated};
-use crate::stream::Word;
-use crate::texture::Array;
-use crate::transfer::{Fill, Footprint, Pattern, Transfer};
 
 #[derive(PartialEq, Eq)]
 pub(super) struct Access {
@@ -20,9 +17,9 @@ pub(super) struct Access {
 pub(super) enum Actor {
     Kernel(String),
     Task(String),
-    /// With its source, if that is in an allocation.
-    Copy(Option<Footprint>),
-    Fill(Pattern),
+    Copy,
+    /// With the word that it repeats.
+    Fill(u32),
     Value,
     Allocation,
     Free,
@@ -72,7 +69,7 @@ impl Access {
         if matches!(self.actor, Actor::Kernel(_)) && !self.touched.has_released {
             return false;
         }
-        let is_flag_writer = matches!(self.actor, Actor::Copy(_) | Actor::Fill(_));
+        let is_flag_writer = matches!(self.actor, Actor::Copy | Actor::Fill(_));
         let changed = if is_flag_writer { &self.touched.writes } else { &self.touched.atomics };
         overlap(changed, &other.touched.polls)
             .or_else(|| overlap(&self.touched.atomics, &other.touched.atomics))
@@ -81,8 +78,8 @@ impl Access {
 
     fn writes_the_same_as(&self, other: &Self) -> bool {
         match (&self.actor, &other.actor) {
-            (Actor::Fill(ours), Actor::Fill(theirs)) => ours.repeated() == theirs.repeated(),
-            (Actor::Copy(Some(_)), _) => self == other,
+            (Actor::Fill(ours), Actor::Fill(theirs)) => ours == theirs,
+            (Actor::Copy, _) => !self.touched.reads.is_empty() && self == other,
             _ => false,
         }
     }
@@ -104,7 +101,7 @@ impl std::fmt::Display for Actor {
         f.write_str(match self {
             Self::Kernel(name) => return write!(f, "kernel `{name}`"),
             Self::Task(name) => return write!(f, "`{name}`"),
-            Self::Copy(_) => "a copy",
+            Self::Copy => "a copy",
             Self::Fill(_) => "a memset",
             Self::Value => "a stream memory operation",
             Self::Allocation => "an allocation",
@@ -168,27 +165,17 @@ fn overlaps(mut a: &[Range<u64>], mut b: &[Range<u64>]) -> impl Iterator<Item = 
     })
 }
 
-/// A side in an array, at the address by which kernels reach the array.
-fn as_kernels_see(side: Footprint) -> Footprint {
-    let array = side.array.and_then(|(handle, _)| Array::get(handle).ok());
-    array.map_or(side, |array| Footprint { start: array.device_address(side.start), is_allocated: true, ..side })
-}
-
-fn rows(side: Footprint) -> impl Iterator<Item = Range<u64>> {
-    let starts = (0..side.extent.slices)
-        .flat_map(move |z| (0..side.extent.rows).map(move |y| z * side.slice_pitch + y * side.row_pitch));
-    starts.map(move |offset| side.start + offset as u64).map(move |start| start..start + side.extent.bytes as u64)
-}
-
-/// The rows in order, with those that touch joined. None unless they are in an allocation.
-fn ranges(side: Footprint) -> Vec<Range<u64>> {
-    let mut ranges: Vec<Range<u64>> = Vec::new();
-    for row in rows(side).take_while(|_| side.is_allocated) {
-        match ranges.last_mut() {
-            Some(last) if row.start <= last.end => last.end = last.end.max(row.end),
-            _ => ranges.push(row),
+/// Sorted, with those that touch joined.
+pub(super) fn merged(ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let mut ranges: Vec<_> = ranges.collect();
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        if touches {
+            last.end = last.end.max(next.end);
         }
-    }
+        touches
+    });
     ranges
 }
 
@@ -215,55 +202,47 @@ pub(crate) fn kernel_ran(name: &str, touched: Touched) {
     }
 }
 
-pub(crate) fn copied(transfer: &Transfer) {
-    let (Some(checker), Some(sides)) = (checker(), transfer.footprints()) else { return };
-    let [source, target] = sides.map(as_kernels_see);
-    let mut access = Access::writing(Actor::Copy(source.is_allocated.then_some(source)), ranges(target));
-    access.touched.reads = ranges(source);
-    [source, target]
-        .iter()
-        .filter(|side| side.is_allocated)
-        .for_each(|side| check_not_freed(&access.actor, side.start));
-    if let Some(bytes) = overlap(&access.touched.reads, &access.touched.writes).filter(|_| source != target) {
+/// Each side is its rows in order, or nothing if it is the host's own memory.
+pub(crate) fn copied<Rows: Iterator<Item = Range<u64>> + Clone>([source, target]: [Rows; 2]) {
+    let Some(checker) = checker() else { return };
+    let mut access = Access::writing(Actor::Copy, merged(target.clone()));
+    access.touched.reads = merged(source.clone());
+    let (reads, writes) = (&access.touched.reads, &access.touched.writes);
+    [reads, writes].iter().filter_map(|side| side.first()).for_each(|row| check_not_freed(&Actor::Copy, row.start));
+    if let Some(bytes) = overlap(reads, writes).filter(|_| reads != writes) {
         let breach = format_args!("a copy reads and writes the bytes at {:#x}", bytes.start);
         tolerated("the source and the destination of a copy may not overlap", breach);
     }
-    match (&access.touched.reads[..], &access.touched.writes[..]) {
+    match (&reads[..], &writes[..]) {
         (_, []) => {}
         ([], writes) => writes.iter().for_each(|range| checker.written(range.start, range.end - range.start)),
         ([from], [to]) => checker.copied(to.start, from.start, to.end - to.start),
-        _ => rows(source)
-            .zip(rows(target))
-            .for_each(|(from, to)| checker.copied(to.start, from.start, to.end - to.start)),
+        _ => source.zip(target).for_each(|(from, to)| checker.copied(to.start, from.start, to.end - to.start)),
     }
     access.check();
 }
 
-pub(crate) fn filled(fill: &Fill) {
-    let (Some(checker), Some(target)) = (checker(), fill.footprint()) else { return };
-    let access = Access::writing(Actor::Fill(fill.pattern()), ranges(target));
-    check_not_freed(&access.actor, target.start);
+pub(crate) fn filled(rows: impl Iterator<Item = Range<u64>>, word: u32) {
+    let Some(checker) = checker() else { return };
+    let access = Access::writing(Actor::Fill(word), merged(rows));
+    access.touched.writes.first().inspect(|row| check_not_freed(&access.actor, row.start));
     access.touched.writes.iter().for_each(|range| checker.written(range.start, range.end - range.start));
     access.check();
 }
 
-fn bytes_of(word: Word) -> Range<u64> {
-    word.address.0..word.address.0 + word.size() as u64
-}
-
 /// To be called before the value is written, so that whoever sees it also finds this access.
-pub(crate) fn value_written(word: Word) {
+pub(crate) fn value_written(word: Range<u64>) {
     let Some(checker) = checker() else { return };
-    checker.written(word.address.0, word.size() as u64);
+    checker.written(word.start, word.end - word.start);
     let mut access = Access::writing(Actor::Value, Vec::new());
-    access.touched.atomics.push(bytes_of(word));
+    access.touched.atomics.push(word);
     access.check();
 }
 
 /// A wait that has ended follows whatever wrote its word.
-pub(crate) fn value_awaited(word: Word) {
+pub(crate) fn value_awaited(word: Range<u64>) {
     if checker().is_some() {
-        order::acquire(|access| access.changes(&bytes_of(word)));
+        order::acquire(|access| access.changes(&word));
     }
 }
 

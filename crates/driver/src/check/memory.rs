@@ -1,127 +1,101 @@
 //! Tells `exec` when allocations begin and end, and warns of those that never end.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::ops::Range;
 
 use cardless_exec::check::{self, Contents, Finding, Kind, Origin};
 use parking_lot::Mutex;
 
 use super::access::{Access, Actor};
 use super::{checker, order, origin};
-use crate::memory::{Allocation, Backing, DeviceAddress, MemoryKind};
-use crate::stream::Operation;
 
 /// Finding where an allocation was made is slow, so the rest of many leaks are only counted.
 const LEAKS_NAMED: usize = 8;
 const QUARANTINED_BYTES: usize = 256 << 20;
 
-fn described(address: DeviceAddress, size: usize, kind: MemoryKind, origin: Origin) -> check::Allocation {
-    let is_private = matches!(kind, MemoryKind::Device | MemoryKind::Pool(_) | MemoryKind::Graph);
-    let contents = if is_private { Contents::Unwritten } else { Contents::HostVisible };
-    check::Allocation { start: address.0, size: size as u64, origin, contents }
+fn described(bytes: &Range<u64>, contents: Contents, origin: Origin) -> check::Allocation {
+    check::Allocation { start: bytes.start, size: bytes.end - bytes.start, origin, contents }
 }
 
-/// Memory has appeared. That of pools and graphs comes and goes in stream order instead.
-pub(crate) fn mapped(allocation: &Allocation) {
-    let kind = allocation.kind();
-    if let Some(checker) = checker().filter(|_| !kind.lies_in_slab() && kind != MemoryKind::Internal) {
-        checker.allocated(described(allocation.address(), allocation.size(), kind, origin()));
+pub(crate) fn allocated(bytes: Range<u64>, contents: Contents) {
+    if let Some(checker) = checker() {
+        checker.allocated(described(&bytes, contents, origin()));
     }
 }
 
-pub(crate) fn unmapped(allocation: &Allocation) {
+pub(crate) fn freed(start: u64) {
     if let Some(checker) = checker() {
-        checker.freed(allocation.address().0, order::running_origin().unwrap_or_else(origin));
-        if matches!(allocation.kind(), MemoryKind::Managed | MemoryKind::Pinned { .. }) {
-            quarantine(allocation.storage().backing);
-        }
+        checker.freed(start, order::running_origin().unwrap_or_else(origin));
     }
 }
 
 /// Keeps the host's allocator from using an address again for a while, so that a stale pointer to it is noticed.
-fn quarantine(backing: Arc<Backing>) {
-    static HELD: Mutex<(VecDeque<Arc<Backing>>, usize)> = Mutex::new((VecDeque::new(), 0));
+pub(crate) fn quarantine(memory: impl Send + 'static, size: usize) {
+    type Held = (Box<dyn Send>, usize);
+    static HELD: Mutex<(VecDeque<Held>, usize)> = Mutex::new((VecDeque::new(), 0));
     let (held, bytes) = &mut *HELD.lock();
-    while *bytes + backing.size() > QUARANTINED_BYTES
-        && let Some(oldest) = held.pop_front()
+    while *bytes + size > QUARANTINED_BYTES
+        && let Some((_, oldest)) = held.pop_front()
     {
-        *bytes -= oldest.size();
+        *bytes -= oldest;
     }
-    *bytes += backing.size();
-    held.push_back(backing);
+    *bytes += size;
+    held.push_back((Box::new(memory), size));
 }
 
-pub(crate) fn array_made(start: u64, size: usize) {
+pub(crate) fn variable(bytes: Range<u64>, name: &str, is_managed: bool) {
     if let Some(checker) = checker() {
-        checker.allocated(described(DeviceAddress(start), size, MemoryKind::Device, origin()));
-    }
-}
-
-pub(crate) fn array_destroyed(start: u64) {
-    if let Some(checker) = checker() {
-        checker.freed(start, origin());
+        let contents = if is_managed { Contents::HostVisible } else { Contents::Written };
+        checker.allocated(described(&bytes, contents, Origin::named(format!("the variable `{name}`"))));
     }
 }
 
-pub(crate) fn variable(allocation: &Allocation, name: &str) {
+pub(crate) fn exported(start: u64) {
     if let Some(checker) = checker() {
-        let origin = Origin::named(format!("the variable `{name}`"));
-        let contents = if allocation.kind().is_host_visible() { Contents::HostVisible } else { Contents::Written };
-        let (start, size) = (allocation.address().0, allocation.size() as u64);
-        checker.allocated(check::Allocation { start, size, origin, contents });
-    }
-}
-
-pub(crate) fn exported(allocation: &Allocation) {
-    if let Some(checker) = checker() {
-        checker.exported(allocation.address().0);
+        checker.exported(start);
     }
 }
 
 /// The work with which a stream allocates memory of a pool or a graph.
-pub(crate) fn allocation(address: DeviceAddress, size: usize, kind: MemoryKind) -> Option<Operation> {
+pub(crate) fn allocation(bytes: Range<u64>, contents: Contents) -> Option<impl FnOnce() + Send> {
     let checker = checker()?;
-    let bytes = address.0..address.0 + size as u64;
-    let allocation = described(address, size, kind, origin());
+    let allocation = described(&bytes, contents, origin());
     // Known from now on if the addresses are new, so that work which wrongly runs first is a race and not a stray.
     let is_new = [bytes.start, bytes.end - 1].iter().all(|&byte| checker.allocation_at(byte).is_none());
     if is_new {
         checker.allocated(allocation.clone());
     }
-    Some(Operation::task(move |_| {
+    Some(move || {
         if !is_new {
             // The allocator has made sure that the last owner's free is over.
             order::acquire(|access| access.actor == Actor::Free && access.changes(&bytes));
             order::flush_frees(bytes.clone());
-            checker.allocated(allocation.clone());
+            checker.allocated(allocation);
         }
-        Access::writing(Actor::Allocation, vec![bytes.clone()]).check();
-        Ok(())
-    }))
+        Access::writing(Actor::Allocation, vec![bytes]).check();
+    })
 }
 
 /// The work with which a stream frees memory.
-pub(crate) fn release(address: DeviceAddress, size: usize) -> Option<Operation> {
-    checker()?;
-    let bytes = address.0..address.0 + size as u64;
-    Some(Operation::task(move |_| {
-        Access::writing(Actor::Free, vec![bytes.clone()]).check();
-        order::defer_free(address.0);
-        Ok(())
-    }))
+pub(crate) fn release(bytes: Range<u64>) -> Option<impl FnOnce() + Send> {
+    checker().map(|_| {
+        move || {
+            order::defer_free(bytes.start);
+            Access::writing(Actor::Free, vec![bytes]).check();
+        }
+    })
 }
 
-/// Warns of those of `allocations` that the program should have freed `before` something.
-pub(crate) fn report_leaks(allocations: &[Arc<Allocation>], before: &str) {
+/// Warns of allocations that the program should have freed `before` something.
+pub(crate) fn report_leaks(leaks: impl Iterator<Item = Range<u64>>, before: &str) {
     let Some(checker) = checker() else { return };
-    let is_owned = |kind| matches!(kind, MemoryKind::Device | MemoryKind::Managed | MemoryKind::Pinned { .. });
-    let leaks: Vec<_> = allocations.iter().filter(|each| is_owned(each.kind()) || each.kind().lies_in_slab()).collect();
+    let leaks: Vec<_> = leaks.collect();
     if leaks.is_empty() {
         return;
     }
-    let (count, bytes) = (leaks.len(), leaks.iter().map(|leak| leak.size()).sum::<usize>());
+    let (count, bytes) = (leaks.len(), leaks.iter().map(|leak| leak.end - leak.start).sum::<u64>());
     let what = if count == 1 { "allocation was" } else { "allocations were" };
     let finding = Finding::new(Kind::Leak, format!("{count} {what} not freed before {before}: {bytes} bytes"));
-    let named = leaks.iter().take(LEAKS_NAMED).filter_map(|leak| checker.allocation_at(leak.address().0));
+    let named = leaks.iter().take(LEAKS_NAMED).filter_map(|leak| checker.allocation_at(leak.start));
     checker.report(named.fold(finding, |finding, leak| finding.with_note(leak.to_string())));
 }

@@ -1,5 +1,6 @@
 //! The driver's side of the checker: it tells `exec` about memory, finds races between streams, and warns.
 //!
+//! It lies below the rest of the driver, which describes memory and work to it as plain ranges of addresses.
 //! Every function here does nothing unless the checker is on. The checker's own locks are leaves.
 
 mod access;
@@ -10,23 +11,15 @@ mod task;
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
-use std::sync::mpsc;
-use std::time::Duration;
 
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
 
 pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
-pub(crate) use memory::{
-    allocation, array_destroyed, array_made, exported, mapped, release, report_leaks, unmapped, variable,
-};
+pub(crate) use memory::{allocated, allocation, exported, freed, quarantine, release, report_leaks, variable};
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
 pub(crate) use task::{task_ran, task_range};
 
-use crate::context::Context;
 use crate::{Driver, Error};
-
-/// Long enough for a deadlock to be recognised.
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
 
 thread_local! {
     /// The API function that this thread is in.
@@ -37,6 +30,10 @@ thread_local! {
 
 pub(crate) fn checker() -> Option<&'static Checker> {
     Driver::if_running()?.executor.checker()
+}
+
+pub(crate) fn is_on() -> bool {
+    checker().is_some()
 }
 
 /// Notes that the program is calling `function` on this thread.
@@ -65,23 +62,6 @@ pub fn tolerated(rule: &'static str, breach: impl Display) {
         checker.report_as((Kind::Undocumented, rule), || {
             Finding::new(Kind::Undocumented, breach.to_string()).with_note(format!("in {}", origin())).with_hint(rule)
         });
-    }
-}
-
-/// Lets the work that a program leaves behind when it ends be checked too.
-pub(crate) fn finish_pending_work() {
-    let busy: Vec<_> = Context::all().into_iter().filter(|context| context.is_busy()).collect();
-    let Some(checker) = checker().filter(|_| !busy.is_empty()) else { return };
-    let (finished, outcome) = mpsc::channel();
-    // A thread that waits may be given a kernel to run, and that kernel may never end.
-    _ = std::thread::Builder::new().name("cardless-finish".into()).spawn(move || {
-        busy.iter().for_each(|context| _ = context.finish_work());
-        _ = finished.send(());
-    });
-    if outcome.recv_timeout(PATIENCE_AT_EXIT).is_err() {
-        let finding =
-            Finding::new(Kind::KernelFault, "work was still running when the program ended, and is not fully checked");
-        checker.report(finding.with_hint("synchronise before the end of the program"));
     }
 }
 

@@ -1,8 +1,8 @@
-//! Contexts: what owns memory, modules, streams and events on a device, and what a kernel's fault spoils.
+//! Contexts: what owns memory, modules, streams and events on a device, and what a kernel's fault ends.
 
 mod current;
 mod limits;
-mod primary;
+mod memory;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,12 +13,11 @@ use cardless_exec::{AddressMap, Console};
 use parking_lot::{Mutex, MutexGuard};
 
 pub use limits::Preferences;
-pub(crate) use primary::PrimaryContext;
 
 use crate::device::Device;
-use crate::memory::{AddressSpace, SharedMap};
-use crate::stream::{self, StreamList};
-use crate::{Error, Handle, HandleKind, HandleTable, Result, module};
+use crate::memory::{SharedMap, space};
+use crate::stream::StreamOrder;
+use crate::{Error, Handle, HandleKind, HandleTable, Result};
 
 static CONTEXTS: HandleTable<Context> = HandleTable::new(HandleKind::Context, CUDA_ERROR_INVALID_CONTEXT);
 
@@ -30,7 +29,7 @@ pub struct Context {
     is_primary: bool,
     map: SharedMap,
     textures: Mutex<TextureTable>,
-    streams: Mutex<StreamList>,
+    streams: Mutex<StreamOrder>,
     console: Console,
     preferences: Mutex<Preferences>,
     heap: limits::LazyHeap,
@@ -42,9 +41,16 @@ pub struct Context {
 
 impl Context {
     pub fn create(device: &'static Device, flags: u32) -> Result<Arc<Self>> {
-        let context = CONTEXTS.insert_with(|handle| Self::new(handle, device, flags, false))?;
-        StreamList::open(&context);
-        Ok(context)
+        Ok(StreamOrder::open(CONTEXTS.insert_with(|handle| Self::new(handle, device, flags, false))?))
+    }
+
+    /// A life of a primary context, under the handle of its `earlier` one.
+    pub(crate) fn create_primary(device: &'static Device, flags: u32, earlier: Option<Handle>) -> Result<Arc<Self>> {
+        let new = |handle| Self::new(handle, device, flags, true);
+        Ok(StreamOrder::open(match earlier {
+            Some(handle) => CONTEXTS.replace(handle, Arc::new(new(handle)))?,
+            None => CONTEXTS.insert_with(new)?,
+        }))
     }
 
     /// A context that has not been destroyed, though it may have faulted.
@@ -59,15 +65,14 @@ impl Context {
         contexts.filter(|context| !context.is_destroyed()).collect()
     }
 
-    pub fn destroy(handle: Handle) -> Result<()> {
-        stream::check_may_wait()?;
+    /// Takes its handle from a context that is about to end.
+    pub(crate) fn unregister(handle: Handle) -> Result<Arc<Self>> {
         if CONTEXTS.get(handle)?.is_primary {
             return Err(Error::new(CUDA_ERROR_INVALID_CONTEXT, "a primary context cannot be destroyed")
                 .with_help("cuDevicePrimaryCtxRelease or cuDevicePrimaryCtxReset ends it"));
         }
-        CONTEXTS.remove(handle)?.end();
         current::pop_if_current(handle);
-        Ok(())
+        Ok(CONTEXTS.remove(handle)?)
     }
 
     pub fn handle(&self) -> Handle {
@@ -106,18 +111,10 @@ impl Context {
         self.fault.get().map_or(Ok(()), |fault| Err(fault.clone()))
     }
 
-    /// Spoils the context: its kernels stop, and its pending work is skipped. Only the first fault counts.
+    /// Its kernels stop, and its pending work is skipped. Only the first fault counts.
     pub fn fail(&self, fault: Error) {
         let _ = self.fault.set(fault);
         self.cancel.store(true, Ordering::Release);
-    }
-
-    /// Waits for all work so far.
-    pub fn synchronize(&self) -> Result<()> {
-        crate::graph::capture::check_context_wait(self)?;
-        self.finish_work()?;
-        crate::pool::release_surplus();
-        self.check()
     }
 
     pub fn enable_peer_access(&self, peer: &Context) -> Result<()> {
@@ -125,7 +122,7 @@ impl Context {
             let message = format!("{:?} cannot be given access to {:?}", self.device, peer.device);
             return Err(Error::new(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, message));
         }
-        if !AddressSpace::get().set_peer_access(self.handle, peer.handle, true) {
+        if !space::set_peer_access(self.handle, peer.handle, true) {
             return Err(Error::new(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, "access to this peer is on already"));
         }
         Ok(())
@@ -134,7 +131,7 @@ impl Context {
     pub fn disable_peer_access(&self, peer: &Context) -> Result<()> {
         // Kernels that were launched while it was on must still find the peer's memory.
         self.finish_work()?;
-        if !AddressSpace::get().set_peer_access(self.handle, peer.handle, false) {
+        if !space::set_peer_access(self.handle, peer.handle, false) {
             return Err(Error::new(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "access to this peer is off"));
         }
         Ok(())
@@ -164,7 +161,7 @@ impl Context {
         &self.console
     }
 
-    pub(crate) fn streams(&self) -> MutexGuard<'_, StreamList> {
+    pub(crate) fn streams(&self) -> MutexGuard<'_, StreamOrder> {
         self.streams.lock()
     }
 
@@ -175,7 +172,7 @@ impl Context {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             device,
             is_primary,
-            map: AddressSpace::get().add_context(handle, device),
+            map: space::add_context(handle, device),
             textures: Mutex::default(),
             streams: Mutex::default(),
             console: Console::new(),
@@ -187,15 +184,11 @@ impl Context {
         }
     }
 
-    /// Lets the work so far finish, then frees all that the context owns.
-    fn end(&self) {
+    /// Lets the work so far finish, and refuses any more.
+    pub(crate) fn close(&self) {
         let _ = self.finish_work();
         self.is_destroyed.store(true, Ordering::SeqCst);
         self.cancel.store(true, Ordering::Release);
-        stream::release_all(self);
-        module::release_all(self);
-        crate::texture::release_all(self);
-        AddressSpace::get().remove_context(self.handle);
     }
 }
 

@@ -1,10 +1,13 @@
-//! Devices: each has a memory budget and a primary context, and describes itself as an H100.
+//! Devices: each has a memory budget, and describes itself as an H100.
 
 mod attributes;
 mod capability;
 pub mod limits;
+mod occupancy;
 mod program_images;
+mod shape;
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cardless_abi::*;
@@ -12,28 +15,33 @@ pub use cardless_settings::MAX_DEVICES;
 
 pub(crate) use self::capability::capability_for;
 pub use self::capability::{Multiprocessor, capability};
+pub use self::occupancy::registers_for;
 pub use self::program_images::file_holding;
 pub(crate) use self::program_images::holder;
-use crate::context::PrimaryContext;
-use crate::memory::MemoryError;
-use crate::{Driver, Error, Result};
+pub use self::shape::{LaunchError, Resources, Shape};
+use crate::settings::Settings;
+use crate::{Cause, Error, Result};
+
+static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
 
 pub struct Device {
     ordinal: usize,
     /// Its place among all devices, before `CUDA_VISIBLE_DEVICES` hides or reorders them.
     physical: usize,
-    total_memory: usize,
+    settings: &'static Settings,
     used_memory: AtomicUsize,
-    primary: PrimaryContext,
+    /// Takes back the memory that the layers above hold but do not use.
+    reclaim: fn(&'static Device),
 }
 
 impl Device {
-    pub(crate) fn new(ordinal: usize, physical: usize, total_memory: usize) -> Self {
-        Self { ordinal, physical, total_memory, used_memory: AtomicUsize::new(0), primary: PrimaryContext::default() }
+    pub(crate) fn create_all(settings: &'static Settings, reclaim: fn(&'static Self)) {
+        let new = |(ordinal, &physical)| Self { ordinal, physical, settings, used_memory: 0.into(), reclaim };
+        DEVICES.get_or_init(|| settings.devices.iter().enumerate().map(new).collect());
     }
 
     pub fn all() -> &'static [Device] {
-        &Driver::running().devices
+        DEVICES.get().map_or(&[], Vec::as_slice)
     }
 
     pub fn get(ordinal: i32) -> Result<&'static Device> {
@@ -67,37 +75,55 @@ impl Device {
     }
 
     pub fn total_memory(&self) -> usize {
-        self.total_memory
+        self.settings.memory
     }
 
     pub fn free_memory(&self) -> usize {
-        self.total_memory - self.used_memory.load(Ordering::Relaxed)
+        self.total_memory() - self.used_memory.load(Ordering::Relaxed)
     }
 
     /// Takes `bytes` of the device's memory until the result is dropped.
-    pub fn charge(&'static self, bytes: usize) -> Result<Charge, MemoryError> {
+    pub fn charge(&'static self, bytes: usize) -> Result<Charge, DeviceFull> {
         self.try_charge(bytes).or_else(|_| {
-            crate::memory::reclaim(self);
+            self.reclaim();
             self.try_charge(bytes)
         })
     }
 
     /// Like [`Self::charge`], but takes nothing back from pools and graphs, and so locks nothing.
-    pub(crate) fn try_charge(&'static self, bytes: usize) -> Result<Charge, MemoryError> {
-        let take = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.total_memory);
+    pub(crate) fn try_charge(&'static self, bytes: usize) -> Result<Charge, DeviceFull> {
+        let take = |used: usize| used.checked_add(bytes).filter(|&sum| sum <= self.total_memory());
         match self.used_memory.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take) {
             Ok(_) => Ok(Charge { device: self, bytes }),
-            Err(used) => Err(MemoryError::DeviceFull { device: self.ordinal, bytes, free: self.total_memory - used }),
+            Err(used) => Err(DeviceFull { device: self.ordinal, bytes, free: self.total_memory() - used }),
         }
     }
 
     /// Whether kernels here may be given access to `peer`'s memory. No device is its own peer.
     pub fn can_access(&self, peer: &Device) -> bool {
-        self != peer && Driver::running().settings.peer_access
+        self != peer && self.settings.peer_access
     }
 
-    pub(crate) fn primary(&self) -> &PrimaryContext {
-        &self.primary
+    pub(crate) fn reclaim(&'static self) {
+        (self.reclaim)(self);
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("device {device} has {free} bytes free, too few for {bytes}")]
+pub struct DeviceFull {
+    pub device: usize,
+    pub bytes: usize,
+    pub free: usize,
+}
+
+impl Cause for DeviceFull {
+    fn status(&self) -> CUresult {
+        CUDA_ERROR_OUT_OF_MEMORY
+    }
+
+    fn help(&self) -> Option<&str> {
+        Some("CARDLESS_MEMORY, or --memory, sets the size of each device")
     }
 }
 

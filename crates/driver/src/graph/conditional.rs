@@ -9,7 +9,7 @@ use cardless_abi::*;
 
 use super::{Content, Dependency, Graph, nesting};
 use crate::context::Context;
-use crate::memory::{AddressSpace, Allocation, MemoryKind};
+use crate::memory::{Allocation, MemoryKind, space};
 use crate::stream::Word;
 use crate::{Error, Handle, Result, require};
 
@@ -43,7 +43,7 @@ impl Condition {
 
 impl Drop for Condition {
     fn drop(&mut self) {
-        AddressSpace::get().unmap(&self.cell);
+        space::unmap(&self.cell);
     }
 }
 

@@ -1,17 +1,17 @@
 //! What a node does.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use cardless_abi::*;
 
 use super::{Conditional, PlannedAllocation};
 use crate::context::Context;
-use crate::launch::{Hints, KernelLaunch};
-use crate::memory::{AddressSpace, DeviceAddress, MemoryKind};
-use crate::stream::{Event, HostFunction, Operation, ValueBatch};
+use crate::launch::KernelLaunch;
+use crate::memory::{DeviceAddress, MemoryKind, space};
+use crate::operation::{HostFunction, Operation};
+use crate::stream::{Event, Hints, ValueBatch, Work};
 use crate::task::HostTask;
-use crate::transfer::{Fill, Footprint, Transfer};
+use crate::transfer::{Fill, PitchedRange, Transfer};
 use crate::{Error, Handle, Result, check};
 
 #[derive(Clone)]
@@ -68,12 +68,14 @@ impl Content {
             Self::Copy(copy) => Operation::Copy(copy.transfer.clone()),
             Self::Fill(fill) => Operation::Fill(fill.clone()),
             Self::Host(function) => Operation::Host(function.clone()),
-            Self::Task(task) => Operation::Library(task.clone()),
+            Self::Task(task) => Operation::Task(task.clone()),
             Self::Record(event) => Operation::Record(event.clone()),
             Self::Wait(event) => Operation::Wait(event.clone()),
-            Self::Values(batch) => Operation::Task(Arc::new(batch.clone())),
-            Self::Allocate(memory) => check::allocation(memory.address(), memory.request().size(), MemoryKind::Graph)?,
-            Self::Free(memory) => check::release(memory.address(), memory.request().size())?,
+            Self::Values(batch) => Operation::Values(batch.clone()),
+            Self::Allocate(memory) => {
+                Operation::Other(Work::infallible(check::allocation(memory.bytes(), MemoryKind::Graph.contents())?))
+            }
+            Self::Free(memory) => Operation::Other(Work::infallible(check::release(memory.bytes())?)),
             Self::Empty | Self::Child | Self::Conditional(_) => return None,
         })
     }
@@ -101,10 +103,18 @@ impl KernelNode {
 pub struct CopyNode {
     pub transfer: Transfer,
     /// How the program described the copy, if it made the node itself.
-    pub description: Option<Arc<dyn Any + Send + Sync>>,
+    pub description: Option<Arc<GivenCopy>>,
     /// Whose the source and the target were when the node was made. An executable graph cannot change that.
     pub(super) owners: [Owner; 2],
 }
+
+/// A description as it was given, to be given back.
+pub struct GivenCopy(pub CUDA_MEMCPY3D<'static>);
+
+// SAFETY: its pointers are only ever copied.
+unsafe impl Send for GivenCopy {}
+// SAFETY: as above.
+unsafe impl Sync for GivenCopy {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Owner {
@@ -116,14 +126,14 @@ pub(super) enum Owner {
 
 impl CopyNode {
     pub fn new(transfer: Transfer) -> Self {
-        let owner = |footprint: Footprint| match AddressSpace::get().find(DeviceAddress(footprint.start)) {
-            _ if footprint.array.is_some() => Owner::Array,
+        let owner = |range: PitchedRange| match space::find(DeviceAddress(range.start)) {
+            _ if range.array.is_some() => Owner::Array,
             Ok(allocation) if !allocation.kind().is_host() => Owner::Device(allocation.context()),
-            Err(_) if footprint.is_allocated => Owner::Device(Handle::NULL),
+            Err(_) if range.is_allocated => Owner::Device(Handle::NULL),
             _ => Owner::Host,
         };
         Self {
-            owners: transfer.footprints().map_or([Owner::Host; 2], |sides| sides.map(owner)),
+            owners: transfer.ranges().map_or([Owner::Host; 2], |sides| sides.map(owner)),
             transfer,
             description: None,
         }

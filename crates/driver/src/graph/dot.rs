@@ -6,7 +6,7 @@ use cardless_abi::*;
 
 use super::{Content, EdgeData, Graph};
 use crate::Result;
-use crate::transfer::Footprint;
+use crate::transfer::PitchedRange;
 
 /// `CUgraphDebugDot_flags`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,18 +77,18 @@ fn heading(content: &Content) -> (&'static str, String, CUgraphDebugDot_flags) {
 }
 
 fn details(content: &Content) -> Option<String> {
-    let side = |side: Footprint| format!("{:#x}, pitch {}", side.start, side.row_pitch);
+    let side = |side: PitchedRange| format!("{:#x}, pitch {}", side.start, side.row_pitch);
     Some(match content {
         Content::Kernel(kernel) => {
             let shape = kernel.launch.shape();
             format!("grid {:?}\nblock {:?}\nshared {}", shape.grid, shape.block, shape.shared_bytes)
         }
         Content::Copy(copy) => {
-            let [source, target] = copy.transfer.footprints()?.map(side);
+            let [source, target] = copy.transfer.ranges()?.map(side);
             format!("from {source}\nto {target}\nextent {}", copy.transfer.extent())
         }
         Content::Fill(fill) => {
-            let target = fill.footprint()?;
+            let target = fill.range()?;
             format!("{:?}\nto {}\nextent {}", fill.pattern(), side(target), target.extent)
         }
         Content::Record(event) | Content::Wait(event) => format!("event {}", event.handle()),

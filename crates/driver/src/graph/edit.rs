@@ -1,6 +1,5 @@
 //! Adding, changing, removing and listing nodes and edges.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use cardless_abi::*;
@@ -214,22 +213,20 @@ impl NodeRef {
         Ok(())
     }
 
-    /// Shows `read` the value that `make` made of the content. The node keeps that value until it changes or is
-    /// destroyed, so that C callers can be given pointers into it.
-    pub fn lend<T: Any + Send, R>(
+    /// The list that `make` made of the content, and anything that it points into. The node keeps both until it changes
+    /// or is destroyed, so that C callers can be given the list. Each kind of node has one type of list.
+    pub fn lend<T: Send + 'static, Kept: Send + 'static>(
         &self,
-        make: impl FnOnce(&Content) -> Result<T>,
-        read: impl FnOnce(&mut T) -> R,
-    ) -> Result<R> {
+        make: impl FnOnce(&Content) -> Result<(Vec<T>, Kept)>,
+    ) -> Result<*mut T> {
         let (mut state, id) = self.lock()?;
         let node = &mut state.nodes[id];
-        if let Some(lent) = node.lent.as_mut().and_then(|lent| lent.downcast_mut()) {
-            return Ok(read(lent));
+        if node.lent.is_none() {
+            let (mut list, kept) = make(&node.content)?;
+            let address = if list.is_empty() { 0 } else { list.as_mut_ptr().expose_provenance() };
+            node.lent = Some((address, Box::new((list, kept))));
         }
-        let mut lent = Box::new(make(&node.content)?);
-        let result = read(&mut lent);
-        node.lent = Some(lent);
-        Ok(result)
+        Ok(std::ptr::with_exposed_provenance_mut(node.lent.as_ref().map_or(0, |lent| lent.0)))
     }
 
     pub fn dependencies(&self) -> Result<Vec<Dependency>> {

@@ -1,7 +1,7 @@
 //! Graphs: work that is described once, by hand or by [capture], and launched many times.
 //!
 //! A [`Graph`] is a [topology] of nodes, each with some [`Content`]. Instantiating takes a snapshot of it, the
-//! [`Executable`], whose launches spread the nodes over lanes of the stream machinery.
+//! [`Executable`], whose launches spread the nodes over queues.
 //!
 //! Locks are taken in this order: captures, an executable graph, a graph, the graphs nested in it, [memory].
 
@@ -16,7 +16,6 @@ mod nesting;
 mod topology;
 mod user_object;
 
-use std::any::Any;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
@@ -25,7 +24,7 @@ use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 pub use conditional::{Conditional, ConditionalKind};
-pub use content::{Content, CopyNode, KernelNode};
+pub use content::{Content, CopyNode, GivenCopy, KernelNode};
 pub use dot::DotOptions;
 pub use edit::{Dependency, Edge, NodeRef};
 pub use executable::{Executable, InstantiateError, InstantiateOptions, UpdateError};
@@ -77,8 +76,8 @@ struct Node {
     nested: Vec<Arc<Graph>>,
     /// The free nodes that it followed when it was added.
     earlier_frees: FreeSet,
-    /// What callers have been given pointers into.
-    lent: Option<Box<dyn Any + Send>>,
+    /// The address that callers have been given, and what it points into.
+    lent: Option<(usize, Box<dyn Send>)>,
 }
 
 impl Drop for Node {

@@ -25,7 +25,7 @@ pub struct UserObject {
 impl UserObject {
     pub fn create(count: u32, destructor: impl FnOnce() + Send + 'static) -> Result<Handle> {
         check_count(count)?;
-        undertaker()?;
+        destructor_thread()?;
         let (count, destructor) = (AtomicU64::new(count.into()), Mutex::new(Some(Box::new(destructor) as Destructor)));
         Ok(OBJECTS.insert_with(|handle| Self { handle, count, destructor })?.handle)
     }
@@ -53,10 +53,10 @@ impl UserObject {
     fn subtract(&self, count: u64) -> bool {
         let old = self.count.fetch_update(Ordering::AcqRel, Ordering::Acquire, |old| old.checked_sub(count));
         if old == Ok(count)
-            && let (Some(destructor), Ok(undertaker)) = (self.destructor.lock().take(), undertaker())
+            && let (Some(destructor), Ok(destructor_thread)) = (self.destructor.lock().take(), destructor_thread())
         {
             let _ = OBJECTS.remove(self.handle);
-            let _ = undertaker.send(destructor);
+            let _ = destructor_thread.send(destructor);
         }
         old.is_ok()
     }
@@ -68,7 +68,7 @@ fn check_count(count: u32) -> Result<()> {
 }
 
 /// The thread that runs destructors. A last reference often goes under a lock, where the program's code must not run.
-fn undertaker() -> Result<&'static Sender<Destructor>> {
+fn destructor_thread() -> Result<&'static Sender<Destructor>> {
     static SENDER: OnceLock<std::io::Result<Sender<Destructor>>> = OnceLock::new();
     let started = SENDER.get_or_init(|| {
         let (sender, receiver) = mpsc::channel::<Destructor>();

@@ -1,9 +1,5 @@
 //! Kernel launches: checked against the device's and the kernel's limits once, then run any number of times.
 
-mod hints;
-mod occupancy;
-mod shape;
-
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -12,13 +8,10 @@ use cardless_exec::texture::TextureTable;
 use cardless_exec::{Fault, FaultKind, Launch};
 use smallvec::SmallVec;
 
-pub use hints::Hints;
-pub use occupancy::registers_for;
-pub use shape::{LaunchError, Resources, Shape};
-
-use crate::memory::{AddressSpace, MemoryKind};
+use crate::context::Context;
+pub use crate::device::{LaunchError, Resources, Shape, registers_for};
+use crate::memory::{self, MemoryKind, space};
 use crate::module::Function;
-use crate::stream::{Operation, Stream};
 use crate::{Cause, Driver, Error, Result, check, log};
 
 /// The counters with which the blocks of a cooperative launch meet.
@@ -61,15 +54,15 @@ impl KernelLaunch {
         &self.arguments
     }
 
-    /// Submits the launch to a stream of the kernel's context.
-    pub fn start(mut self, stream: &Arc<Stream>) -> Result<()> {
-        if stream.context() != self.function.context() {
+    /// Readies the launch for a stream of `context`.
+    pub(crate) fn bind(mut self, context: &Arc<Context>) -> Result<Self> {
+        if context != self.function.context() {
             return Err(LaunchError::OtherContext.into());
         }
         if self.function.lowered()?.uses_textures {
             self.textures = Some(self.function.context().textures().clone());
         }
-        stream.submit(Operation::Kernel(self))
+        Ok(self)
     }
 
     /// Whether the kernel names a texture or surface reference, which keeps it out of a capture.
@@ -88,7 +81,7 @@ impl KernelLaunch {
         }
         let workspace = self.function.context().allocate_on_device(WORKSPACE_SIZE, MemoryKind::Internal)?;
         let outcome = self.execute(Some(workspace.address().0));
-        AddressSpace::get().unmap(&workspace);
+        space::unmap(&workspace);
         outcome
     }
 
@@ -126,7 +119,7 @@ impl KernelLaunch {
                 Error::new(CUDA_ERROR_ASSERT, format!("an assertion failed in kernel `{}`", fault.kernel()))
             }
             FaultKind::IllegalAddress(access) => {
-                let help = AddressSpace::get().explain_fault(context, access);
+                let help = memory::explain_fault(context.handle(), context.device(), access);
                 let error = Error::from(fault);
                 if let Some(help) = help { error.with_help(help) } else { error }
             }

@@ -6,13 +6,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Add, Range, Sub};
+use std::sync::LazyLock;
 
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 
 use super::MemoryError;
 use super::pages::Pages;
-use crate::Driver;
+use crate::device::Device;
 
 /// An address as kernels see it. For pinned and managed memory it is also the host's.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,7 +73,7 @@ pub struct AddressRange {
 impl AddressRange {
     /// `alignment` is a power of two.
     pub fn reserve(size: usize, alignment: usize) -> Result<Self, MemoryError> {
-        let start = arena().used.lock().claim(size as u64, alignment as u64, &arena().bounds);
+        let start = ARENA.used.lock().claim(size as u64, alignment as u64, &ARENA.bounds);
         start.map(|start| Self { start: DeviceAddress(start), size }).ok_or(MemoryError::NoAddresses { bytes: size })
     }
 
@@ -80,15 +81,15 @@ impl AddressRange {
     pub fn reserve_with_room(size: usize, alignment: usize) -> Result<Self, MemoryError> {
         const ROOM: usize = 1 << 30;
         let range = Self::reserve(size, alignment)?;
-        arena().used.lock().cursor += ROOM as u64;
+        ARENA.used.lock().cursor += ROOM as u64;
         Ok(range)
     }
 
     /// The range at `start`, if all of it is free.
     pub fn reserve_at(start: DeviceAddress, size: usize) -> Option<Self> {
         let end = start.checked_add(size)?.0;
-        let mut used = arena().used.lock();
-        let inside = arena().bounds.start <= start.0 && end <= arena().bounds.end;
+        let mut used = ARENA.used.lock();
+        let inside = ARENA.bounds.start <= start.0 && end <= ARENA.bounds.end;
         (inside && size > 0 && used.obstacle(start.0..end).is_none()).then(|| {
             used.ranges.insert(start.0, end);
             Self { start, size }
@@ -106,13 +107,11 @@ impl AddressRange {
 
 impl Drop for AddressRange {
     fn drop(&mut self) {
-        arena().used.lock().ranges.remove(&self.start.0);
+        ARENA.used.lock().ranges.remove(&self.start.0);
     }
 }
 
-fn arena() -> &'static Arena {
-    &Driver::running().memory.arena
-}
+pub(super) static ARENA: LazyLock<Arena> = LazyLock::new(Arena::new);
 
 pub(super) struct Arena {
     bounds: Range<u64>,
@@ -124,7 +123,8 @@ impl Arena {
     /// Where device addresses lie if none can be reserved: above anything that Linux maps unasked.
     const UNRESERVED_START: u64 = 1 << 48;
 
-    pub(super) fn new(device_memory: usize) -> Self {
+    fn new() -> Self {
+        let device_memory: usize = Device::all().iter().map(Device::total_memory).sum();
         let size = device_memory.saturating_mul(2).max(16 << 40);
         // A reservation costs nothing, except under a cap on address space, which is better left to real memory.
         let is_capped = getrlimit(Resource::As).current.is_some();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{AddressSpace, Allocation, DeviceAddress, MemoryError};
+use super::{Allocation, DeviceAddress, MemoryError, space};
 use crate::{Result, require};
 
 const PAGE: u64 = 4096;
@@ -59,7 +59,7 @@ pub struct ManagedRange {
 impl ManagedRange {
     pub fn new(address: DeviceAddress, size: usize) -> Result<Self> {
         require!(size > 0, "the range is empty");
-        let allocation = AddressSpace::get().find_range(address, size)?;
+        let allocation = space::find_range(address, size)?;
         if !allocation.kind().is_managed() {
             return Err(MemoryError::WrongKind { address, kind: allocation.kind() }.into());
         }

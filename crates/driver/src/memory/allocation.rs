@@ -1,16 +1,16 @@
 //! One mapped range of addresses: where its bytes are, and who may reach them.
 
-use std::any::Any;
 use std::fmt;
+use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cardless_exec::Region;
+use cardless_exec::check::Contents;
 use parking_lot::Mutex;
 
 use super::advice::AdviceLog;
-use super::{Backing, DeviceAddress};
+use super::{DeviceAddress, Storage};
 use crate::Handle;
 use crate::device::Device;
 
@@ -60,6 +60,12 @@ impl MemoryKind {
 
     pub(crate) fn lies_in_slab(self) -> bool {
         matches!(self, Self::Pool(_) | Self::HostPool(_) | Self::ManagedPool(_) | Self::Graph)
+    }
+
+    /// What the checker takes new memory of this kind to hold.
+    pub(crate) fn contents(self) -> Contents {
+        let is_private = matches!(self, Self::Device | Self::Pool(_) | Self::Graph);
+        if is_private { Contents::Unwritten } else { Contents::HostVisible }
     }
 
     /// Whether the host program can use the same address.
@@ -114,23 +120,7 @@ impl Access {
     }
 }
 
-/// The host bytes of an allocation, and the margins round them in which a stray access does no harm, as on the card.
-#[derive(Clone, Debug)]
-pub struct Storage {
-    pub backing: Arc<Backing>,
-    /// Of the allocation's first byte in `backing`.
-    pub offset: usize,
-    /// Spare bytes before and after the allocation, in `backing` and in the address space.
-    pub margins: [usize; 2],
-}
-
-impl Storage {
-    pub fn without_margins(backing: Arc<Backing>, offset: usize) -> Self {
-        Self { backing, offset, margins: [0, 0] }
-    }
-}
-
-/// What [`AddressSpace::map`](super::AddressSpace::map) needs to know.
+/// What [`map`](super::space::map) needs to know.
 pub struct Mapping {
     pub address: DeviceAddress,
     pub size: usize,
@@ -142,7 +132,7 @@ pub struct Mapping {
     pub storage: Storage,
     /// What must live as long as the allocation, such as its [`AddressRange`](super::AddressRange) and its
     /// [`Charge`](crate::device::Charge).
-    pub holds: Box<dyn Any + Send + Sync>,
+    pub holds: Box<dyn Send + Sync>,
 }
 
 pub struct Allocation {
@@ -152,7 +142,7 @@ pub struct Allocation {
     kind: MemoryKind,
     device: &'static Device,
     context: Handle,
-    holds: Box<dyn Any + Send + Sync>,
+    _holds: Box<dyn Send + Sync>,
     pub(super) state: Mutex<(Storage, Access)>,
     pub(super) advice: Mutex<AdviceLog>,
     synchronous_copies: AtomicBool,
@@ -169,7 +159,7 @@ impl Allocation {
             kind,
             device,
             context,
-            holds,
+            _holds: holds,
             state: Mutex::new((storage, access)),
             advice: Mutex::default(),
             synchronous_copies: AtomicBool::new(false),
@@ -206,9 +196,8 @@ impl Allocation {
         self.context
     }
 
-    /// What was given as [`Mapping::holds`], if it has this type.
-    pub fn holds<T: Any>(&self) -> Option<&T> {
-        self.holds.downcast_ref()
+    pub(crate) fn bytes(&self) -> Range<u64> {
+        self.address.0..self.end().0
     }
 
     pub fn storage(&self) -> Storage {

@@ -1,44 +1,43 @@
 //! Memory that kernels and copies can reach, in one address space that all devices share with the host.
 //!
-//! An [`Allocation`] puts a [`Backing`] at an address and says who may reach it. The [`AddressSpace`] finds
-//! allocations by address, and keeps each context's address map in step with them.
+//! An [`Allocation`] puts a [`Backing`] at an address and says who may reach it. The address [space] finds allocations
+//! by address, and keeps each context's address map in step with them.
 
 mod addresses;
 mod advice;
-mod allocate;
 mod allocation;
 mod array;
 mod backing;
 mod explain;
-mod low;
-pub mod mapped;
 mod pages;
 mod slab;
-mod space;
+pub mod space;
+mod storage;
 
 use cardless_abi::*;
 
 pub use addresses::{AddressRange, DeviceAddress};
 pub use advice::{Advice, Location, ManagedRange};
-pub(crate) use allocate::reclaim;
-pub use allocation::{Access, Allocation, Mapping, MemoryKind, Storage};
+pub use allocation::{Access, Allocation, Mapping, MemoryKind};
 pub use array::ArrayStorage;
 pub use backing::Backing;
 pub(crate) use backing::anonymous_file;
 pub(crate) use cardless_settings::host_memory;
-pub(crate) use pages::is_mapped;
+pub(crate) use explain::explain_fault;
+pub(crate) use pages::{PAGE, Pages, is_mapped};
 pub use slab::Gauge;
 pub(crate) use slab::{CHUNK, QUARANTINE, Slab, padded};
-pub use space::AddressSpace;
 pub(crate) use space::{SharedMap, Span};
+pub use storage::Storage;
 
 use crate::Cause;
+use crate::device::DeviceFull;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum MemoryError {
-    #[error("device {device} has {free} bytes free, too few for {bytes}")]
-    DeviceFull { device: usize, bytes: usize, free: usize },
+    #[error(transparent)]
+    DeviceFull(#[from] DeviceFull),
     #[error("the system has no memory for {bytes} bytes")]
     HostFull { bytes: usize },
     #[error("{bytes} more bytes do not fit in a pool of at most {limit}")]
@@ -64,7 +63,7 @@ pub enum MemoryError {
 impl Cause for MemoryError {
     fn status(&self) -> CUresult {
         match self {
-            Self::DeviceFull { .. } | Self::HostFull { .. } | Self::PoolFull { .. } | Self::NoAddresses { .. } => {
+            Self::DeviceFull(_) | Self::HostFull { .. } | Self::PoolFull { .. } | Self::NoAddresses { .. } => {
                 CUDA_ERROR_OUT_OF_MEMORY
             }
             Self::Sharing(_) => CUDA_ERROR_OPERATING_SYSTEM,
@@ -75,7 +74,7 @@ impl Cause for MemoryError {
 
     fn help(&self) -> Option<&str> {
         match self {
-            Self::DeviceFull { .. } => Some("CARDLESS_MEMORY, or --memory, sets the size of each device"),
+            Self::DeviceFull(full) => full.help(),
             Self::WrongKind { kind: MemoryKind::Pinned { .. }, .. } => Some("cuMemFreeHost frees pinned memory"),
             _ => None,
         }

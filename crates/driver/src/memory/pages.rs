@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
 
-pub(super) const PAGE: usize = 4096;
+pub(crate) const PAGE: usize = 4096;
 const HUGE_PAGE: usize = 2 << 20;
 const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 /// The most that is kept of freed memory. Clearing pages costs a small part of faulting them in again, and programs
@@ -30,7 +30,7 @@ static SPARE: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
 
 /// One mapping, unmapped on drop.
 #[derive(Debug)]
-pub(super) struct Pages {
+pub(crate) struct Pages {
     base: *mut c_void,
     size: usize,
     /// Of the part that is used, which begins at the first such multiple.
@@ -81,7 +81,7 @@ impl Pages {
     }
 
     /// Like [`Self::untouchable`], below 2^32.
-    pub(super) fn untouchable_and_low(size: usize) -> Option<Self> {
+    pub(crate) fn untouchable_and_low(size: usize) -> Option<Self> {
         // The lowest gigabyte is left to a program that is loaded there, and to its heap.
         const FIRST: usize = 1 << 30;
         const ROOM: usize = 3 << 30;
@@ -93,7 +93,7 @@ impl Pages {
         })
     }
 
-    pub(super) fn start(&self) -> *mut u8 {
+    pub(crate) fn start(&self) -> *mut u8 {
         self.base.cast::<u8>().map_addr(|address| address.next_multiple_of(self.alignment))
     }
 

@@ -3,16 +3,15 @@
 //! As on the card, kernels reach the whole of a slab for as long as it is backed, so allocating and freeing change no
 //! address map. Calls that take an address know only the allocations.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Access, AddressRange, AddressSpace, Allocation, Backing, DeviceAddress, Mapping, MemoryError};
+use super::{Access, AddressRange, Allocation, Backing, DeviceAddress, Mapping, MemoryError, space};
 use super::{MemoryKind, Storage};
 use crate::device::Device;
 use crate::device::limits::ALIGNMENT;
-use crate::{Driver, Handle};
+use crate::{Handle, check};
 
 /// The unit in which pools and graphs take device memory, and give it back.
 pub(crate) const CHUNK: usize = 32 << 20;
@@ -22,7 +21,7 @@ pub(crate) const QUARANTINE: usize = 128 << 20;
 
 /// The part of a slab that an allocation of `size` takes up. The checker needs a gap to tell neighbours apart.
 pub(crate) fn padded(size: usize) -> usize {
-    let gap = if Driver::running().settings.is_checking() { ALIGNMENT } else { 0 };
+    let gap = if check::is_on() { ALIGNMENT } else { 0 };
     size.checked_next_multiple_of(ALIGNMENT).unwrap_or(size).saturating_add(gap)
 }
 
@@ -69,19 +68,19 @@ impl Slab {
     /// Puts `backing` at the start of a slab that has none.
     pub(crate) fn back(&self, backing: Backing, access: Access) {
         let (size, storage) = (backing.size(), Storage::without_margins(Arc::new(backing), 0));
-        let mapping = self.mapping(self.start, size, access, storage, Box::new(()));
-        *self.whole.lock() = Some(AddressSpace::get().map_slab(mapping));
+        let mapping = self.mapping(self.start, size, access, storage);
+        *self.whole.lock() = Some(space::map_slab(mapping));
     }
 
     pub(crate) fn unback(&self) {
         if let Some(whole) = self.whole.lock().take() {
-            AddressSpace::get().unmap_slab(&whole);
+            space::unmap_slab(&whole);
         }
     }
 
     pub(crate) fn set_access(&self, access: Access) {
         if let Some(whole) = &*self.whole.lock() {
-            AddressSpace::get().set_access(whole, access);
+            space::set_access(whole, access);
         }
     }
 
@@ -93,26 +92,15 @@ impl Slab {
     }
 
     /// Makes part of a backed slab known to the calls that take an address.
-    pub(crate) fn cut(
-        &self,
-        address: DeviceAddress,
-        size: usize,
-        holds: Box<dyn Any + Send + Sync>,
-    ) -> Result<Arc<Allocation>, MemoryError> {
+    pub(crate) fn cut(&self, address: DeviceAddress, size: usize) -> Result<Arc<Allocation>, MemoryError> {
         let whole = self.whole.lock().clone().ok_or(MemoryError::NotAllocated { address })?;
         let storage = Storage::without_margins(whole.storage().backing, address - self.start);
-        AddressSpace::get().map(self.mapping(address, size, whole.access(), storage, holds))
+        space::map(self.mapping(address, size, whole.access(), storage))
     }
 
-    fn mapping(
-        &self,
-        address: DeviceAddress,
-        size: usize,
-        access: Access,
-        storage: Storage,
-        holds: Box<dyn Any + Send + Sync>,
-    ) -> Mapping {
-        Mapping { address, size, kind: self.kind, device: self.device, context: Handle::NULL, access, storage, holds }
+    fn mapping(&self, address: DeviceAddress, size: usize, access: Access, storage: Storage) -> Mapping {
+        let (kind, device, holds) = (self.kind, self.device, Box::new(()));
+        Mapping { address, size, kind, device, context: Handle::NULL, access, storage, holds }
     }
 }
 

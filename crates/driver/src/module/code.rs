@@ -11,8 +11,8 @@ use cardless_ptx::ir::{Op, Service};
 use cardless_ptx::{self as ptx, Architecture, ErrorKind, LowerOptions, Program, Variable, VariableKind, dotted};
 
 use super::registers::{self, FEW_REGISTERS};
+use crate::device::registers_for;
 use crate::device::{capability_for, holder};
-use crate::launch::registers_for;
 use crate::{Cause, Driver, Error, Result};
 
 /// No kernel of so few statements needs more than the 64 registers with which any block fits.

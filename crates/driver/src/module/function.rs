@@ -10,7 +10,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::code::Lowered;
 use super::{Module, Tuning};
 use crate::context::Context;
-use crate::launch::{Resources, Shape};
+use crate::device::{Resources, Shape};
 use crate::{Handle, HandleKind, HandleTable, Result};
 
 static FUNCTIONS: HandleTable<Function> = HandleTable::new(HandleKind::Function, CUDA_ERROR_INVALID_HANDLE);

@@ -1,6 +1,7 @@
 //! `cuLink*`: collects PTX from several images, checks that it links, and packs it as one fat binary.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use cardless_abi::*;
 use cardless_ptx::{self as ptx, Program, fatbin};
@@ -11,10 +12,12 @@ use crate::{Error, Handle, HandleKind, HandleTable, Result};
 
 static LINKERS: HandleTable<Linker> = HandleTable::new(HandleKind::Linker, CUDA_ERROR_INVALID_HANDLE);
 
+type Log = dyn Fn(Option<&Error>, Duration) + Send + Sync;
+
 pub struct Linker {
     handle: Handle,
-    /// The options that it was created with, which name the caller's log buffers.
-    options: Box<dyn std::any::Any + Send + Sync>,
+    /// Writes how a call went, and how long it took, to the caller's log buffers.
+    log: Box<Log>,
     state: Mutex<State>,
 }
 
@@ -29,8 +32,8 @@ struct State {
 }
 
 impl Linker {
-    pub fn create(options: Box<dyn std::any::Any + Send + Sync>) -> Result<Arc<Self>> {
-        Ok(LINKERS.insert_with(|handle| Self { handle, options, state: Mutex::default() })?)
+    pub fn create(log: impl Fn(Option<&Error>, Duration) + Send + Sync + 'static) -> Result<Arc<Self>> {
+        Ok(LINKERS.insert_with(|handle| Self { handle, log: Box::new(log), state: Mutex::default() })?)
     }
 
     pub fn get(handle: Handle) -> Result<Arc<Self>> {
@@ -46,8 +49,10 @@ impl Linker {
         self.handle
     }
 
-    pub fn options<T: 'static>(&self) -> Option<&T> {
-        self.options.downcast_ref()
+    pub fn logging<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (start, outcome) = (Instant::now(), work());
+        (self.log)(outcome.as_ref().err(), start.elapsed());
+        outcome
     }
 
     pub fn limit_registers(&self, count: Option<u32>) {

@@ -9,7 +9,7 @@ use cardless_ptx::{Architecture, Features, KernelInfo, ir, least_registers};
 use cardless_settings::private_folder;
 
 use crate::device::capability;
-use crate::launch::registers_for;
+use crate::device::registers_for;
 
 pub(super) const MAX_REGISTERS: u32 = 255;
 /// So many never limit a block's size or a multiprocessor's occupancy.

@@ -5,8 +5,8 @@ use cardless_ptx::{Program, VariableKind};
 
 use super::Code;
 use super::registers::FEW_REGISTERS;
+use crate::device::Resources;
 use crate::device::{Multiprocessor, capability, limits};
-use crate::launch::Resources;
 use crate::{Error, Result, require};
 
 /// The attributes that have been set.

@@ -7,7 +7,7 @@ use cardless_ptx::{Program, Variable, VariableKind};
 
 use crate::context::Context;
 use crate::device::Device;
-use crate::memory::{Access, AddressRange, AddressSpace, Allocation, Backing, Mapping, MemoryKind, Storage};
+use crate::memory::{Access, AddressRange, Allocation, Backing, Mapping, MemoryKind, Storage, space};
 use crate::texture::{SurfaceReference, TextureReference};
 use crate::{Handle, Result, check};
 
@@ -26,7 +26,7 @@ impl Placed {
     /// Writes the initial values of the variables whose index `wanted` picks.
     fn initialise(&self, program: &Program, addresses: &[u64], wanted: impl Fn(usize) -> bool) {
         for (index, allocation) in self.0.iter().filter(|(index, _)| wanted(*index)) {
-            check::variable(allocation, &program.variables()[*index].name);
+            check::variable(allocation.bytes(), &program.variables()[*index].name, allocation.kind().is_managed());
             let Storage { backing, offset, .. } = allocation.storage();
             backing.write(offset, &program.variables()[*index].initial_bytes(|id: VariableId| addresses[id.index()]));
         }
@@ -34,7 +34,7 @@ impl Placed {
 
     fn unmap(&self) {
         for (_, allocation) in &self.0 {
-            AddressSpace::get().unmap(allocation);
+            space::unmap(allocation);
         }
     }
 }
@@ -59,7 +59,7 @@ impl Managed {
             let (storage, address) = Storage::host_visible(size)?;
             let (kind, access, holds) = (MemoryKind::ManagedVariable, Access::EVERYONE, Box::new(()));
             let mapping = Mapping { address, size, kind, device, context, access, storage, holds };
-            placed.0.push((index, AddressSpace::get().map(mapping)?));
+            placed.0.push((index, space::map(mapping)?));
         }
         placed.initialise(program, &vec![0; program.variables().len()], |_| true);
         Ok(Self { placed, pointers_written: Once::new() })
@@ -174,7 +174,7 @@ fn place(program: &Program, context: &Context) -> Result<Placed> {
             storage: Storage { backing: backing.clone(), offset, margins: [0, margin] },
             holds: Box::new(held.clone()),
         };
-        placed.0.push((index, AddressSpace::get().map(mapping)?));
+        placed.0.push((index, space::map(mapping)?));
     }
     Ok(placed)
 }

@@ -7,10 +7,10 @@
 
 mod blocks;
 mod export;
-mod free;
 mod properties;
-mod stock;
+mod slabs;
 
+use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,22 +18,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cardless_abi::*;
 use parking_lot::Mutex;
 
-pub use free::free_in_order;
-pub(crate) use free::free_now;
 pub use properties::{Home, Properties};
 pub(crate) use properties::{check_peer, device_at, location_of, rights, wants_descriptor};
 
 use crate::device::Device;
-use crate::graph::{self, capture};
-use crate::memory::{self, Access, AddressSpace, Allocation, CHUNK, DeviceAddress, Gauge, MemoryError, MemoryKind};
-use crate::stream::{Point, Stream};
+use crate::memory::{Access, Allocation, CHUNK, DeviceAddress, Gauge, MemoryError, MemoryKind, space};
+use crate::stream::{Point, Stream, Work};
 use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 use blocks::Release;
-use stock::Stock;
+use slabs::Slabs;
 
 static POOLS: HandleTable<Pool> = HandleTable::new(HandleKind::MemoryPool, CUDA_ERROR_INVALID_VALUE);
 /// The default pool of each home that has been asked about, and the current one.
 static CHOSEN: Mutex<Vec<[Arc<Pool>; 2]>> = Mutex::new(Vec::new());
+/// The pool of each allocation, by its id. A pool that has been destroyed has no handle to be found by. A leaf lock.
+static OWNERS: Mutex<BTreeMap<u64, Arc<Pool>>> = Mutex::new(BTreeMap::new());
 /// Whether some pool may hold more than its release threshold.
 static MAY_HAVE_SURPLUS: AtomicBool = AtomicBool::new(false);
 
@@ -57,7 +56,7 @@ enum Origin {
 
 struct State {
     policy: Policy,
-    stock: Stock,
+    slabs: Slabs,
     /// What other processes know the pool by, once it has been exported.
     token: Option<OwnedFd>,
 }
@@ -75,7 +74,6 @@ pub struct Policy {
 
 impl Pool {
     pub fn create(properties: Properties) -> Result<Arc<Self>> {
-        capture::check_unsafe_call()?;
         if properties.max_size > LARGEST_LIMIT {
             return Err(MemoryError::NoAddresses { bytes: properties.max_size }.into());
         }
@@ -131,31 +129,31 @@ impl Pool {
     }
 
     pub fn reserved(&self) -> Gauge {
-        self.state.lock().stock.reserved
+        self.state.lock().slabs.reserved
     }
 
     pub fn used(&self) -> Gauge {
-        self.state.lock().stock.used
+        self.state.lock().slabs.used
     }
 
     pub fn reset_reserved_high(&self) {
-        self.state.lock().stock.reserved.reset_high();
+        self.state.lock().slabs.reserved.reset_high();
     }
 
     pub fn reset_used_high(&self) {
-        self.state.lock().stock.used.reset_high();
+        self.state.lock().slabs.used.reset_high();
     }
 
     /// Gives back unused memory, but keeps at least `bytes`.
-    pub fn trim_to(&self, bytes: usize) -> Result<()> {
-        capture::check_unsafe_call()?;
-        self.shrink_to(bytes);
-        Ok(())
+    pub fn shrink_to(&self, bytes: usize) {
+        let slabs = &mut self.state.lock().slabs;
+        slabs.shorten_quarantine(0);
+        slabs.shrink(|reserved| reserved.saturating_sub(CHUNK) >= bytes);
     }
 
     pub fn is_accessible_from(&self, location: CUmemLocation) -> Result<bool> {
         let device = device_at(location).map_err(|error| error.with_status(CUDA_ERROR_INVALID_VALUE))?;
-        let access = self.state.lock().stock.access();
+        let access = self.state.lock().slabs.access();
         // Managed memory goes where it is used, and the card reports no access to it.
         Ok(!self.kind().is_managed()
             && device.map_or(self.kind().is_host(), |device| access.rights_of(device).is_some()))
@@ -165,33 +163,50 @@ impl Pool {
     pub fn set_access(&self, grants: &[CUmemAccessDesc]) -> Result<()> {
         require!(!grants.is_empty(), "the list of locations is empty");
         let mut state = self.state.lock();
-        let access = grants.iter().try_fold(state.stock.access(), |access, grant| self.with_grant(access, grant))?;
-        state.stock.set_access(access);
-        let space = AddressSpace::get();
-        let own = space.allocations().into_iter().filter(|allocation| allocation.kind().pool() == Some(self.handle));
-        own.for_each(|allocation| space.set_access(&allocation, access));
+        let access = grants.iter().try_fold(state.slabs.access(), |access, grant| self.with_grant(access, grant))?;
+        state.slabs.set_access(access);
+        let own = space::allocations().into_iter().filter(|allocation| allocation.kind().pool() == Some(self.handle));
+        own.for_each(|allocation| space::set_access(&allocation, access));
         Ok(())
     }
 
-    /// Null for 0 bytes. A stream that is capturing gets an allocation node instead.
-    pub fn allocate(self: &Arc<Self>, size: usize, stream: &Arc<Stream>) -> Result<DeviceAddress> {
-        self.check_own()?;
-        stream.context().check()?;
-        if size == 0 {
-            return Ok(DeviceAddress::NULL);
-        }
-        if let Some(address) = capture::allocate(stream, || self.node_request(size))? {
-            return Ok(address);
-        }
-        capture::check_unsafe_call()?;
+    /// The pool that an allocation is from.
+    pub fn of(allocation: &Allocation) -> Option<Arc<Self>> {
+        OWNERS.lock().get(&allocation.id()).cloned()
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.state.lock().slabs.access()
+    }
+
+    pub(crate) fn allocate(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<DeviceAddress> {
         let allocation = self.take(size, stream).or_else(|_| {
-            memory::reclaim(self.properties.home.device());
+            self.properties.home.device().reclaim();
             self.take(size, stream)
         })?;
-        if let Some(operation) = check::allocation(allocation.address(), size, self.kind()) {
-            stream.push(Some(operation), &[]);
+        OWNERS.lock().insert(allocation.id(), self.clone());
+        if let Some(tell_checker) = check::allocation(allocation.bytes(), self.kind().contents()) {
+            stream.push(Work::infallible(tell_checker), &[]);
         }
         Ok(allocation.address())
+    }
+
+    /// Takes an allocation back: after the work so far in `stream`, or now.
+    pub(crate) fn free(self: &Arc<Self>, allocation: &Allocation, stream: Option<&Stream>) -> Result<()> {
+        let mut state = self.state.lock();
+        if !space::unmap(allocation) {
+            return Err(MemoryError::NotAllocated { address: allocation.address() }.into());
+        }
+        OWNERS.lock().remove(&allocation.id());
+        // The stream keeps the pool, and so the memory, even if the program destroys it before the free is reached.
+        let release = |stream: &Stream| Release { stream: stream.id(), point: stream.keep_until_reached(self.clone()) };
+        state.slabs.free(allocation, stream.map(release));
+        MAY_HAVE_SURPLUS.store(true, Ordering::Relaxed);
+        drop(state);
+        if stream.is_none() {
+            self.release_surplus();
+        }
+        Ok(())
     }
 
     fn new(properties: Properties, origin: Origin) -> Result<Arc<Self>> {
@@ -203,8 +218,8 @@ impl Pool {
         let policy =
             Policy { follows_events: true, is_opportunistic: true, adds_dependencies: true, release_threshold: 0 };
         Ok(POOLS.insert_with(|handle| {
-            let stock = Stock::new(properties, kind_of(handle, properties.home), access);
-            Self { handle, properties, origin, state: Mutex::new(State { policy, stock, token: None }) }
+            let slabs = Slabs::new(properties, kind_of(handle, properties.home), access);
+            Self { handle, properties, origin, state: Mutex::new(State { policy, slabs, token: None }) }
         })?)
     }
 
@@ -222,7 +237,7 @@ impl Pool {
         kind_of(self.handle, self.properties.home)
     }
 
-    fn check_own(&self) -> Result<()> {
+    pub(crate) fn check_own(&self) -> Result<()> {
         require!(!matches!(self.origin, Origin::Imported(_)), "an imported pool cannot allocate");
         Ok(())
     }
@@ -243,41 +258,24 @@ impl Pool {
         }
     }
 
-    fn node_request(&self, size: usize) -> Result<graph::AllocationRequest> {
-        let (Home::Device(home), false) = (self.properties.home, self.properties.is_exportable) else {
-            return Err(Error::not_supported("as on the card, a graph's memory is a device's, and cannot be exported"));
-        };
-        let access = self.state.lock().stock.access();
-        let peers = Device::all().iter().filter(|&device| device != home && access.rights_of(device).is_some());
-        let grant = |peer| CUmemAccessDesc { location: location_of(peer), flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
-        let properties = CUmemPoolProps::default().allocType(CU_MEM_ALLOCATION_TYPE_PINNED).location(location_of(home));
-        graph::AllocationRequest::new(&properties, &peers.map(grant).collect::<Vec<_>>(), size)
-    }
-
-    fn take(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<Arc<Allocation>, MemoryError> {
-        let State { policy, stock, .. } = &mut *self.state.lock();
+    fn take(&self, size: usize, stream: &Stream) -> Result<Arc<Allocation>, MemoryError> {
+        let State { policy, slabs, .. } = &mut *self.state.lock();
         let usable = |release: &Release<Point>| {
             release.stream == stream.id() || policy.is_opportunistic && release.point.is_reached()
         };
-        stock.allocate(size, usable, Box::new(self.clone()))
-    }
-
-    fn shrink_to(&self, bytes: usize) {
-        let stock = &mut self.state.lock().stock;
-        stock.shorten_quarantine(0);
-        stock.shrink(|reserved| reserved.saturating_sub(CHUNK) >= bytes);
+        slabs.allocate(size, usable)
     }
 
     /// Whether it still holds too much because of frees that have not been reached.
     fn release_surplus(&self) -> bool {
-        let State { policy, stock, .. } = &mut *self.state.lock();
+        let State { policy, slabs, .. } = &mut *self.state.lock();
         let is_surplus = |reserved: usize| reserved as u64 > policy.release_threshold;
-        if !is_surplus(stock.reserved.current) {
-            stock.settle();
+        if !is_surplus(slabs.reserved.current) {
+            slabs.settle();
             return false;
         }
-        stock.shrink(is_surplus);
-        is_surplus(stock.reserved.current) && stock.has_pending()
+        slabs.shrink(is_surplus);
+        is_surplus(slabs.reserved.current) && slabs.has_pending()
     }
 }
 
@@ -303,6 +301,6 @@ pub(crate) fn reclaim(device: &'static Device) {
     let pools = POOLS.entries().into_iter().filter(|(_, pool)| pool.properties.home.device() == device);
     for (_, pool) in pools {
         pool.shrink_to(0);
-        pool.state.lock().stock.write_off_pending();
+        pool.state.lock().slabs.write_off_pending();
     }
 }

@@ -3,23 +3,21 @@
 //! Shared memory is an anonymous file that only its owner may read, and that vanishes with the last process that has
 //! it. Another process opens it through `/proc`, so nothing is ever left in the file system.
 
-mod event;
-mod memory;
-mod ticket;
+mod handle;
+mod ipc;
 
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 
 use rustix::fs;
 
-pub(crate) use event::SharedEvent;
-pub use memory::{close_memory, export_memory, open_memory};
-pub use ticket::Ticket;
+pub use handle::IpcHandle;
+pub use ipc::{close_memory, export_event, export_memory, open_event, open_memory};
 
 use crate::device::Device;
 use crate::memory::{MemoryError, anonymous_file};
 use crate::{Error, Result};
 
-/// What a file or a ticket is for, so that one cannot be taken for another.
+/// What a file or a handle is for, so that one cannot be taken for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Memory = 1,

@@ -6,11 +6,9 @@ use std::time::Instant;
 use cardless_abi::*;
 use parking_lot::Mutex;
 
-use super::queue::Points;
-use super::{Point, check_may_wait};
+use super::work::Action;
+use super::{Point, Points, SharedEvent, Work};
 use crate::context::Context;
-use crate::graph::capture::{self, CapturedEvent};
-use crate::sharing::SharedEvent;
 use crate::{Error, Handle, HandleKind, HandleTable, Result};
 
 static EVENTS: HandleTable<Event> = HandleTable::new(HandleKind::Event, CUDA_ERROR_INVALID_HANDLE);
@@ -31,26 +29,20 @@ pub struct Event {
     shared: Option<SharedEvent>,
 }
 
-/// One use of an event, which is complete when its points are reached.
-#[derive(Clone)]
-pub struct Recording {
-    points: Points,
-    time: Option<Arc<OnceLock<Instant>>>,
+/// Which of the recordings in which capture an event stands for.
+#[derive(Clone, Copy)]
+pub(crate) struct CapturedEvent {
+    pub capture: u64,
+    pub recording: usize,
 }
 
-impl Recording {
-    /// For a timed event, `time` must be set before the last of `points` is reached.
-    pub fn new(points: impl IntoIterator<Item = Point>, time: Option<Arc<OnceLock<Instant>>>) -> Self {
-        Self { points: points.into_iter().collect(), time }
-    }
-
-    pub fn points(&self) -> &[Point] {
-        &self.points
-    }
-
-    fn is_done(&self) -> bool {
-        self.points.iter().all(Point::poll)
-    }
+/// One use of an event.
+#[derive(Clone)]
+struct Recording {
+    /// `None` if it was known to be reached.
+    point: Option<Point>,
+    /// Of a timed event. It is set before the point is reached.
+    time: Option<Arc<OnceLock<Instant>>>,
 }
 
 impl Event {
@@ -63,14 +55,17 @@ impl Event {
         options: EventOptions,
         shared: Option<SharedEvent>,
     ) -> Result<Arc<Self>> {
-        let event = EVENTS.insert_with(|handle| Self { shared, ..Self::new(handle, context, options) })?;
+        let (latest, captured) = Default::default();
+        let event = EVENTS.insert_with(|handle| Self {
+            handle,
+            context: context.clone(),
+            options,
+            latest,
+            captured,
+            shared,
+        })?;
         context.sweep_if_destroyed(release_all)?;
         Ok(event)
-    }
-
-    /// An untimed event without a handle, for the driver's own use.
-    pub fn hidden(context: &Arc<Context>) -> Arc<Self> {
-        Arc::new(Self::new(Handle::NULL, context, EventOptions::default()))
     }
 
     pub fn get(handle: Handle) -> Result<Arc<Self>> {
@@ -94,25 +89,29 @@ impl Event {
         self.options
     }
 
-    pub fn is_timed(&self) -> bool {
-        self.options.timed
-    }
-
-    pub fn latest(&self) -> Option<Recording> {
-        let mut latest = self.latest.lock();
-        if let Some(point) = self.shared().and_then(|shared| shared.foreign_recording(&self.context)) {
-            *latest = Some(Recording::new(point, None));
-        }
-        latest.clone()
-    }
-
-    pub fn set_latest(&self, recording: Recording) {
-        let _earlier = self.latest.lock().replace(recording);
+    /// Makes the event stand for the point after the work that it has `push` queue.
+    pub(crate) fn record(&self, push: impl FnOnce(Work) -> Point) -> Point {
+        let time = self.options.timed.then(Arc::default);
+        let point = push(match (time.clone(), &self.shared) {
+            (Some(time), _) => Work { action: Action::Stamp(time), ..Work::NOTHING },
+            (None, shared) => shared.as_ref().map_or(Work::NOTHING, SharedEvent::announce),
+        });
+        let _earlier = self.latest.lock().replace(Recording { point: Some(point.clone()), time });
         *self.captured.lock() = None;
+        point
+    }
+
+    pub(crate) fn is_recorded(&self) -> bool {
+        self.latest().is_some()
+    }
+
+    /// What a wait for its latest recording waits for.
+    pub(crate) fn points(&self) -> Points {
+        self.latest().and_then(|recording| recording.point).into_iter().collect()
     }
 
     pub(crate) fn captured(&self) -> Option<CapturedEvent> {
-        self.captured.lock().clone()
+        *self.captured.lock()
     }
 
     pub(crate) fn set_captured(&self, captured: CapturedEvent) {
@@ -123,27 +122,8 @@ impl Event {
         self.shared.as_ref()
     }
 
-    /// Whether the latest recording has been reached. So it has, if there was none.
-    pub fn is_done(&self) -> Result<bool> {
-        capture::check_event_query(self)?;
-        let is_done = self.latest().is_none_or(|recording| recording.is_done());
-        self.context.check()?;
-        Ok(is_done)
-    }
-
-    pub fn synchronize(&self) -> Result<()> {
-        check_may_wait()?;
-        capture::check_event_query(self)?;
-        self.latest().iter().flat_map(Recording::points).for_each(Point::reach);
-        crate::pool::release_surplus();
-        self.context.console().flush();
-        self.context.check()
-    }
-
     /// Milliseconds from `start` to this event, or `None` while either has not been reached.
-    pub fn milliseconds_since(&self, start: &Event) -> Result<Option<f32>> {
-        self.context.check()?;
-        [start, self].into_iter().try_for_each(capture::check_event_timing)?;
+    pub(crate) fn milliseconds_since(&self, start: &Event) -> Result<Option<f32>> {
         if self.context != start.context {
             return Err(Error::new(CUDA_ERROR_INVALID_HANDLE, "the events belong to different contexts"));
         }
@@ -153,26 +133,19 @@ impl Event {
         }))
     }
 
-    pub(super) fn record_now(&self) {
-        self.set_latest(Recording::new([], self.is_timed().then(|| Arc::new(Instant::now().into()))));
-    }
-
-    fn new(handle: Handle, context: &Arc<Context>, options: EventOptions) -> Self {
-        Self {
-            handle,
-            context: context.clone(),
-            options,
-            latest: Mutex::new(None),
-            captured: Mutex::new(None),
-            shared: None,
+    fn latest(&self) -> Option<Recording> {
+        let mut latest = self.latest.lock();
+        if let Some(point) = self.shared().and_then(|shared| shared.foreign_recording(&self.context)) {
+            *latest = Some(Recording { point, time: None });
         }
+        latest.clone()
     }
 
     fn time(&self) -> Result<Option<Instant>> {
         let refuse = |reason| Error::new(CUDA_ERROR_INVALID_HANDLE, format!("event {} {reason}", self.handle));
         let recording = self.latest().ok_or_else(|| refuse("has not been recorded"))?;
         let time = recording.time.as_ref().ok_or_else(|| refuse("was created without timing"))?;
-        Ok(recording.is_done().then(|| time.get().copied()).flatten())
+        Ok(recording.point.iter().all(Point::poll).then(|| time.get().copied()).flatten())
     }
 }
 

@@ -2,35 +2,38 @@
 
 mod dispatch;
 mod event;
-mod lane;
-mod list;
-mod operation;
+mod hints;
+mod order;
 mod queue;
-mod submit;
+mod shared;
 mod values;
+mod work;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use cardless_abi::*;
 
 pub(crate) use dispatch::start as start_dispatcher;
-pub use event::{Event, EventOptions, Recording};
-pub(crate) use lane::Lane;
-pub(crate) use list::StreamList;
-pub use operation::{HostFunction, Operation, Task};
-pub(crate) use operation::{check_may_wait, forbid_waits};
+pub(crate) use event::CapturedEvent;
+pub use event::{Event, EventOptions};
+pub use hints::Hints;
+pub(crate) use order::StreamOrder;
 pub use queue::Point;
+pub(crate) use queue::{Points, Queue};
+pub(crate) use shared::SharedEvent;
 pub(crate) use values::poll_until;
 pub use values::{Comparison, ValueBatch, ValueOperation, Word};
+pub use work::Work;
+pub(crate) use work::{Runner, check_may_wait, forbid_waits};
 
 use crate::context::Context;
-use crate::graph::capture;
-use crate::launch::Hints;
 use crate::{Handle, HandleKind, HandleTable, Result};
-use queue::Queue;
 
 static STREAMS: HandleTable<Stream> = HandleTable::new(HandleKind::Stream, CUDA_ERROR_INVALID_HANDLE);
+
+/// A thread that gets this far ahead of a stream waits for half of it, as it would for the card's launch queue.
+const MAX_BACKLOG: u64 = 16_384;
 
 /// From the greatest priority to the least. Priorities are reported back, and change no order.
 pub const PRIORITIES: std::ops::RangeInclusive<i32> = -5..=0;
@@ -47,26 +50,16 @@ pub enum StreamKind {
 
 pub struct Stream {
     handle: Handle,
-    id: u64,
     kind: StreamKind,
     queue: Arc<Queue>,
     priority: AtomicI32,
     hints: Hints,
-    /// A closed stream stays on its context's list until its work is done.
-    is_closed: AtomicBool,
 }
 
 impl Stream {
     pub fn create(context: &Arc<Context>, kind: StreamKind) -> Result<Arc<Self>> {
         let stream = STREAMS.insert_with(|handle| Self::new(handle, context, kind))?;
-        StreamList::add(&stream).inspect_err(|_| drop(STREAMS.remove(stream.handle)))?;
-        Ok(stream)
-    }
-
-    /// A stream without a handle, for the driver's own use. [`Self::close`] ends it.
-    pub fn hidden(context: &Arc<Context>, kind: StreamKind) -> Result<Arc<Self>> {
-        let stream = Arc::new(Self::new(Handle::NULL, context, kind));
-        StreamList::add(&stream)?;
+        context.sweep_if_destroyed(release_all)?;
         Ok(stream)
     }
 
@@ -74,27 +67,19 @@ impl Stream {
         Ok(STREAMS.get(handle)?)
     }
 
-    /// Returns at once. Work in the stream still runs.
-    pub fn destroy(handle: Handle) -> Result<()> {
-        let stream = STREAMS.remove(handle)?;
-        capture::forget_stream(&stream);
-        stream.close();
-        Ok(())
+    /// Takes its handle away. Work in the stream still runs.
+    pub(crate) fn unregister(handle: Handle) -> Result<Arc<Self>> {
+        Ok(STREAMS.remove(handle)?)
     }
 
-    pub fn close(&self) {
-        self.is_closed.store(true, Ordering::Relaxed);
-        self.context().streams().prune();
-    }
-
-    /// Null for a default or hidden stream.
+    /// Null for a default stream.
     pub fn handle(&self) -> Handle {
         self.handle
     }
 
     /// A number that no other stream of this process ever has.
     pub fn id(&self) -> u64 {
-        self.id
+        self.queue.id()
     }
 
     pub fn kind(&self) -> StreamKind {
@@ -123,23 +108,41 @@ impl Stream {
         self.queue.tail()
     }
 
-    fn new(handle: Handle, context: &Arc<Context>, kind: StreamKind) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Self {
-            handle,
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            kind,
-            queue: Queue::new(context.clone()),
-            priority: AtomicI32::new(0),
-            hints: Hints::default(),
-            is_closed: AtomicBool::new(false),
+    pub(crate) fn queue(&self) -> &Arc<Queue> {
+        &self.queue
+    }
+
+    pub(crate) fn check_accepts_work(&self) -> Result<()> {
+        check_may_wait()?;
+        self.context().check()
+    }
+
+    /// Like [`Self::push`], but does the work on this thread when its turn has come. The checker sees no wait.
+    pub(crate) fn run_here(&self, work: Work) -> Point {
+        let end = self.push(work.run_by(Runner::Thread(std::thread::current().id())), &[]);
+        end.previous().reach_unobserved();
+        end.reach_unobserved();
+        end
+    }
+
+    /// The point after all work so far. `value` is dropped there.
+    pub(crate) fn keep_until_reached(&self, value: impl Send + 'static) -> Point {
+        self.push(Work::infallible(|| drop(value)), &[])
+    }
+
+    pub(crate) fn limit_backlog(&self) {
+        if self.queue.backlog() > MAX_BACKLOG {
+            self.queue.before_last(MAX_BACKLOG / 2).reach_unobserved();
         }
+    }
+
+    fn new(handle: Handle, context: &Arc<Context>, kind: StreamKind) -> Self {
+        Self { handle, kind, queue: Queue::new(context.clone()), priority: AtomicI32::new(0), hints: Hints::default() }
     }
 }
 
 /// Ends the streams and events of a context that is being destroyed.
 pub(crate) fn release_all(context: &Context) {
-    capture::forget_context(context);
     let streams = std::mem::take(&mut *context.streams());
     drop(streams);
     STREAMS.remove_where(|stream| **stream.context() == *context);

@@ -14,14 +14,14 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::dispatch::DISPATCHER;
-use super::operation::Work;
+use super::{Runner, Work};
 use crate::check::{self, Position, Ticket};
 use crate::context::Context;
 
 /// How long a waiting thread polls before it sleeps, which costs the finishing thread a system call.
 const POLL_FOR: Duration = Duration::from_micros(30);
 
-pub(super) type Points = SmallVec<[Point; 1]>;
+pub(crate) type Points = SmallVec<[Point; 1]>;
 
 /// A place in a stream's order.
 #[derive(Clone)]
@@ -92,7 +92,8 @@ impl Point {
     }
 }
 
-pub(super) struct Queue {
+/// One that is no stream's has no implicit order, and nothing waits for it unless it is told to.
+pub(crate) struct Queue {
     id: u64,
     context: Arc<Context>,
     state: Mutex<State>,
@@ -124,7 +125,7 @@ struct Entry {
 impl State {
     /// Whether a thread of the dispatcher's could take the next piece of work, once nothing is in its way.
     fn has_open_work(&self) -> bool {
-        !self.running && self.pending.front().is_some_and(|next| !matches!(next.work, Work::RunOn(..)))
+        !self.running && self.pending.front().is_some_and(|next| !matches!(next.work.runner, Runner::Thread(_)))
     }
 
     /// A point that the next piece of work still waits for.
@@ -138,19 +139,24 @@ impl State {
 }
 
 impl Queue {
-    pub(super) fn new(context: Arc<Context>) -> Arc<Self> {
+    pub(crate) fn new(context: Arc<Context>) -> Arc<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let (submitted, done) = (AtomicU64::new(0), AtomicU64::new(0));
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Arc::new(Self { id, context, state: Mutex::default(), progress: Condvar::new(), submitted, done })
     }
 
-    pub(super) fn context(&self) -> &Arc<Context> {
+    pub(super) fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Where the faults of its work go.
+    pub(crate) fn context(&self) -> &Arc<Context> {
         &self.context
     }
 
     /// The point after all work so far.
-    pub(super) fn tail(self: &Arc<Self>) -> Point {
+    pub(crate) fn tail(self: &Arc<Self>) -> Point {
         Point { queue: self.clone(), number: self.submitted.load(Ordering::Acquire) }
     }
 
@@ -171,7 +177,7 @@ impl Queue {
         Point { queue: self.clone(), number: self.submitted.load(Ordering::Acquire).saturating_sub(spared) }
     }
 
-    pub(super) fn push(self: &Arc<Self>, work: Work, after: Points) -> Point {
+    pub(crate) fn push(self: &Arc<Self>, work: Work, after: Points) -> Point {
         let origin = Ticket::origin();
         let mut state = self.state.lock();
         let number = self.submitted.load(Ordering::Relaxed) + 1;
@@ -222,7 +228,8 @@ impl Queue {
                     self.offer(&mut state);
                     return Some(obstacle);
                 }
-                if state.pending[0].work.suits_waiting_thread() {
+                let runner = state.pending[0].work.runner;
+                if runner == Runner::Any || runner == Runner::Thread(std::thread::current().id()) {
                     self.run_next(&mut state);
                     continue;
                 }

@@ -5,10 +5,8 @@ use std::sync::atomic::{Ordering, fence};
 use std::thread;
 use std::time::Duration;
 
-use super::{Operation, Stream, Task};
 use crate::context::Context;
-use crate::graph::capture;
-use crate::memory::{AddressSpace, DeviceAddress};
+use crate::memory::{DeviceAddress, space};
 use crate::{Error, Result, check, require};
 
 const LONGEST_NAP: Duration = Duration::from_micros(500);
@@ -46,39 +44,34 @@ impl ValueBatch {
     pub fn new(operations: &[ValueOperation]) -> Result<Self> {
         for word in operations.iter().filter_map(ValueOperation::word) {
             require!(word.address.is_aligned_to(word.size()), "{} is not a multiple of {}", word.address, word.size());
-            let allocation = AddressSpace::get().check(word.address, word.size())?;
+            let allocation = space::check(word.address, word.size())?;
             let is_read_only = allocation.is_some_and(|allocation| allocation.is_read_only());
             require!(!is_read_only, "{} is read-only", word.address);
         }
         Ok(Self(operations.into()))
     }
 
-    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
-        if !capture::is_capturing(stream) {
-            let mut words = self.0.iter().filter_map(ValueOperation::word);
-            words.try_for_each(|word| AddressSpace::get().find(word.address).map(drop))?;
-        }
-        stream.submit(Operation::Task(Arc::new(self)))
+    /// Only a graph's nodes may name memory that it has not allocated yet.
+    pub(crate) fn check_memory_exists(&self) -> Result<()> {
+        Ok(self.0.iter().filter_map(ValueOperation::word).try_for_each(|word| space::find(word.address).map(drop))?)
     }
 
     pub fn operations(&self) -> &[ValueOperation] {
         &self.0
     }
-}
 
-impl Task for ValueBatch {
-    fn run(&self, context: &Arc<Context>) -> Result<()> {
+    pub(crate) fn run(&self, context: &Context) -> Result<()> {
         for operation in self.0.iter().take_while(|_| context.check().is_ok()) {
             match *operation {
                 ValueOperation::Barrier => fence(Ordering::SeqCst),
                 ValueOperation::Write { word, value } => {
-                    check::value_written(word);
+                    check::value_written(word.bytes());
                     word.write(value)?;
                 }
                 ValueOperation::Wait { word, comparison, value } => {
                     poll_until(context, || word.read().map_or(true, |found| comparison.holds(found, value, word)));
                     word.read()?;
-                    check::value_awaited(word);
+                    check::value_awaited(word.bytes());
                 }
             }
         }
@@ -98,6 +91,10 @@ impl ValueOperation {
 impl Word {
     pub(crate) fn size(self) -> usize {
         if self.is_wide { 8 } else { 4 }
+    }
+
+    fn bytes(self) -> std::ops::Range<u64> {
+        self.address.0..(self.address + self.size()).0
     }
 
     pub(crate) fn read(self) -> Result<u64> {
@@ -121,7 +118,7 @@ impl Word {
 
     fn locate(self) -> Result<(Arc<crate::memory::Backing>, usize)> {
         let gone = |error| Error::from(error).with_status(cardless_abi::CUDA_ERROR_ILLEGAL_ADDRESS);
-        let span = AddressSpace::get().resolve(self.address, self.size()).map_err(gone)?.swap_remove(0);
+        let span = space::resolve(self.address, self.size()).map_err(gone)?.swap_remove(0);
         Ok((span.backing, span.offset))
     }
 }

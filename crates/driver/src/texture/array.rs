@@ -166,13 +166,13 @@ fn allocate(context: &Context, layout: &Layout, count: u32) -> Result<(ArrayStor
     // SAFETY: the region owns the backing, whose size this is, and both addresses are aligned to 64.
     let region = unsafe { Region::new(address, size as u64, padded_size, host, storage.backing().clone()) };
     context.edit_address_map(|map| map.insert(region));
-    check::array_made(address, size);
+    check::allocated(address..address + size as u64, cardless_exec::check::Contents::Unwritten);
     Ok((storage, Image { address, shape: layout.shape, format: layout.format, levels, skipped_bytes: 0 }))
 }
 
 fn unmap(context: &Context, image: &Image) {
     context.edit_address_map(|map| map.remove(image.address));
-    check::array_destroyed(image.address);
+    check::freed(image.address);
 }
 
 pub(super) fn release_all(context: &Context) {

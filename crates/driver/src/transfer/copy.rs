@@ -1,15 +1,18 @@
-//! The one copy that every `cuMemcpy*` call and copy node is, and when such a call returns.
+//! The one copy that every `cuMemcpy*` call and copy node is.
 
 use std::sync::Arc;
 
 use super::operand::Operand;
-use super::{Extent, Footprint, Side, bytes, ordering};
-use crate::graph::capture;
-use crate::stream::{Operation, Stream};
+use super::{Extent, PitchedRange, Side, bytes};
 use crate::{Error, Result, check};
 
-/// Up to this size, pageable memory is always staged. Above it, copying twice is only worth it to avoid a wait.
-const ALWAYS_STAGED: usize = 64 << 10;
+/// How long the card keeps the call that makes a copy from returning.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum HostWait {
+    None,
+    UntilSourceIsRead,
+    UntilDone,
+}
 
 /// A validated copy.
 #[derive(Clone)]
@@ -25,8 +28,8 @@ impl Transfer {
     /// An empty box is a valid copy, whatever its sides are.
     ///
     /// # Safety
-    /// A side in the program's pageable memory must be valid each time that the copy runs, or until [`Self::start`]
-    /// returns.
+    /// A side in the program's pageable memory must be valid each time that the copy runs, or until the call that
+    /// submits it returns.
     pub unsafe fn new(source: &Side, target: &Side, extent: Extent) -> Result<Self> {
         if extent.is_empty() {
             return Ok(Self { extent, operands: None });
@@ -41,32 +44,20 @@ impl Transfer {
     }
 
     /// What it reads and what it writes, unless it is empty.
-    pub fn footprints(&self) -> Option<[Footprint; 2]> {
-        self.operands.as_deref().map(|operands| operands.each_ref().map(|operand| operand.footprint(self.extent)))
+    pub fn ranges(&self) -> Option<[PitchedRange; 2]> {
+        self.operands.as_deref().map(|operands| operands.each_ref().map(|operand| operand.range(self.extent)))
     }
 
-    /// Submits the copy for a call that names no stream. As on the card, it waits unless both sides are on devices.
-    pub fn complete(self, stream: &Arc<Stream>) -> Result<()> {
-        let Some(operands) = self.operands.as_deref() else { return Ok(()) };
-        let waits = operands.iter().any(|operand| operand.memory.makes_calls_wait());
-        let sides = operands.each_ref().map(|operand| operand.footprint(self.extent));
-        ordering::across_owners(sides, stream, || self.submit(stream, waits))
-    }
-
-    /// Submits the copy for an asynchronous call. When this returns, pageable memory is the program's again.
-    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
-        let Some([source, target]) = self.operands.as_deref() else { return Ok(()) };
-        if capture::is_capturing(stream) {
-            self.submit(stream, false)
-        } else if target.memory.is_pageable() || source.memory.is_host() && target.memory.is_host() {
-            self.submit(stream, true)
-        } else if !source.memory.is_pageable() {
-            self.submit(stream, false)
-        } else if self.extent.volume() > ALWAYS_STAGED && stream.is_ready() && check::checker().is_none() {
-            // The card need not have finished by then, so the checker must not see this wait.
-            self.submit(stream, true)
+    pub(crate) fn host_wait(&self, is_asynchronous: bool) -> HostWait {
+        let Some([source, target]) = self.operands.as_deref() else { return HostWait::None };
+        let (source, target) = (&source.memory, &target.memory);
+        let is_synchronous = !is_asynchronous && (source.makes_calls_wait() || target.makes_calls_wait());
+        if is_synchronous || target.is_pageable() || source.is_host() && target.is_host() {
+            HostWait::UntilDone
+        } else if source.is_pageable() {
+            HostWait::UntilSourceIsRead
         } else {
-            self.staged()?.submit(stream, false)
+            HostWait::None
         }
     }
 
@@ -85,16 +76,11 @@ impl Transfer {
     pub(crate) fn run(&self) -> Result<()> {
         if let Some([source, target]) = self.operands.as_deref() {
             bytes::copy(&source.resolve()?, &target.resolve()?, self.extent);
+            if check::is_on() {
+                check::copied([source, target].map(|side| side.range(self.extent).device_rows()));
+            }
         }
         Ok(())
-    }
-
-    fn submit(self, stream: &Arc<Stream>, waits: bool) -> Result<()> {
-        if waits {
-            capture::forbid(stream)?;
-        }
-        stream.submit(Operation::Copy(self))?;
-        if waits { stream.synchronize() } else { Ok(()) }
     }
 }
 

@@ -1,12 +1,9 @@
 //! The one fill that every `cuMemset*` call and memset node is.
 
-use std::sync::Arc;
-
 use super::operand::Operand;
-use super::{Extent, Footprint, Place, Side, TransferError, bytes};
-use crate::Result;
+use super::{Extent, PitchedRange, Place, Side, TransferError, bytes};
 use crate::memory::DeviceAddress;
-use crate::stream::{Operation, Stream};
+use crate::{Result, check};
 
 /// The element that a fill repeats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,20 +70,13 @@ impl Fill {
     }
 
     /// What it writes, unless it is empty.
-    pub fn footprint(&self) -> Option<Footprint> {
-        self.target.as_ref().map(|target| target.footprint(self.extent))
+    pub fn range(&self) -> Option<PitchedRange> {
+        self.target.as_ref().map(|target| target.range(self.extent))
     }
 
-    /// Submits the fill for a call that names no stream. As on the card, it waits only if the host can see the memory.
-    pub fn complete(self, stream: &Arc<Stream>) -> Result<()> {
-        let waits = self.target.as_ref().is_some_and(|target| target.memory.makes_calls_wait());
-        self.start(stream)?;
-        if waits { stream.synchronize() } else { Ok(()) }
-    }
-
-    /// Submits the fill for an asynchronous call.
-    pub fn start(self, stream: &Arc<Stream>) -> Result<()> {
-        if self.target.is_none() { Ok(()) } else { stream.submit(Operation::Fill(self)) }
+    /// Whether a call that names no stream waits for it. As on the card, it does if the host can see the memory.
+    pub(crate) fn makes_calls_wait(&self) -> bool {
+        self.target.as_ref().is_some_and(|target| target.memory.makes_calls_wait())
     }
 
     pub(crate) fn check_memory_exists(&self) -> Result<()> {
@@ -96,6 +86,7 @@ impl Fill {
     pub(crate) fn run(&self) -> Result<()> {
         if let Some(target) = &self.target {
             bytes::fill(&target.resolve()?, self.extent, self.pattern.repeated(), self.pattern.size());
+            check::filled(target.range(self.extent).device_rows(), self.pattern.repeated());
         }
         Ok(())
     }

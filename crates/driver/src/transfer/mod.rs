@@ -6,13 +6,13 @@ mod bytes;
 mod copy;
 mod fill;
 mod operand;
-mod ordering;
 
 use cardless_abi::*;
 
+pub(crate) use copy::HostWait;
 pub use copy::Transfer;
 pub use fill::{Fill, Pattern};
-pub use operand::{Footprint, Place, Side};
+pub use operand::{PitchedRange, Place, Side};
 
 use crate::Cause;
 use crate::memory::DeviceAddress;
@@ -39,7 +39,7 @@ impl Extent {
     }
 
     /// The bytes in a box that has been validated.
-    const fn volume(self) -> usize {
+    pub(crate) const fn volume(self) -> usize {
         self.bytes * self.rows * self.slices
     }
 }

@@ -1,5 +1,6 @@
 //! One side of a copy or a fill: as the program describes it, and once it has been checked.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use cardless_abi::*;
@@ -8,8 +9,9 @@ use smallvec::smallvec;
 use super::bytes::Rows;
 use super::{Extent, TransferError};
 use crate::device::limits;
-use crate::memory::{self, Access, AddressSpace, ArrayStorage, Backing, DeviceAddress};
+use crate::memory::{self, Access, ArrayStorage, Backing, DeviceAddress, space};
 use crate::memory::{MemoryError, MemoryKind, Span};
+use crate::texture::Array;
 use crate::{Error, Handle, Result, check};
 
 #[derive(Clone, Debug)]
@@ -41,7 +43,7 @@ impl Side {
 /// The bytes that one side of a copy or fill touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Footprint {
+pub struct PitchedRange {
     /// The first byte's device address, or for pageable memory and arrays its host address.
     pub start: u64,
     /// Whether `start` lies in an allocation.
@@ -51,6 +53,17 @@ pub struct Footprint {
     pub extent: Extent,
     pub row_pitch: usize,
     pub slice_pitch: usize,
+}
+
+impl PitchedRange {
+    /// Its rows at the addresses by which kernels reach them. The host's own memory has none.
+    pub(super) fn device_rows(self) -> impl Iterator<Item = Range<u64>> + Clone {
+        let in_array = self.array.and_then(|(array, _)| Some(Array::get(array).ok()?.device_address(self.start)));
+        let Extent { bytes, rows, slices } = self.extent;
+        let offsets = (0..slices * rows).map(move |row| row / rows * self.slice_pitch + row % rows * self.row_pitch);
+        let starts = in_array.or(self.is_allocated.then_some(self.start)).into_iter();
+        starts.flat_map(move |start| offsets.clone().map(move |at| start + at as u64..start + (at + bytes) as u64))
+    }
 }
 
 #[derive(Clone)]
@@ -118,13 +131,13 @@ impl Operand {
         })
     }
 
-    pub(super) fn footprint(&self, extent: Extent) -> Footprint {
+    pub(super) fn range(&self, extent: Extent) -> PitchedRange {
         let (start, is_allocated) = match &self.memory {
             Memory::Pageable(start) => (*start, false),
             Memory::Allocated { address, .. } => (address.0, true),
             Memory::Held { backing, offset } => ((backing.as_ptr().addr() + offset) as u64, false),
         };
-        Footprint {
+        PitchedRange {
             start,
             is_allocated,
             array: self.array,
@@ -145,8 +158,7 @@ impl Operand {
                 smallvec![Span { backing: Arc::new(backing), offset: 0, size }]
             }
             Memory::Held { backing, offset } => smallvec![Span { backing: backing.clone(), offset: *offset, size }],
-            Memory::Allocated { address, .. } => AddressSpace::get()
-                .resolve(*address, size)
+            Memory::Allocated { address, .. } => space::resolve(*address, size)
                 .map_err(|gone| Error::from(gone).with_status(CUDA_ERROR_ILLEGAL_ADDRESS))?,
         };
         Ok(Rows::new(spans, self.row_pitch, self.slice_pitch))
@@ -166,9 +178,8 @@ impl Memory {
         }
         let address = base.checked_add(offset).filter(|start| start.checked_add(span).is_some());
         let address = address.ok_or(TransferError::Overflow)?;
-        let space = AddressSpace::get();
         // Checking from the base keeps a large offset from landing in some other allocation.
-        match space.check(base, offset + span) {
+        match space::check(base, offset + span) {
             Ok(Some(allocation)) if is_written && allocation.is_read_only() => {
                 Err(TransferError::ReadOnly { address }.into())
             }
@@ -183,8 +194,8 @@ impl Memory {
                 kind: allocation.as_ref().map_or(MemoryKind::Graph, |allocation| allocation.kind()),
                 is_synchronous: allocation.is_some_and(|allocation| allocation.has_synchronous_copies()),
             }),
-            Err(MemoryError::NotAllocated { .. }) if may_be_pageable && !space.is_device_address(base) => {
-                if memory::is_mapped(address.0, span) && !space.is_device_address(address) {
+            Err(MemoryError::NotAllocated { .. }) if may_be_pageable && !space::is_device_address(base) => {
+                if memory::is_mapped(address.0, span) && !space::is_device_address(address) {
                     Ok(Self::Pageable(address.0))
                 } else {
                     Err(MemoryError::NotHostMemory { address: address.0, size: span }.into())

@@ -134,7 +134,7 @@ fn add_conditional(
     let handle = graph.add_conditional(parameters.handle, kind, parameters.size as usize, &context, after)?;
     let node = NodeRef::get(handle)?;
     let bodies: Vec<CUgraph> = node.nested()?.iter().map(|body| body.handle().into_c()).collect();
-    parameters.phGraph_out = node.lend(|_| Ok(bodies), |bodies| bodies.as_mut_ptr())?;
+    parameters.phGraph_out = node.lend(|_| Ok((bodies, ())))?;
     Ok(handle)
 }
 

@@ -63,22 +63,15 @@ fn as_kernel(content: &Content) -> Result<&KernelNode> {
     if let Content::Kernel(kernel) = content { Ok(kernel) } else { Err(wrong_type(content)) }
 }
 
-/// A copy of a node's arguments, and the address of each in it, for `kernelParams`.
-struct LentArguments {
-    _values: Vec<u128>,
-    addresses: Vec<usize>,
-}
-
-impl LentArguments {
-    fn new(launch: &KernelLaunch) -> Self {
-        let mut values = vec![0; launch.arguments().len().div_ceil(size_of::<u128>())];
-        for (value, bytes) in values.iter_mut().zip(launch.arguments().chunks(size_of::<u128>())) {
-            *value = u128::from_ne_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)));
-        }
-        let start = values.as_mut_ptr().expose_provenance();
-        let addresses = launch.function().info().parameters.iter().map(|parameter| start + parameter.offset as usize);
-        Self { _values: values, addresses: addresses.collect() }
+/// For `kernelParams`: the address of each argument, and the copy of them that those point into.
+fn argument_list(launch: &KernelLaunch) -> (Vec<usize>, Vec<u128>) {
+    let mut values = vec![0; launch.arguments().len().div_ceil(size_of::<u128>())];
+    for (value, bytes) in values.iter_mut().zip(launch.arguments().chunks(size_of::<u128>())) {
+        *value = u128::from_ne_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)));
     }
+    let start = values.as_mut_ptr().expose_provenance();
+    let addresses = launch.function().info().parameters.iter().map(|parameter| start + parameter.offset as usize);
+    (addresses.collect(), values)
 }
 
 macro_rules! parameter_queries {
@@ -90,10 +83,7 @@ macro_rules! parameter_queries {
             [all.gridDimX, all.gridDimY, all.gridDimZ] = launch.shape().grid;
             [all.blockDimX, all.blockDimY, all.blockDimZ] = launch.shape().block;
             all.sharedMemBytes = launch.shape().shared_bytes;
-            all.kernelParams = node.lend(
-                |_| Ok(LentArguments::new(launch)),
-                |lent| if lent.addresses.is_empty() { std::ptr::null_mut() } else { lent.addresses.as_mut_ptr().cast() },
-            )?;
+            all.kernelParams = node.lend(|_| Ok(argument_list(launch)))?.cast();
             $(all.$context = launch.function().context().handle().into_c();)?
             out.give(all)
         }

@@ -1,9 +1,9 @@
 //! Adding, changing and reading nodes of each kind, apart from what is special to kernel and memory nodes.
 
-use cardless_driver::graph::{Content, CopyNode, Executable, Graph, NodeRef};
-use cardless_driver::memory::AddressSpace;
+use cardless_driver::graph::{Content, CopyNode, Executable, GivenCopy, Graph, NodeRef};
+use cardless_driver::memory::space;
 use cardless_driver::stream::Event;
-use cardless_driver::transfer::{Fill, Footprint, Pattern};
+use cardless_driver::transfer::{Fill, Pattern, PitchedRange};
 
 use super::{dependencies, replace_kernel, wrong_type};
 use crate::calls::prelude::*;
@@ -112,14 +112,6 @@ pub(crate) fn cuGraphChildGraphNodeGetGraph(node: NodeRef, out: Out<CUgraph>) ->
     }
 }
 
-/// A description as it was given, to be given back.
-struct GivenCopy(CUDA_MEMCPY3D<'static>);
-
-// SAFETY: its pointers are only ever copied.
-unsafe impl Send for GivenCopy {}
-// SAFETY: as above.
-unsafe impl Sync for GivenCopy {}
-
 impl Parameters for CUDA_MEMCPY3D<'_> {
     unsafe fn content(&self) -> Result<Content> {
         // SAFETY: the caller's promise.
@@ -136,12 +128,12 @@ impl Parameters for CUDA_MEMCPY3D<'_> {
 pub(crate) fn cuGraphMemcpyNodeGetParams(node: NodeRef, out: Out<CUDA_MEMCPY3D<'_>>) -> Result<()> {
     let content = node.content()?;
     let Content::Copy(copy) = &content else { return Err(wrong_type(&content)) };
-    if let Some(GivenCopy(given)) = copy.description.as_ref().and_then(|given| given.downcast_ref()) {
+    if let Some(GivenCopy(given)) = copy.description.as_deref() {
         return out.give(*given);
     }
     let (extent, mut all) = (copy.transfer.extent(), CUDA_MEMCPY3D::default());
     (all.WidthInBytes, all.Height, all.Depth) = (extent.bytes, extent.rows, extent.slices);
-    let [source, target] = copy.transfer.footprints().ok_or_else(|| wrong_type(&content))?.map(CapturedSide::new);
+    let [source, target] = copy.transfer.ranges().ok_or_else(|| wrong_type(&content))?.map(CapturedSide::new);
     (all.srcMemoryType, all.srcHost, all.srcDevice, all.srcArray) =
         (source.kind, source.host, source.device, source.array);
     (all.dstMemoryType, all.dstHost, all.dstDevice, all.dstArray) =
@@ -163,14 +155,14 @@ struct CapturedSide {
 }
 
 impl CapturedSide {
-    fn new(side: Footprint) -> Self {
+    fn new(side: PitchedRange) -> Self {
         if let Some((array, origin)) = side.array {
             let layout = [origin.bytes, origin.rows, origin.slices, 0, 0];
             return Self { kind: CU_MEMORYTYPE_ARRAY, array: CUarray(array.0 as usize), layout, ..Self::default() };
         }
         let (address, layout) =
             (DeviceAddress(side.start), [0, 0, 0, side.row_pitch, side.slice_pitch / side.row_pitch]);
-        if !side.is_allocated || AddressSpace::get().find(address).is_ok_and(|allocation| allocation.kind().is_host()) {
+        if !side.is_allocated || space::find(address).is_ok_and(|allocation| allocation.kind().is_host()) {
             Self { kind: CU_MEMORYTYPE_HOST, host: address.into_c(), layout, ..Self::default() }
         } else {
             Self { kind: CU_MEMORYTYPE_DEVICE, device: side.start, layout, ..Self::default() }
@@ -193,7 +185,7 @@ pub(super) fn fill_content(parameters: &CUDA_MEMSET_NODE_PARAMS) -> Result<Conte
 pub(crate) fn cuGraphMemsetNodeGetParams(node: NodeRef, out: Out<CUDA_MEMSET_NODE_PARAMS>) -> Result<()> {
     let content = node.content()?;
     let Content::Fill(fill) = &content else { return Err(wrong_type(&content)) };
-    let (target, size) = (fill.footprint().ok_or_else(|| wrong_type(&content))?, fill.pattern().size());
+    let (target, size) = (fill.range().ok_or_else(|| wrong_type(&content))?, fill.pattern().size());
     let value = match fill.pattern() {
         Pattern::U8(value) => value.into(),
         Pattern::U16(value) => value.into(),
@@ -233,11 +225,9 @@ impl Parameters for CUDA_BATCH_MEM_OP_NODE_PARAMS<'_> {
 }
 
 pub(crate) fn cuGraphBatchMemOpNodeGetParams(node: NodeRef, out: Out<CUDA_BATCH_MEM_OP_NODE_PARAMS<'_>>) -> Result<()> {
-    let describe = |content: &Content| match content {
-        Content::Values(batch) => Ok(describe_values(batch)),
-        other => Err(wrong_type(other)),
-    };
-    let (paramArray, count) = node.lend(describe, |operations| (operations.as_mut_ptr(), operations.len() as u32))?;
+    let content = node.content()?;
+    let Content::Values(batch) = &content else { return Err(wrong_type(&content)) };
+    let (paramArray, count) = (node.lend(|_| Ok((describe_values(batch), ())))?, batch.operations().len() as u32);
     out.give(CUDA_BATCH_MEM_OP_NODE_PARAMS {
         ctx: Context::current_handle().into_c(),
         count,

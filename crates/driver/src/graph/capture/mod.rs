@@ -1,7 +1,7 @@
 //! Stream capture: work that is submitted to a stream becomes nodes of a graph instead of running.
 //!
 //! A capture begins and ends in one stream. Others join it by waiting for an event that was recorded in it. Each has a
-//! *tail*, the nodes that its next node will follow. The [rules] say which calls spoil a capture.
+//! *tail*, the nodes that its next node will follow. The [rules] say which calls invalidate a capture.
 
 mod recording;
 mod rules;
@@ -13,13 +13,13 @@ use std::thread::{self, ThreadId};
 use cardless_abi::*;
 use parking_lot::{Mutex, MutexGuard};
 
-pub use recording::{CapturedEvent, record_external, wait_external};
 pub(crate) use recording::{allocate, free, intercept};
-pub use rules::{check_context_wait, check_event_query, check_event_timing, check_stream_wait, check_unsafe_call};
-pub use rules::{exchange_thread_mode, forbid, forbid_in_capture, spoil};
+pub use recording::{record_external, wait_external};
+pub use rules::check_unsafe_call;
+pub(crate) use rules::{check_context_wait, check_event_query, check_event_timing, check_stream_wait};
+pub use rules::{exchange_thread_mode, forbid, forbid_in_capture, invalidate};
 
 use super::{Dependency, EdgeData, Graph};
-use crate::context::Context;
 use crate::stream::{Stream, StreamKind};
 use crate::{Error, Handle, Result, require};
 
@@ -38,7 +38,9 @@ struct Capture {
     thread: ThreadId,
     /// The stream that began it comes first.
     members: Vec<Member>,
-    /// What spoilt it.
+    /// The tail of the stream at each recording of an event.
+    recordings: Vec<Vec<Dependency>>,
+    /// What invalidated it.
     fault: Option<Error>,
 }
 
@@ -53,7 +55,7 @@ struct Member {
 pub struct Status {
     pub id: u64,
     pub graph: Handle,
-    pub is_spoilt: bool,
+    pub is_invalidated: bool,
     pub has_edge_data: bool,
     /// Both lists stay valid until the next call on the stream.
     pub tail: (*const [CUgraphNode], *const [CUgraphEdgeData]),
@@ -79,7 +81,7 @@ pub fn begin(stream: &Arc<Stream>, mode: CUstreamCaptureMode, into: Option<(Arc<
     }
     let (id, thread) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), thread::current().id());
     let members = vec![Member::new(stream, tail.to_vec())];
-    captures.0.push(Capture { id, graph, owns_graph, mode, thread, members, fault: None });
+    captures.0.push(Capture { id, graph, owns_graph, mode, thread, members, recordings: Vec::new(), fault: None });
     COUNT.store(captures.0.len(), Ordering::Release);
     Ok(())
 }
@@ -90,7 +92,7 @@ pub fn end(stream: &Stream, is_wanted: bool) -> Result<Handle> {
     let (index, member) = captures.find(stream).ok_or_else(not_capturing)?;
     if member != 0 {
         let error = Error::new(CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in another stream");
-        return Err(captures.0[index].spoil(error));
+        return Err(captures.0[index].invalidate(error));
     }
     let capture = captures.remove(index);
     let outcome = capture.check_complete();
@@ -114,7 +116,7 @@ pub fn status(stream: &Stream) -> Result<Option<Status>> {
             id: *id,
             graph: graph.handle(),
             has_edge_data,
-            is_spoilt: fault.is_some(),
+            is_invalidated: fault.is_some(),
             tail: (&nodes[..], &data[..]),
         }
     }))
@@ -129,7 +131,7 @@ pub fn change_tail(stream: &Stream, dependencies: &[Dependency], replaces: bool)
     let mut captures = CAPTURES.lock();
     let (index, member) = captures.find(stream).ok_or_else(not_capturing)?;
     let capture = &mut captures.0[index];
-    capture.check_unspoilt()?;
+    capture.check_valid()?;
     dependencies.chunks(1).try_for_each(|one| capture.graph.check_dependencies(one))?;
     if replaces {
         capture.members[member].tail.clear();
@@ -138,16 +140,8 @@ pub fn change_tail(stream: &Stream, dependencies: &[Dependency], replaces: bool)
     Ok(())
 }
 
-/// Drops the capture that a stream began, because the stream is being destroyed.
-pub(crate) fn forget_stream(stream: &Stream) {
-    abandon(|origin| origin.id() == stream.id());
-}
-
-pub(crate) fn forget_context(context: &Context) {
-    abandon(|origin| **origin.context() == *context);
-}
-
-fn abandon(is_gone: impl Fn(&Stream) -> bool) {
+/// Drops the captures whose first streams are being destroyed.
+pub(crate) fn abandon(is_gone: impl Fn(&Stream) -> bool) {
     let Some(mut captures) = active() else { return };
     while let Some(index) = captures.0.iter().position(|capture| is_gone(&capture.members[0].stream)) {
         captures.remove(index).close(false);
@@ -183,22 +177,26 @@ impl Captures {
         capture
     }
 
-    /// Spoils the captures that `conflicts` picks, and fails if there are any.
-    fn spoil_where(&mut self, conflicts: impl Fn(&Capture) -> bool, error: impl Fn() -> Error) -> Result<()> {
-        let spoilt = self.0.iter_mut().filter(|capture| conflicts(capture)).map(|capture| capture.spoil(error()));
-        spoilt.reduce(|first, _| first).map_or(Ok(()), Err)
+    /// Invalidates the captures that `conflicts` picks, and fails if there are any.
+    fn invalidate_where(&mut self, conflicts: impl Fn(&Capture) -> bool, error: impl Fn() -> Error) -> Result<()> {
+        let invalidated =
+            self.0.iter_mut().filter(|capture| conflicts(capture)).map(|capture| capture.invalidate(error()));
+        invalidated.reduce(|first, _| first).map_or(Ok(()), Err)
     }
 }
 
 impl Capture {
-    fn spoil(&mut self, error: Error) -> Error {
+    fn invalidate(&mut self, error: Error) -> Error {
         self.fault.get_or_insert_with(|| error.clone());
         error
     }
 
-    fn check_unspoilt(&self) -> Result<()> {
+    fn check_valid(&self) -> Result<()> {
         let Some(fault) = &self.fault else { return Ok(()) };
-        Err(Error::new(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, format!("an earlier error spoilt the capture: {fault}")))
+        Err(Error::new(
+            CUDA_ERROR_STREAM_CAPTURE_INVALIDATED,
+            format!("an earlier error invalidated the capture: {fault}"),
+        ))
     }
 
     /// Whether `stream` is a legacy stream that is implicitly ordered with a member.
@@ -211,7 +209,7 @@ impl Capture {
         if self.mode != CU_STREAM_CAPTURE_MODE_RELAXED && self.thread != thread::current().id() {
             return Err(Error::new(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture"));
         }
-        self.check_unspoilt()?;
+        self.check_valid()?;
         let state = self.graph.lock()?;
         let is_loose = |end: &Dependency| {
             let is_last = state.find(end.node).is_ok_and(|id| state.nodes.dependents(id).is_empty());

@@ -1,6 +1,5 @@
 //! Turns what is submitted to a capturing stream into nodes and edges.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use cardless_abi::*;
@@ -8,15 +7,9 @@ use cardless_abi::*;
 use super::{CAPTURES, Captures, Member, active, implicit_dependency, not_capturing};
 use crate::graph::{AllocationRequest, Content, CopyNode, Dependency, EdgeData, Graph, KernelNode};
 use crate::memory::DeviceAddress;
-use crate::stream::{Event, Operation, Stream, StreamKind, ValueBatch};
+use crate::operation::Operation;
+use crate::stream::{CapturedEvent, Event, Stream, StreamKind};
 use crate::{Error, Handle, Result};
-
-/// What an event stands for after it was recorded in a capture.
-#[derive(Clone)]
-pub struct CapturedEvent {
-    capture: u64,
-    tail: Vec<Dependency>,
-}
 
 /// Gives the operation back unless a capture has taken it.
 pub(crate) fn intercept(stream: &Arc<Stream>, operation: Operation) -> Result<Option<Operation>> {
@@ -31,7 +24,7 @@ pub(crate) fn intercept(stream: &Arc<Stream>, operation: Operation) -> Result<Op
     let unsupported = |what| Error::new(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, format!("{what} cannot be captured"));
     let content = match operation {
         Operation::Kernel(launch) if launch.uses_references() => {
-            return Err(capture.spoil(unsupported("a kernel that uses a texture or surface reference")));
+            return Err(capture.invalidate(unsupported("a kernel that uses a texture or surface reference")));
         }
         Operation::Kernel(mut launch) => {
             launch.forget_textures();
@@ -39,21 +32,20 @@ pub(crate) fn intercept(stream: &Arc<Stream>, operation: Operation) -> Result<Op
         }
         Operation::Copy(transfer) => Content::Copy(CopyNode::new(transfer)),
         Operation::Fill(fill) => Content::Fill(fill),
-        Operation::Library(task) => Content::Task(task),
+        Operation::Task(task) => Content::Task(task),
         Operation::Host(function) if function.origin().is_some() => Content::Host(function),
-        Operation::Host(_) => return Err(capture.spoil(unsupported("a stream callback"))),
-        Operation::Task(task) => match (&*task as &dyn Any).downcast_ref::<ValueBatch>() {
-            Some(batch) => Content::Values(batch.clone()),
-            None => return Err(capture.spoil(unsupported("this call"))),
-        },
+        Operation::Host(_) => return Err(capture.invalidate(unsupported("a stream callback"))),
+        Operation::Values(batch) => Content::Values(batch),
+        Operation::Other(_) => return Err(capture.invalidate(unsupported("this call"))),
         Operation::Record(event) => {
-            event.set_captured(CapturedEvent { capture: capture.id, tail: capture.members[member].tail.clone() });
+            event.set_captured(CapturedEvent { capture: capture.id, recording: capture.recordings.len() });
+            capture.recordings.push(capture.members[member].tail.clone());
             return Ok(None);
         }
-        Operation::Wait(event) if event.latest().is_none() => return Ok(None),
+        Operation::Wait(event) if !event.is_recorded() => return Ok(None),
         Operation::Wait(_) => {
             let error = Error::new(CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the event was recorded outside the capture");
-            return Err(capture.spoil(error.with_help("CU_EVENT_WAIT_EXTERNAL captures a wait for it as a node")));
+            return Err(capture.invalidate(error.with_help("CU_EVENT_WAIT_EXTERNAL captures a wait for it as a node")));
         }
     };
     captures.append(stream, |graph, tail| graph.add(content, tail)).map(|_| None)
@@ -100,9 +92,9 @@ fn append_external(stream: &Stream, content: Content) -> Result<()> {
 impl Captures {
     /// Like [`Self::find`], for a stream that is being given work.
     pub(super) fn enter(&mut self, stream: &Stream) -> Result<Option<(usize, usize)>> {
-        self.spoil_where(|capture| capture.blocks(stream), implicit_dependency)?;
+        self.invalidate_where(|capture| capture.blocks(stream), implicit_dependency)?;
         let found = self.find(stream);
-        found.map_or(Ok(()), |(index, _)| self.0[index].check_unspoilt())?;
+        found.map_or(Ok(()), |(index, _)| self.0[index].check_valid())?;
         Ok(found)
     }
 
@@ -128,16 +120,17 @@ impl Captures {
 
     fn join(&mut self, stream: &Arc<Stream>, event: &CapturedEvent) -> Result<()> {
         let index = self.index_of(event)?;
-        self.0[index].check_unspoilt()?;
+        self.0[index].check_valid()?;
+        let tail = self.0[index].recordings[event.recording].clone();
         match self.find(stream) {
-            Some((own, member)) if own == index => self.0[index].members[member].follow(&event.tail),
+            Some((own, member)) if own == index => self.0[index].members[member].follow(&tail),
             Some((own, _)) => {
                 let error = Error::new(CUDA_ERROR_STREAM_CAPTURE_MERGE, "the event belongs to another capture");
-                self.0[own].spoil(error.clone());
-                return Err(self.0[index].spoil(error));
+                self.0[own].invalidate(error.clone());
+                return Err(self.0[index].invalidate(error));
             }
-            None if stream.kind() == StreamKind::Legacy => return Err(self.0[index].spoil(implicit_dependency())),
-            None => self.0[index].members.push(Member::new(stream, event.tail.clone())),
+            None if stream.kind() == StreamKind::Legacy => return Err(self.0[index].invalidate(implicit_dependency())),
+            None => self.0[index].members.push(Member::new(stream, tail)),
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The calls that a capture does not allow. Most of them also spoil it, so that it yields no graph.
+//! The calls that a capture does not allow. Most of them also invalidate it, so that it yields no graph.
 
 use std::cell::Cell;
 use std::thread;
@@ -27,7 +27,7 @@ pub fn check_unsafe_call() -> Result<()> {
         (CU_STREAM_CAPTURE_MODE_GLOBAL, CU_STREAM_CAPTURE_MODE_GLOBAL) => true,
         _ => capture.thread == own_thread,
     };
-    captures.spoil_where(conflicts, || {
+    captures.invalidate_where(conflicts, || {
         unsupported("this call is not allowed while a stream is capturing")
             .with_help("make it before the capture begins, or capture with CU_STREAM_CAPTURE_MODE_RELAXED")
     })
@@ -36,7 +36,7 @@ pub fn check_unsafe_call() -> Result<()> {
 /// For calls on a stream that no node can stand for.
 pub fn forbid(stream: &Stream) -> Result<()> {
     if let Some(mut captures) = active() {
-        captures.spoil_where(|capture| capture.blocks(stream), implicit_dependency)?;
+        captures.invalidate_where(|capture| capture.blocks(stream), implicit_dependency)?;
     }
     forbid_in_capture(stream)
 }
@@ -45,15 +45,15 @@ pub fn forbid(stream: &Stream) -> Result<()> {
 pub fn forbid_in_capture(stream: &Stream) -> Result<()> {
     let Some(mut captures) = active() else { return Ok(()) };
     let Some((index, _)) = captures.find(stream) else { return Ok(()) };
-    Err(captures.0[index].spoil(unsupported("this call is not allowed on a stream that is capturing")))
+    Err(captures.0[index].invalidate(unsupported("this call is not allowed on a stream that is capturing")))
 }
 
-/// Spoils the capture that `stream` is in, if any, because work that was meant for it has been refused.
-pub fn spoil(stream: &Stream, error: &Error) {
+/// Invalidates the capture that `stream` is in, if any, because work that was meant for it has been refused.
+pub fn invalidate(stream: &Stream, error: &Error) {
     if let Some(mut captures) = active()
         && let Some((index, _)) = captures.find(stream)
     {
-        captures.0[index].spoil(error.clone());
+        captures.0[index].invalidate(error.clone());
     }
 }
 
@@ -66,7 +66,7 @@ pub fn check_stream_wait(stream: &Stream) -> Result<()> {
 pub fn check_context_wait(context: &Context) -> Result<()> {
     let Some(mut captures) = active() else { return Ok(()) };
     let conflicts = |capture: &Capture| capture.members.iter().any(|member| **member.stream.context() == *context);
-    captures.spoil_where(conflicts, || unsupported("a stream of the context is capturing"))
+    captures.invalidate_where(conflicts, || unsupported("a stream of the context is capturing"))
 }
 
 /// For `cuEventSynchronize` and `cuEventQuery`.
@@ -74,7 +74,7 @@ pub fn check_event_query(event: &Event) -> Result<()> {
     let Some(captured) = event.captured() else { return check_unsafe_call() };
     let mut captures = CAPTURES.lock();
     let index = captures.index_of(&captured)?;
-    Err(captures.0[index].spoil(captured_event()))
+    Err(captures.0[index].invalidate(captured_event()))
 }
 
 pub fn check_event_timing(event: &Event) -> Result<()> {

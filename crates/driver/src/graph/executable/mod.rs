@@ -15,7 +15,7 @@ pub use plan::InstantiateError;
 pub use update::UpdateError;
 
 use super::{Content, Graph, NodeRef, capture};
-use crate::stream::{Operation, Point, Stream};
+use crate::stream::{Point, Stream, Work};
 use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
 use plan::{Plan, Resources, Step};
 
@@ -100,8 +100,8 @@ impl Executable {
         let end = resources.memory.launch(stream, self.options.frees_on_launch, |earlier| {
             let earlier: SmallVec<[_; 2]> = earlier.iter().chain(&state.last_launch).cloned().collect();
             stream.push(resources.prologue(), &earlier);
-            let ends = schedule::submit(&state.plan, stream.lane());
-            stream.push(Some(resources.epilogue()), &ends)
+            let ends = schedule::submit(&state.plan, stream.queue().clone());
+            stream.push(resources.epilogue(), &ends)
         })?;
         state.last_launch = Some(end.clone());
         drop(state);
@@ -193,16 +193,18 @@ fn note_paths(plan: &Plan, way_in: &Path, paths: &mut FxHashMap<Handle, Path>) {
 
 impl Resources {
     /// Gives the conditions their defaults.
-    fn prologue(self: &Arc<Self>) -> Option<Operation> {
-        (!self.conditions.is_empty()).then(|| self.clone()).map(|resources| {
-            Operation::task(move |_| resources.conditions.iter().try_for_each(|condition| condition.reset()))
-        })
+    fn prologue(self: &Arc<Self>) -> Work {
+        if self.conditions.is_empty() {
+            return Work::NOTHING;
+        }
+        let resources = self.clone();
+        Work::new(move |_| resources.conditions.iter().try_for_each(|condition| condition.reset()))
     }
 
     /// Holds the resources to the end of a launch, and passes on a fault of a kernel in another context.
-    fn epilogue(self: &Arc<Self>) -> Operation {
+    fn epilogue(self: &Arc<Self>) -> Work {
         let resources = self.clone();
-        Operation::task(move |_| resources.contexts.iter().try_for_each(|context| context.check()))
+        Work::new(move |_| resources.contexts.iter().try_for_each(|context| context.check()))
     }
 }
 

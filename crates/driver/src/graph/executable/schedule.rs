@@ -1,6 +1,6 @@
-//! Spreads the steps of a launch over lanes, so that one branch can run while another waits for it.
+//! Spreads the steps of a launch over queues, so that one branch can run while another waits for it.
 //!
-//! A step continues the lane of a dependency that is still that lane's last step, and otherwise opens a lane. So lanes
+//! A step continues the queue of a dependency that is still that queue's last step, and otherwise opens a queue. So queues
 //! add no order to the graph's own, until there are too many, and a chain never leaves the stream it was launched in.
 
 use std::sync::Arc;
@@ -10,43 +10,44 @@ use smallvec::{SmallVec, smallvec};
 use super::plan::{Plan, Step};
 use crate::context::Context;
 use crate::graph::{Conditional, ConditionalKind, Content};
-use crate::stream::{Lane, Operation, Point};
-use crate::{Driver, Result};
+use crate::operation::Operation;
+use crate::stream::{Point, Queue, Work};
+use crate::{Result, check};
 
-/// With more branches than this at once, some take turns. The checker gets more, as it sees only races between lanes.
-const LANES: usize = 32;
-const CHECKED_LANES: usize = 256;
+/// With more branches than this at once, some take turns. The checker gets more, as it sees only races between queues.
+const QUEUES: usize = 32;
+const CHECKED_QUEUES: usize = 256;
 
 struct Schedule {
-    tracks: SmallVec<[Track; 1]>,
-    most_tracks: usize,
+    branches: SmallVec<[Branch; 1]>,
+    most_branches: usize,
     pushes: u64,
 }
 
-struct Track {
-    lane: Lane,
+struct Branch {
+    queue: Arc<Queue>,
     last_push: u64,
 }
 
 /// The end of a step.
 #[derive(Clone)]
-struct Mark {
-    track: usize,
+struct StepEnd {
+    branch: usize,
     push: u64,
     point: Point,
 }
 
-/// Puts the plan after the work so far in `lane`, and gives the points that together are its end.
-pub(super) fn submit(plan: &Plan, lane: Lane) -> SmallVec<[Point; 2]> {
-    let start = Mark { track: 0, push: 0, point: lane.tail() };
-    let most_tracks = if Driver::running().settings.is_checking() { CHECKED_LANES } else { LANES };
-    let mut schedule = Schedule { tracks: smallvec![Track { lane, last_push: 0 }], most_tracks, pushes: 0 };
+/// Puts the plan after the work so far in `queue`, and gives the points that together are its end.
+pub(super) fn submit(plan: &Plan, queue: Arc<Queue>) -> SmallVec<[Point; 2]> {
+    let start = StepEnd { branch: 0, push: 0, point: queue.tail() };
+    let most_branches = if check::is_on() { CHECKED_QUEUES } else { QUEUES };
+    let mut schedule = Schedule { branches: smallvec![Branch { queue, last_push: 0 }], most_branches, pushes: 0 };
     schedule.add_plan(plan, &start).into_iter().map(|mark| mark.point).collect()
 }
 
 impl Schedule {
-    fn add_plan(&mut self, plan: &Plan, start: &Mark) -> SmallVec<[Mark; 2]> {
-        let mut ends: SmallVec<[Option<Mark>; 8]> = smallvec![None; plan.steps.len()];
+    fn add_plan(&mut self, plan: &Plan, start: &StepEnd) -> SmallVec<[StepEnd; 2]> {
+        let mut ends: SmallVec<[Option<StepEnd>; 8]> = smallvec![None; plan.steps.len()];
         for &place in &plan.order {
             let step = &plan.steps[place];
             let after = latest(step.dependencies.iter().filter_map(|&(other, _)| ends[other].as_ref()), start);
@@ -55,7 +56,7 @@ impl Schedule {
         latest(plan.exits.iter().filter_map(|&exit| ends[exit].as_ref()), start)
     }
 
-    fn add_step(&mut self, step: &Step, after: &[Mark]) -> Mark {
+    fn add_step(&mut self, step: &Step, after: &[StepEnd]) -> StepEnd {
         let operation = match &step.content {
             Content::Child => {
                 let start = self.push(None, None, after);
@@ -64,49 +65,51 @@ impl Schedule {
             }
             Content::Conditional(conditional) => {
                 let (conditional, bodies) = (conditional.clone(), step.nested.clone());
-                Some(Operation::task(move |context| run_conditional(&conditional, &bodies, context)))
+                Some(Operation::Other(Work::new(move |context| run_conditional(&conditional, &bodies, context))))
             }
             content => step.is_enabled.then(|| content.operation()).flatten(),
         };
         self.push(operation, step.content.context(), after)
     }
 
-    fn push(&mut self, operation: Option<Operation>, context: Option<&Arc<Context>>, after: &[Mark]) -> Mark {
+    fn push(&mut self, operation: Option<Operation>, context: Option<&Arc<Context>>, after: &[StepEnd]) -> StepEnd {
         if let (None, [only]) = (&operation, after) {
             return only.clone();
         }
-        let track = self.choose_track(context, after);
-        let elsewhere = after.iter().filter(|mark| mark.track != track).map(|mark| mark.point.clone());
-        let point = self.tracks[track].lane.push(operation, &elsewhere.collect::<SmallVec<[_; 2]>>());
+        let branch = self.choose_branch(context, after);
+        let elsewhere = after.iter().filter(|mark| mark.branch != branch).map(|mark| mark.point.clone());
+        let push =
+            |work, own: &[Point]| self.branches[branch].queue.push(work, elsewhere.chain(own.to_vec()).collect());
+        let point = operation.unwrap_or(Operation::NOTHING).enqueue(push);
         self.pushes += 1;
-        self.tracks[track].last_push = self.pushes;
-        Mark { track, push: self.pushes, point }
+        self.branches[branch].last_push = self.pushes;
+        StepEnd { branch, push: self.pushes, point }
     }
 
-    fn choose_track(&mut self, context: Option<&Arc<Context>>, after: &[Mark]) -> usize {
-        let suits = |track: &Track| context.is_none_or(|context| track.lane.context() == context);
+    fn choose_branch(&mut self, context: Option<&Arc<Context>>, after: &[StepEnd]) -> usize {
+        let suits = |branch: &Branch| context.is_none_or(|context| branch.queue.context() == context);
         let continues =
-            |mark: &&Mark| self.tracks[mark.track].last_push == mark.push && suits(&self.tracks[mark.track]);
+            |mark: &&StepEnd| self.branches[mark.branch].last_push == mark.push && suits(&self.branches[mark.branch]);
         if let Some(mark) = after.iter().find(continues) {
-            return mark.track;
+            return mark.branch;
         }
-        let suitable = self.tracks.iter().enumerate().filter(|(_, track)| suits(track));
-        if self.tracks.len() >= self.most_tracks
-            && let Some((longest_unused, _)) = suitable.min_by_key(|(_, track)| track.last_push)
+        let suitable = self.branches.iter().enumerate().filter(|(_, branch)| suits(branch));
+        if self.branches.len() >= self.most_branches
+            && let Some((longest_unused, _)) = suitable.min_by_key(|(_, branch)| branch.last_push)
         {
             return longest_unused;
         }
-        let lane = Lane::new(context.unwrap_or(self.tracks[0].lane.context()));
-        self.tracks.push(Track { lane, last_push: 0 });
-        self.tracks.len() - 1
+        let queue = Queue::new(context.unwrap_or(self.branches[0].queue.context()).clone());
+        self.branches.push(Branch { queue, last_push: 0 });
+        self.branches.len() - 1
     }
 }
 
-/// The last of `marks` on each track, or `start` if there are none.
-fn latest<'a>(marks: impl Iterator<Item = &'a Mark>, start: &Mark) -> SmallVec<[Mark; 2]> {
-    let mut latest = SmallVec::<[&Mark; 2]>::new();
+/// The last of `marks` on each branch, or `start` if there are none.
+fn latest<'a>(marks: impl Iterator<Item = &'a StepEnd>, start: &StepEnd) -> SmallVec<[StepEnd; 2]> {
+    let mut latest = SmallVec::<[&StepEnd; 2]>::new();
     for mark in marks {
-        match latest.iter_mut().find(|other| other.track == mark.track) {
+        match latest.iter_mut().find(|other| other.branch == mark.branch) {
             Some(other) if other.push < mark.push => *other = mark,
             Some(_) => {}
             None => latest.push(mark),
@@ -116,11 +119,11 @@ fn latest<'a>(marks: impl Iterator<Item = &'a Mark>, start: &Mark) -> SmallVec<[
 }
 
 fn run_conditional(conditional: &Conditional, bodies: &[Arc<Plan>], context: &Arc<Context>) -> Result<()> {
-    let lane = Lane::new(context);
+    let queue = Queue::new(context.clone());
     while context.check().is_ok()
         && let Some(body) = bodies.get(conditional.choose()?)
     {
-        submit(body, lane.clone()).iter().for_each(Point::reach);
+        submit(body, queue.clone()).iter().for_each(Point::reach);
         if conditional.kind != ConditionalKind::While {
             break;
         }

@@ -7,8 +7,8 @@ use cardless_abi::*;
 use super::InstantiateOptions;
 use super::plan::{InstantiateError, Plan};
 use crate::graph::Content;
-use crate::memory::{AddressSpace, DeviceAddress};
-use crate::transfer::{Extent, Footprint};
+use crate::memory::{DeviceAddress, space};
+use crate::transfer::{Extent, PitchedRange};
 use crate::{Error, Handle};
 
 /// Why an update is refused, in the terms of `CUgraphExecUpdateResultInfo`.
@@ -109,19 +109,19 @@ pub(super) fn check_change(
         {
             (CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, "a kernel's priority or cooperation is different")
         }
-        (Content::Copy(old), Content::Copy(new)) if old.transfer.footprints() != new.transfer.footprints() => {
+        (Content::Copy(old), Content::Copy(new)) if old.transfer.ranges() != new.transfer.ranges() => {
             if old.owners != new.owners {
                 (PARAMETERS, "a copy has memory of another kind or context")
             } else if !is_linear(old.transfer.extent()) || !is_linear(new.transfer.extent()) {
                 (PARAMETERS, "a copy of several rows cannot change")
             } else {
-                return new.transfer.footprints().into_iter().flatten().try_for_each(check_still_there);
+                return new.transfer.ranges().into_iter().flatten().try_for_each(check_still_there);
             }
         }
-        (Content::Fill(old), Content::Fill(new)) if old.footprint() != new.footprint() => {
-            let rows = |target: Footprint| (!is_linear(target.extent)).then_some((target.extent, target.row_pitch));
-            if old.footprint().and_then(rows) == new.footprint().and_then(rows) {
-                return new.footprint().into_iter().try_for_each(check_still_there);
+        (Content::Fill(old), Content::Fill(new)) if old.range() != new.range() => {
+            let rows = |target: PitchedRange| (!is_linear(target.extent)).then_some((target.extent, target.row_pitch));
+            if old.range().and_then(rows) == new.range().and_then(rows) {
+                return new.range().into_iter().try_for_each(check_still_there);
             }
             (PARAMETERS, "a memset of several rows cannot change its shape")
         }
@@ -140,8 +140,8 @@ fn is_linear(extent: Extent) -> bool {
 }
 
 /// The card looks a changed address up again, and by then has forgotten those that the graph itself frees.
-fn check_still_there(side: Footprint) -> Result<(), (CUgraphExecUpdateResult, &'static str)> {
-    if side.is_allocated && AddressSpace::get().check(DeviceAddress(side.start), 1).is_err() {
+fn check_still_there(side: PitchedRange) -> Result<(), (CUgraphExecUpdateResult, &'static str)> {
+    if side.is_allocated && space::check(DeviceAddress(side.start), 1).is_err() {
         return Err((CU_GRAPH_EXEC_UPDATE_ERROR, "a copy or memset cannot move to memory that is, or will be, freed"));
     }
     Ok(())

@@ -14,9 +14,9 @@ use smallvec::SmallVec;
 use super::PlannedAllocation;
 use super::planner::Heap;
 use crate::device::{Charge, Device, MAX_DEVICES};
-use crate::memory::{AddressSpace, Allocation, Backing, CHUNK, DeviceAddress, Gauge, MemoryError};
+use crate::memory::{Backing, CHUNK, DeviceAddress, Gauge, MemoryError, space};
 use crate::stream::{Point, Stream};
-use crate::{Result, check, pool, require};
+use crate::{Result, pool, require};
 
 /// Idle heaps keep their host memory up to these amounts, so that graphs can take turns cheaply.
 const SPARE_BYTES: usize = 256 << 20;
@@ -48,8 +48,8 @@ struct Resident {
     heap: Weak<Heap>,
     device: &'static Device,
     size: usize,
-    /// The offset and size of each live allocation.
-    live: BTreeMap<usize, usize>,
+    /// By offset.
+    live: BTreeMap<usize, Arc<PlannedAllocation>>,
     /// For each stream, the point after its last launch or free.
     users: SmallVec<[(u64, Point); 1]>,
     last_launch: u64,
@@ -120,16 +120,15 @@ impl MemoryUse {
     }
 }
 
-/// Frees a live allocation: after the work so far in `stream`, or now if no work uses it.
-pub(crate) fn free_allocation(allocation: &Allocation, stream: Option<&Arc<Stream>>) -> Result<()> {
-    let planned = allocation.holds::<Arc<PlannedAllocation>>().expect("a graph's allocation holds its plan");
+/// Frees a live allocation: after the work so far in `stream`, or now.
+pub(crate) fn free_allocation(address: DeviceAddress, stream: Option<&Stream>) -> Result<()> {
     let mut ledger = LEDGER.lock();
-    require!(ledger.is_live(planned), "{} has been freed already", planned.address());
-    ledger.end_life(planned);
+    let heap = ledger.residents.range(..=address).next_back();
+    let planned = heap.and_then(|(&start, resident)| resident.live.get(&(address - start)).cloned());
+    let planned = planned.ok_or(MemoryError::NotAllocated { address })?;
+    ledger.end_life(&planned);
     if let Some(stream) = stream {
         ledger.resident(&planned.heap).note_user(stream, &stream.keep_until_reached(planned.clone()));
-    } else {
-        check::unmapped(allocation);
     }
     Ok(())
 }
@@ -177,17 +176,17 @@ impl Ledger {
     fn make_live(&mut self, allocation: &Arc<PlannedAllocation>) -> Result<(), MemoryError> {
         if !self.is_live(allocation) {
             let (slab, address, size) = (&allocation.heap.slab, allocation.address(), allocation.request().size);
-            slab.cut(address, size, Box::new(allocation.clone()))?;
-            self.resident(&allocation.heap).live.insert(address - slab.start(), size);
+            slab.cut(address, size)?;
+            self.resident(&allocation.heap).live.insert(address - slab.start(), allocation.clone());
         }
         Ok(())
     }
 
     fn end_life(&mut self, allocation: &PlannedAllocation) {
-        let (space, address) = (AddressSpace::get(), allocation.address());
+        let address = allocation.address();
         self.resident(&allocation.heap).live.remove(&(address - allocation.heap.slab.start()));
-        if let Ok(live) = space.find_start(address) {
-            space.unmap(&live);
+        if let Ok(live) = space::find_start(address) {
+            space::unmap(&live);
         }
     }
 
@@ -281,7 +280,8 @@ impl Resident {
         if self.is_busy(counts) {
             return (0..self.chunks()).collect();
         }
-        let covered = self.live.iter().flat_map(|(offset, size)| offset / CHUNK..(offset + size).div_ceil(CHUNK));
+        let covered =
+            self.live.iter().flat_map(|(offset, live)| offset / CHUNK..(offset + live.request().size).div_ceil(CHUNK));
         let mut chunks: Vec<_> = covered.collect();
         chunks.dedup();
         chunks

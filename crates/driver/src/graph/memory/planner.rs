@@ -14,8 +14,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::gaps::Gaps;
 use super::{AllocationRequest, FreeSet};
 use crate::device::Device;
-use crate::memory::{Access, AddressSpace, CHUNK, DeviceAddress, MemoryKind, QUARANTINE, Slab, padded};
-use crate::{Driver, Error, Result, check, require};
+use crate::memory::{Access, CHUNK, DeviceAddress, MemoryKind, QUARANTINE, Slab, padded, space};
+use crate::{Error, Result, check, require};
 
 /// The addresses that a heap reserves, unless one allocation needs more.
 const HEAP: usize = 16 * CHUNK;
@@ -54,13 +54,17 @@ impl PlannedAllocation {
     pub fn address(&self) -> DeviceAddress {
         self.address
     }
+
+    pub(crate) fn bytes(&self) -> std::ops::Range<u64> {
+        self.address.0..(self.address + self.request.size).0
+    }
 }
 
 impl Drop for PlannedAllocation {
     fn drop(&mut self) {
         if !*self.is_freed_inside.get_mut() {
             UNFREED.lock().remove(&self.address);
-            AddressSpace::get().withdraw_promise(self.address);
+            space::withdraw_promise(self.address);
         }
     }
 }
@@ -90,7 +94,7 @@ impl Planner {
     /// Plans an allocation node that comes after the free nodes in `earlier`.
     pub(crate) fn allocate(&mut self, request: AllocationRequest, earlier: &FreeSet) -> Result<Arc<PlannedAllocation>> {
         let (heap, address) = self.zone(&request).place(padded(request.size), earlier)?;
-        AddressSpace::get().promise(address, request.size);
+        space::promise(address, request.size);
         let (is_freed_inside, is_freed_outside) = Default::default();
         let allocation = Arc::new(PlannedAllocation { request, address, heap, is_freed_inside, is_freed_outside });
         UNFREED.lock().insert(address, Arc::downgrade(&allocation));
@@ -111,7 +115,7 @@ impl Planner {
             allocation.is_freed_inside.store(true, Ordering::Relaxed);
             unfreed.remove(&address);
         }
-        AddressSpace::get().withdraw_promise(address);
+        space::withdraw_promise(address);
         self.own.remove(&address);
         let (number, end) = (self.frees, address + padded(allocation.request.size));
         self.frees += 1;
@@ -155,7 +159,7 @@ impl Planner {
 
 impl Zone {
     fn place(&mut self, size: usize, earlier: &FreeSet) -> Result<(Arc<Heap>, DeviceAddress)> {
-        let may_reuse = !Driver::running().settings.is_checking() || self.total_size + size > QUARANTINE;
+        let may_reuse = !check::is_on() || self.total_size + size > QUARANTINE;
         if may_reuse && let Some(address) = self.gaps.take(size as u64, earlier).map(DeviceAddress) {
             let heap = self.heaps.iter().rfind(|heap| heap.slab.contains(address)).expect("every gap lies in a heap");
             return Ok((heap.clone(), address));

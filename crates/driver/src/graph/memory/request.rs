@@ -2,9 +2,9 @@
 
 use cardless_abi::*;
 
-use crate::device::Device;
-use crate::memory::{Access, MemoryError};
-use crate::pool::{Properties, check_peer, device_at, rights, wants_descriptor};
+use crate::device::{Device, DeviceFull};
+use crate::memory::Access;
+use crate::pool::{Home, Pool, Properties, check_peer, device_at, location_of, rights, wants_descriptor};
 use crate::{Error, Result, require};
 
 pub struct AllocationRequest {
@@ -53,9 +53,7 @@ impl AllocationRequest {
         require!(size > 0, "cannot allocate 0 bytes");
         // The card has addresses for twice its memory. Whether the memory is there shows only at the launch.
         if size / 2 > device.total_memory() {
-            return Err(
-                MemoryError::DeviceFull { device: device.ordinal(), bytes: size, free: device.free_memory() }.into()
-            );
+            return Err(DeviceFull { device: device.ordinal(), bytes: size, free: device.free_memory() }.into());
         }
         Ok(Self {
             device,
@@ -69,10 +67,22 @@ impl AllocationRequest {
         })
     }
 
+    /// What an allocation from `pool` becomes in a capture.
+    pub(crate) fn from_pool(pool: &Pool, size: usize) -> Result<Self> {
+        let (Home::Device(home), false) = (pool.properties().home, pool.properties().is_exportable) else {
+            return Err(Error::not_supported("as on the card, a graph's memory is a device's, and cannot be exported"));
+        };
+        let access = pool.access();
+        let peers = Device::all().iter().filter(|&device| device != home && access.rights_of(device).is_some());
+        let grant = |peer| CUmemAccessDesc { location: location_of(peer), flags: CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+        let properties = CUmemPoolProps::default().allocType(CU_MEM_ALLOCATION_TYPE_PINNED).location(location_of(home));
+        Self::new(&properties, &peers.map(grant).collect::<Vec<_>>(), size)
+    }
+
     pub fn properties(&self) -> CUmemPoolProps {
         CUmemPoolProps {
             allocType: self.kind,
-            location: crate::pool::location_of(self.device),
+            location: location_of(self.device),
             win32SecurityAttributes: std::ptr::without_provenance_mut(self.security_attributes),
             maxSize: self.max_size,
             usage: self.usage,

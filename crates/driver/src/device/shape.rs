@@ -89,7 +89,7 @@ impl Shape {
         if fits { Ok(()) } else { Err(LaunchError::Block(block)) }
     }
 
-    pub(super) fn check(&self, kernel: &Resources) -> Result<(), LaunchError> {
+    pub(crate) fn check(&self, kernel: &Resources) -> Result<(), LaunchError> {
         let &Self { grid, block, shared_bytes, .. } = self;
         if !is_within(grid, limits::GRID_SHAPE) {
             return Err(LaunchError::Grid(grid));

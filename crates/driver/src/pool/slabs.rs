@@ -1,13 +1,12 @@
 //! The memory that a pool holds: its slabs, which of their chunks count against the device, and what is free.
 
-use std::any::Any;
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::blocks::{Blocks, Release};
 use super::{Home, Properties};
-use crate::Driver;
+use crate::check;
 use crate::device::Charge;
 use crate::memory::{Access, Allocation, Backing, CHUNK, DeviceAddress, Gauge, MemoryError, MemoryKind};
 use crate::memory::{QUARANTINE, Slab, padded};
@@ -17,11 +16,11 @@ use crate::stream::Point;
 const SLAB: usize = 8 * CHUNK;
 const PAGE: usize = 4096;
 
-pub(super) struct Stock {
+pub(super) struct Slabs {
     properties: Properties,
     kind: MemoryKind,
     access: Access,
-    shelves: Vec<Shelf>,
+    all: Vec<ChunkedSlab>,
     blocks: Blocks<Point>,
     /// Under the checker, freed ranges wait here before they are free.
     quarantine: VecDeque<(Range<u64>, Option<Release<Point>>)>,
@@ -30,17 +29,17 @@ pub(super) struct Stock {
     pub used: Gauge,
 }
 
-struct Shelf {
+struct ChunkedSlab {
     slab: Slab,
     /// For each chunk that is reserved, what it costs the device.
     chunks: Vec<Option<Charge>>,
 }
 
-impl Stock {
+impl Slabs {
     pub(super) fn new(properties: Properties, kind: MemoryKind, access: Access) -> Self {
         let (reserved, used) = Default::default();
-        let (shelves, blocks, quarantine) = Default::default();
-        Self { properties, kind, access, shelves, blocks, quarantine, quarantined: 0, reserved, used }
+        let (all, blocks, quarantine) = Default::default();
+        Self { properties, kind, access, all, blocks, quarantine, quarantined: 0, reserved, used }
     }
 
     pub(super) fn access(&self) -> Access {
@@ -49,7 +48,7 @@ impl Stock {
 
     pub(super) fn set_access(&mut self, access: Access) {
         self.access = access;
-        self.shelves.iter().for_each(|shelf| shelf.slab.set_access(access));
+        self.all.iter().for_each(|slab_index| slab_index.slab.set_access(access));
     }
 
     /// `size` bytes from a block that is settled or `usable`, else from a new slab.
@@ -57,14 +56,13 @@ impl Stock {
         &mut self,
         size: usize,
         usable: impl Fn(&Release<Point>) -> bool,
-        holds: Box<dyn Any + Send + Sync>,
     ) -> Result<Arc<Allocation>, MemoryError> {
         let room = padded(size);
         let start = self.blocks.find(room as u64, usable).map_or_else(|| self.add_slab(room), Ok)?;
         let address = DeviceAddress(start);
-        let shelf = self.shelf_of(address);
-        self.reserve_chunks(shelf, address, room)?;
-        let allocation = self.shelves[shelf].slab.cut(address, size, holds)?;
+        let slab_index = self.index_of(address);
+        self.reserve_chunks(slab_index, address, room)?;
+        let allocation = self.all[slab_index].slab.cut(address, size)?;
         self.blocks.take(start, room as u64);
         self.used.set(self.used.current + size);
         Ok(allocation)
@@ -75,7 +73,7 @@ impl Stock {
         self.used.set(self.used.current - allocation.size());
         self.quarantine.push_back((start..start + room as u64, release));
         self.quarantined += room;
-        self.shorten_quarantine(if Driver::running().settings.is_checking() { QUARANTINE } else { 0 });
+        self.shorten_quarantine(if check::is_on() { QUARANTINE } else { 0 });
     }
 
     pub(super) fn shorten_quarantine(&mut self, to: usize) {
@@ -101,7 +99,7 @@ impl Stock {
         self.settle();
         for block in self.blocks.large(CHUNK as u64, true).collect::<Vec<_>>() {
             let (index, inside) = self.chunks_inside(&block);
-            let Shelf { slab, chunks } = &mut self.shelves[index];
+            let ChunkedSlab { slab, chunks } = &mut self.all[index];
             for chunk in inside.clone().rev() {
                 if is_surplus(self.reserved.current) && chunks[chunk].take().is_some() {
                     slab.discard(chunk);
@@ -110,7 +108,7 @@ impl Stock {
             }
             if inside.len() == chunks.len() && chunks.iter().all(Option::is_none) {
                 self.blocks.take(block.start, block.end - block.start);
-                self.shelves.swap_remove(index);
+                self.all.swap_remove(index);
             }
         }
     }
@@ -120,20 +118,20 @@ impl Stock {
     pub(super) fn write_off_pending(&mut self) {
         for block in self.blocks.large(CHUNK as u64, false).collect::<Vec<_>>() {
             let (index, inside) = self.chunks_inside(&block);
-            let count = self.shelves[index].chunks[inside].iter_mut().filter_map(Option::take).count();
+            let count = self.all[index].chunks[inside].iter_mut().filter_map(Option::take).count();
             self.reserved.set(self.reserved.current - count * CHUNK);
         }
     }
 
-    /// The shelf of a block, and the chunks that lie wholly in the block.
+    /// The slab_index of a block, and the chunks that lie wholly in the block.
     fn chunks_inside(&self, block: &Range<u64>) -> (usize, Range<usize>) {
-        let index = self.shelf_of(DeviceAddress(block.start));
-        let [from, to] = [block.start, block.end].map(|end| DeviceAddress(end) - self.shelves[index].slab.start());
+        let index = self.index_of(DeviceAddress(block.start));
+        let [from, to] = [block.start, block.end].map(|end| DeviceAddress(end) - self.all[index].slab.start());
         (index, from.div_ceil(CHUNK)..to / CHUNK)
     }
 
-    fn shelf_of(&self, address: DeviceAddress) -> usize {
-        self.shelves.iter().position(|shelf| shelf.slab.contains(address)).expect("every block lies in a slab")
+    fn index_of(&self, address: DeviceAddress) -> usize {
+        self.all.iter().position(|slab_index| slab_index.slab.contains(address)).expect("every block lies in a slab")
     }
 
     /// Gives the start of its one free block.
@@ -158,12 +156,12 @@ impl Stock {
         };
         let start = slab.start().0;
         self.blocks.give(start..start + size as u64, None);
-        self.shelves.push(Shelf { slab, chunks: (0..size / CHUNK).map(|_| None).collect() });
+        self.all.push(ChunkedSlab { slab, chunks: (0..size / CHUNK).map(|_| None).collect() });
         Ok(start)
     }
 
-    fn reserve_chunks(&mut self, shelf: usize, address: DeviceAddress, room: usize) -> Result<(), MemoryError> {
-        let Shelf { slab, chunks } = &mut self.shelves[shelf];
+    fn reserve_chunks(&mut self, slab_index: usize, address: DeviceAddress, room: usize) -> Result<(), MemoryError> {
+        let ChunkedSlab { slab, chunks } = &mut self.all[slab_index];
         let offset = address - slab.start();
         let covered = &mut chunks[offset / CHUNK..(offset + room).div_ceil(CHUNK)];
         let missing: Vec<_> = covered.iter_mut().filter(|chunk| chunk.is_none()).collect();

@@ -9,15 +9,15 @@ use rustix::fs::{self, Mode, OFlags};
 use super::{Purpose, identity, link_target, visible_device};
 use crate::device::Device;
 use crate::device::limits::ALIGNMENT;
-use crate::memory::{Access, AddressRange, AddressSpace, Allocation, Backing, Mapping, MemoryKind, Storage};
+use crate::memory::{Access, AddressRange, Allocation, Backing, Mapping, MemoryKind, Storage, space};
 use crate::{Error, Handle, Result, check, require};
 
 const MAGIC: [u8; 6] = *b"cardl1";
 
-/// Any bytes are a ticket; opening one checks them.
+/// Any bytes are a handle; opening one checks them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Ticket {
+pub struct IpcHandle {
     magic: [u8; 6],
     purpose: u8,
     physical_device: u8,
@@ -32,7 +32,7 @@ pub struct Ticket {
     margins: [u64; 2],
 }
 
-impl Ticket {
+impl IpcHandle {
     pub fn from_bytes(bytes: [u8; 64]) -> Self {
         bytemuck::cast(bytes)
     }
@@ -59,7 +59,7 @@ impl Ticket {
     }
 
     pub(crate) fn for_allocation(allocation: &Allocation, purpose: Purpose, pool: u64) -> Result<Self> {
-        check::exported(allocation);
+        check::exported(allocation.address().0);
         Ok(Self { pool, ..Self::new(&allocation.storage(), allocation.size(), allocation.device(), purpose)? })
     }
 
@@ -119,6 +119,6 @@ impl Ticket {
         let (address, device) = (range.start() + before, visible_device(self.physical_device.into())?);
         let storage = Storage { backing, offset, margins: [before, after] };
         let holds = Box::new(range);
-        Ok(AddressSpace::get().map(Mapping { address, size, kind, device, context, access, storage, holds })?)
+        Ok(space::map(Mapping { address, size, kind, device, context, access, storage, holds })?)
     }
 }

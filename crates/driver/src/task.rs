@@ -2,8 +2,6 @@
 //!
 //! A task reaches memory through its context's address map, as a kernel does, so it has a kernel's rights and margins.
 
-mod range;
-
 use std::ptr::null_mut;
 use std::sync::Arc;
 
@@ -11,12 +9,10 @@ use cardless_abi::*;
 use cardless_exec::Region;
 use smallvec::SmallVec;
 
-pub use range::TaskRange;
-
 use crate::context::Context;
 use crate::memory::Backing;
-use crate::stream::{Operation, Stream, forbid_waits};
-use crate::{Error, Result, check};
+use crate::stream::forbid_waits;
+use crate::{Error, Result, StridedRange, check};
 
 /// Gets the host address of each of the task's ranges.
 type Body = dyn Fn(&[*mut u8], &mut TaskMemory<'_>) -> Result<()> + Send + Sync;
@@ -24,7 +20,7 @@ type Body = dyn Fn(&[*mut u8], &mut TaskMemory<'_>) -> Result<()> + Send + Sync;
 pub struct HostTask {
     name: Box<str>,
     context: Arc<Context>,
-    ranges: Vec<TaskRange>,
+    ranges: Vec<StridedRange>,
     /// Whether it needs something that the launching thread has, such as Python's lock.
     needs_caller: bool,
     body: Box<Body>,
@@ -38,23 +34,21 @@ pub struct TaskMemory<'a> {
 
 /// A range on the host.
 struct View {
-    range: TaskRange,
+    range: StridedRange,
     regions: SmallVec<[Region; 1]>,
     /// A copy of a range that runs from one mapping into the next, whose bytes lie apart on the host.
     staged: Option<Backing>,
 }
 
 impl HostTask {
-    pub fn start(
-        stream: &Arc<Stream>,
+    pub fn new(
+        context: &Arc<Context>,
         name: &str,
-        ranges: Vec<TaskRange>,
+        ranges: Vec<StridedRange>,
         needs_caller: bool,
         body: impl Fn(&[*mut u8], &mut TaskMemory<'_>) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<()> {
-        let (context, body) = (stream.context().clone(), Box::new(body));
-        let operation = Operation::Library(Arc::new(Self { name: name.into(), context, ranges, needs_caller, body }));
-        if needs_caller { stream.run_here(operation) } else { stream.submit(operation) }
+    ) -> Self {
+        Self { name: name.into(), context: context.clone(), ranges, needs_caller, body: Box::new(body) }
     }
 
     pub fn name(&self) -> &str {
@@ -93,7 +87,7 @@ impl TaskMemory<'_> {
     }
 
     /// The host address of a range, which stays valid while the task runs. Null if the range is empty.
-    pub fn map(&mut self, range: TaskRange) -> Result<*mut u8> {
+    pub fn map(&mut self, range: StridedRange) -> Result<*mut u8> {
         let bounds = range.bounds();
         if bounds.is_empty() {
             return Ok(null_mut());

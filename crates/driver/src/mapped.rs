@@ -7,20 +7,23 @@ use std::sync::Arc;
 use cardless_abi::*;
 use parking_lot::Mutex;
 
-use super::{Access, AddressRange, AddressSpace, Allocation, Backing, DeviceAddress, Mapping, MemoryError};
-use super::{MemoryKind, Storage, host_memory};
+use crate::context::Context;
 use crate::device::{Charge, Device};
+use crate::memory::{Access, AddressRange, Allocation, Backing, DeviceAddress, Mapping, MemoryError, MemoryKind};
+use crate::memory::{PAGE, Storage, host_memory, space};
 use crate::pool::{check_peer, device_at, location_of, rights, wants_descriptor};
 use crate::sharing::{self, Purpose};
 use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 
 /// Every size and address here is a multiple of this.
 pub const GRANULARITY: usize = 2 << 20;
-const PAGE: usize = 4096;
 
 static PHYSICAL: HandleTable<PhysicalMemory> = HandleTable::new(HandleKind::PhysicalMemory, CUDA_ERROR_INVALID_VALUE);
 /// Held throughout every call that changes what is reserved or mapped.
 static RESERVATIONS: Mutex<BTreeMap<DeviceAddress, AddressRange>> = Mutex::new(BTreeMap::new());
+
+/// What is behind each mapping, by the id of its allocation. A leaf lock.
+static MAPPED: Mutex<BTreeMap<u64, Arc<PhysicalMemory>>> = Mutex::new(BTreeMap::new());
 
 /// Memory without an address. It lasts while it has a handle or a mapping.
 pub struct PhysicalMemory {
@@ -77,7 +80,7 @@ impl PhysicalMemory {
 
     /// Takes one more reference to the memory that is mapped at `address`.
     pub fn retain_at(address: DeviceAddress) -> Result<Handle> {
-        Self::behind(&*AddressSpace::get().find(address)?)?.retain()
+        Self::behind(&*space::find(address)?)?.retain()
     }
 
     pub fn release(handle: Handle) -> Result<()> {
@@ -124,7 +127,7 @@ impl PhysicalMemory {
             let breach = format_args!("the mapping at {address} runs {beyond} bytes past its reservation");
             check::tolerated("a mapping must lie in addresses from cuMemAddressReserve", breach);
         }
-        AddressSpace::get().map(Mapping {
+        let mapping = space::map(Mapping {
             address,
             size,
             kind: MemoryKind::Mapped,
@@ -132,15 +135,16 @@ impl PhysicalMemory {
             context: Handle::NULL,
             access: Access::NOBODY,
             storage: Storage::without_margins(self.backing.clone(), 0),
-            holds: Box::new(Mapped { memory: self.clone(), _overhang: overhang }),
+            holds: Box::new(overhang),
         })?;
+        MAPPED.lock().insert(mapping.id(), self.clone());
         Ok(())
     }
 
     /// The memory of a mapping.
-    pub fn behind(allocation: &Allocation) -> Result<&Arc<Self>> {
+    pub fn behind(allocation: &Allocation) -> Result<Arc<Self>> {
         let wrong_kind = MemoryError::WrongKind { address: allocation.address(), kind: allocation.kind() };
-        Ok(&allocation.holds::<Mapped>().ok_or(wrong_kind)?.memory)
+        Ok(MAPPED.lock().get(&allocation.id()).cloned().ok_or(wrong_kind)?)
     }
 
     fn retain(self: &Arc<Self>) -> Result<Handle> {
@@ -151,11 +155,6 @@ impl PhysicalMemory {
         *count += 1;
         Ok(*handle)
     }
-}
-
-struct Mapped {
-    memory: Arc<PhysicalMemory>,
-    _overhang: Option<AddressRange>,
 }
 
 /// `hint` is followed only to extend a reservation, which is what growing containers need of it.
@@ -177,7 +176,7 @@ pub fn unreserve(address: DeviceAddress, size: usize) -> Result<()> {
     let mut reservations = RESERVATIONS.lock();
     let is_whole = reservations.get(&address).is_some_and(|range| range.size() == size);
     require!(is_whole, "{size} bytes at {address} are not one whole reservation");
-    require!(AddressSpace::get().overlapping(address, size).is_empty(), "memory is still mapped at {address}");
+    require!(space::overlapping(address, size).is_empty(), "memory is still mapped at {address}");
     reservations.remove(&address);
     Ok(())
 }
@@ -189,11 +188,13 @@ pub fn reservation_of(address: DeviceAddress) -> Option<(DeviceAddress, usize)> 
 
 /// Removes the mappings in a range, which may have holes but may not cut a mapping.
 pub fn unmap(address: DeviceAddress, size: usize) -> Result<()> {
-    let space = AddressSpace::get();
     let mappings = mappings_in(address, size)?;
     // Programs unmap behind kernels that are still queued, and on the card the call waits for those.
-    mappings.iter().try_for_each(|mapping| space.wait_until_unused(mapping))?;
-    mappings.iter().for_each(|mapping| _ = space.unmap(mapping));
+    mappings.iter().try_for_each(|mapping| Context::wait_for_users(mapping))?;
+    for mapping in &mappings {
+        space::unmap(mapping);
+        let _memory = MAPPED.lock().remove(&mapping.id());
+    }
     Ok(())
 }
 
@@ -216,13 +217,13 @@ pub fn set_access(address: DeviceAddress, size: usize, grants: &[CUmemAccessDesc
         })
     };
     let accesses = mappings.iter().map(granted).collect::<Result<Vec<_>>>()?;
-    mappings.iter().zip(accesses).for_each(|(mapping, access)| AddressSpace::get().set_access(mapping, access));
+    mappings.iter().zip(accesses).for_each(|(mapping, access)| space::set_access(mapping, access));
     Ok(())
 }
 
 /// How `location` may use the mapping at `address`: not at all, or whether it may write.
 pub fn access_at(address: DeviceAddress, location: CUmemLocation) -> Result<Option<bool>> {
-    let mapping = AddressSpace::get().find(address)?;
+    let mapping = space::find(address)?;
     PhysicalMemory::behind(&mapping)?;
     Ok(device_at(location)?.and_then(|device| mapping.access().rights_of(device)))
 }
@@ -230,7 +231,7 @@ pub fn access_at(address: DeviceAddress, location: CUmemLocation) -> Result<Opti
 fn mappings_in(address: DeviceAddress, size: usize) -> Result<Vec<Arc<Allocation>>> {
     check_granular("size", size)?;
     require!(address.is_aligned_to(GRANULARITY) && reservation_of(address).is_some(), "{address} is no reserved page");
-    let mappings = AddressSpace::get().overlapping(address, size);
+    let mappings = space::overlapping(address, size);
     for mapping in &mappings {
         PhysicalMemory::behind(mapping)?;
         let is_inside = address <= mapping.address() && mapping.end() - address <= size;

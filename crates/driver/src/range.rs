@@ -1,4 +1,4 @@
-//! The strided ranges of device memory that a host task names.
+//! Strided ranges of device addresses, as host tasks name them.
 
 use std::fmt;
 use std::ops::Range;
@@ -6,14 +6,13 @@ use std::ops::Range;
 use cardless_abi::task::{Axis, MAY_BE_UNWRITTEN, READ, WRITE};
 use smallvec::SmallVec;
 
-use crate::memory::DeviceAddress;
 use crate::{Error, Result, require};
 
 /// A run of bytes, repeated along some axes.
 #[derive(Clone)]
-pub struct TaskRange {
+pub struct StridedRange {
     name: Box<str>,
-    address: DeviceAddress,
+    address: u64,
     /// The length of a run, once it has taken in the axes along which runs touch. 0 if the range is empty.
     run: usize,
     /// The other axes, narrowest first.
@@ -23,8 +22,8 @@ pub struct TaskRange {
     access: u32,
 }
 
-impl TaskRange {
-    pub fn new(name: &str, address: DeviceAddress, bytes: usize, axes: &[Axis], access: u32) -> Result<Self> {
+impl StridedRange {
+    pub fn new(name: &str, address: u64, bytes: usize, axes: &[Axis], access: u32) -> Result<Self> {
         let is_known = access & !(READ | WRITE | MAY_BE_UNWRITTEN) == 0 && access & (READ | WRITE) != 0;
         require!(is_known, "{access:#x} is no access to a range");
         let mut range = Self { name: name.into(), address, run: 0, axes: SmallVec::new(), span: 0, access };
@@ -33,7 +32,7 @@ impl TaskRange {
         }
         let reach = |axis: &Axis| (axis.count - 1).checked_mul(axis.stride);
         let span = axes.iter().try_fold(bytes, |span, axis| span.checked_add(reach(axis)?));
-        let span = span.filter(|&span| address.checked_add(span).is_some());
+        let span = span.filter(|&span| address.checked_add(span as u64).is_some());
         range.span = span.ok_or_else(|| Error::invalid_value(format!("{range} ends beyond the last address")))?;
         range.run = bytes;
         let mut axes: SmallVec<[Axis; 8]> = axes.iter().copied().filter(|axis| axis.count > 1).collect();
@@ -50,7 +49,7 @@ impl TaskRange {
 
     /// From the first byte to the last, gaps included.
     pub(crate) fn bounds(&self) -> Range<u64> {
-        self.address.0..self.address.0 + self.span as u64
+        self.address..self.address + self.span as u64
     }
 
     pub(crate) fn reads(&self) -> bool {
@@ -73,17 +72,17 @@ impl TaskRange {
             let step = |(offset, index): (usize, usize), axis: &Axis| {
                 (offset + index % axis.count * axis.stride, index / axis.count)
             };
-            let start = self.address + self.axes.iter().fold((0, index), step).0;
-            start.0..start.0 + self.run as u64
+            let start = self.address + self.axes.iter().fold((0, index), step).0 as u64;
+            start..start + self.run as u64
         })
     }
 }
 
-impl fmt::Display for TaskRange {
+impl fmt::Display for StridedRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.name {
-            "" => write!(f, "the operand at {}", self.address),
-            name => write!(f, "`{name}` at {}", self.address),
+            "" => write!(f, "the operand at {:#x}", self.address),
+            name => write!(f, "`{name}` at {:#x}", self.address),
         }
     }
 }
@@ -94,7 +93,7 @@ mod tests {
 
     fn runs(bytes: usize, axes: &[(usize, usize)]) -> Vec<(u64, u64)> {
         let axes: Vec<_> = axes.iter().map(|&(count, stride)| Axis { count, stride }).collect();
-        let range = TaskRange::new("", DeviceAddress(100), bytes, &axes, READ).unwrap();
+        let range = StridedRange::new("", 100, bytes, &axes, READ).unwrap();
         range.runs().map(|run| (run.start, run.end)).collect()
     }
 

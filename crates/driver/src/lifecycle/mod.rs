@@ -1,0 +1,88 @@
+//! The start and the end of the driver and of contexts, which concern every layer.
+
+pub mod primary;
+
+use std::sync::mpsc;
+use std::time::Duration;
+
+use cardless_abi::*;
+use cardless_exec::check::{Finding, Kind};
+
+use crate::context::Context;
+use crate::device::Device;
+use crate::graph::{self, capture};
+use crate::memory::space;
+use crate::stream::{self, Stream};
+use crate::{Driver, Error, Handle, Result, check, log, module, pool, texture};
+
+/// Long enough for a deadlock to be recognised.
+const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
+
+/// Starts the driver if this is the first call. A failure is final.
+pub fn init() -> Result<&'static Driver> {
+    Driver::start(|settings| {
+        if settings.devices.is_empty() {
+            return Err(Error::new(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES or CARDLESS_DEVICES leaves no device"));
+        }
+        stream::start_dispatcher().map_err(|cause| Error::no_thread(&cause))?;
+        Device::create_all(settings, |device| {
+            pool::reclaim(device);
+            graph::trim_memory(device);
+        });
+        // SAFETY: the handler lives as long as the process, since the library is never unloaded.
+        unsafe { libc::atexit(at_exit) };
+        Ok(())
+    })
+}
+
+/// Returns at once. Work in the stream still runs, and a capture that began in it is dropped.
+pub fn destroy_stream(handle: Handle) -> Result<()> {
+    let stream = Stream::unregister(handle)?;
+    capture::abandon(|origin| origin.id() == stream.id());
+    stream.context().check()
+}
+
+pub fn destroy_context(handle: Handle) -> Result<()> {
+    stream::check_may_wait()?;
+    end(&*Context::unregister(handle)?);
+    Ok(())
+}
+
+/// Lets the work so far finish, then frees all that the context owns.
+fn end(context: &Context) {
+    context.close();
+    capture::abandon(|origin| **origin.context() == *context);
+    stream::release_all(context);
+    module::release_all(context);
+    texture::release_all(context);
+    space::remove_context(context.handle());
+}
+
+extern "C" fn at_exit() {
+    let Ok(driver) = Driver::get() else { return };
+    if check::is_on() {
+        finish_pending_work();
+        space::report_leaks(&space::allocations(), "the program ended");
+    }
+    Context::all().iter().for_each(|context| context.console().flush());
+    if let Some(table) = driver.executor.stats_table() {
+        log::write(&table);
+    }
+}
+
+/// Lets the work that a program leaves behind when it ends be checked too.
+fn finish_pending_work() {
+    let busy: Vec<_> = Context::all().into_iter().filter(|context| context.is_busy()).collect();
+    let Some(checker) = check::checker().filter(|_| !busy.is_empty()) else { return };
+    let (finished, outcome) = mpsc::channel();
+    // A thread that waits may be given a kernel to run, and that kernel may never end.
+    _ = std::thread::Builder::new().name("cardless-finish".into()).spawn(move || {
+        busy.iter().for_each(|context| _ = context.finish_work());
+        _ = finished.send(());
+    });
+    if outcome.recv_timeout(PATIENCE_AT_EXIT).is_err() {
+        let finding =
+            Finding::new(Kind::KernelFault, "work was still running when the program ended, and is not fully checked");
+        checker.report(finding.with_hint("synchronise before the end of the program"));
+    }
+}

@@ -1,0 +1,71 @@
+//! The one way into a stream, where a capture may take the work, and the ways to wait for it.
+
+mod copy;
+mod memory;
+pub mod wait;
+
+use std::sync::Arc;
+
+use cardless_abi::*;
+
+pub use copy::{copy, copy_async, fill, fill_async};
+pub use memory::{allocate, free, free_async, free_pinned, unregister};
+
+use crate::context::Context;
+use crate::graph::capture;
+use crate::launch::KernelLaunch;
+use crate::operation::Operation;
+use crate::stream::{Event, Stream};
+use crate::task::HostTask;
+use crate::{Error, Result};
+
+/// Puts work after all earlier work in the stream, and after that of the streams it is implicitly ordered with.
+pub fn operation(stream: &Arc<Stream>, operation: Operation) -> Result<()> {
+    if let Some(operation) = admit(stream, operation)? {
+        operation.enqueue(|work, after| stream.push(work, after));
+        stream.limit_backlog();
+    }
+    Ok(())
+}
+
+pub fn launch(stream: &Arc<Stream>, launch: KernelLaunch) -> Result<()> {
+    operation(stream, Operation::Kernel(launch.bind(stream.context())?))
+}
+
+pub fn task(stream: &Arc<Stream>, task: HostTask) -> Result<()> {
+    if !task.needs_caller() {
+        return operation(stream, Operation::Task(Arc::new(task)));
+    }
+    if let Some(task) = admit(stream, Operation::Task(Arc::new(task)))? {
+        task.enqueue(|work, _| stream.run_here(work));
+    }
+    stream.context().check()
+}
+
+/// Records `event` after all work so far in every stream of a context.
+pub fn record_in_context(context: &Arc<Context>, event: &Event) -> Result<()> {
+    capture::check_context_wait(context)?;
+    context.legacy_stream()?.check_accepts_work().map(|()| context.record(event))
+}
+
+/// Makes all later work in a context wait for `event`.
+pub fn wait_in_context(context: &Context, event: &Event) -> Result<()> {
+    capture::check_context_wait(context)?;
+    if event.captured().is_some() {
+        return Err(Error::new(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the event was last recorded in a capture"));
+    }
+    context.legacy_stream()?.check_accepts_work().map(|()| context.wait(event))
+}
+
+/// Gives the operation back if it may run, and no capture has taken it.
+fn admit(stream: &Arc<Stream>, operation: Operation) -> Result<Option<Operation>> {
+    stream.check_accepts_work()?;
+    let operation = capture::intercept(stream, operation)?;
+    match &operation {
+        Some(Operation::Copy(transfer)) => transfer.check_memory_exists()?,
+        Some(Operation::Fill(fill)) => fill.check_memory_exists()?,
+        Some(Operation::Values(batch)) => batch.check_memory_exists()?,
+        _ => {}
+    }
+    Ok(operation)
+}
