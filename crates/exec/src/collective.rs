@@ -3,13 +3,14 @@
 use cardless_ptx::ir::{Type, WARP_SIZE, WarpOp, evaluate_binary};
 
 use crate::lanes::{LaneMask, Lanes};
+use crate::tensor;
 
 /// `lanes` may hold several groups, each with its own mask of members in the first operand.
 #[inline(always)]
 pub(crate) fn perform(op: WarpOp, lanes: LaneMask, operands: &[Lanes], results: &mut [Lanes]) {
     let group = |lane: usize| LaneMask(operands[0][lane] as u32) & lanes;
     match (op, results) {
-        (WarpOp::Matrix(op), results) => op.evaluate(&operands[1..], results),
+        (WarpOp::Matrix(op), results) => tensor::multiply(op, &operands[1..], results),
         (WarpOp::Shuffle, [result]) => {
             for (result, &source) in result.iter_mut().zip(&operands[2]) {
                 let source = source as usize % WARP_SIZE;

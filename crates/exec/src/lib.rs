@@ -17,6 +17,7 @@ mod memory;
 mod observe;
 mod services;
 mod stats;
+mod tensor;
 pub mod texture;
 
 pub use cardless_settings::{EngineChoice, Execution as Settings, InstructionSet};

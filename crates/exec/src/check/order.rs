@@ -14,7 +14,7 @@ use super::clock::Clock;
 use crate::lanes::LaneMask;
 
 const MAX_WARPS: usize = 32;
-const BARRIERS: usize = 16;
+const BARRIERS: usize = cardless_ptx::ir::BarrierOp::ALL;
 const SHARDS: usize = 16;
 
 /// A thread, and a time on its block's counter.

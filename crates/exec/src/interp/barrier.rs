@@ -1,4 +1,4 @@
-//! A block's sixteen barriers. They count whole warps: a warp arrives once all of its live lanes have.
+//! A block's barriers. They count whole warps: a warp arrives once all of its live lanes have.
 
 use cardless_ptx::ir::{BarrierOp, Op, WARP_SIZE};
 
@@ -9,7 +9,7 @@ use super::program::Program;
 use super::warp::{State, Warp};
 use crate::observe::{At, Event};
 
-pub(super) const BARRIERS: usize = 16;
+pub(super) const BARRIERS: usize = BarrierOp::ALL;
 
 #[derive(Clone, Copy, Default, Hash)]
 pub(super) struct Barrier {
@@ -30,7 +30,10 @@ impl Block {
             let (State::AtBarrier, Op::Barrier(op)) = (path.state, instruction.op) else { return };
             let registers = Warp::registers(&mut warp.file, path, program);
             let [id, threads] = [0, 1].map(|index| registers.lane(instruction.operands[index], path.lanes.first()));
-            let id = id as usize % BARRIERS;
+            let id = match op {
+                BarrierOp::Warpgroup => BarrierOp::of_warpgroup(warp.index),
+                _ => id as usize % BarrierOp::NAMED,
+            };
             if wanted.get_or_insert((id, threads as u32)).0 != id {
                 return;
             }
@@ -53,9 +56,19 @@ impl Block {
         self.complete_if_full(context, id);
     }
 
+    /// In warps.
+    fn expected_at(&self, id: usize) -> u32 {
+        if id < BarrierOp::NAMED {
+            return self.barriers[id].expected.unwrap_or(self.live_warps);
+        }
+        let unstarted = (self.started_warps..).take(self.live_warps as usize - self.warps.len());
+        let live = self.warps.iter().map(|warp| warp.index).chain(unstarted);
+        live.filter(|&warp| BarrierOp::of_warpgroup(warp) == id).count() as u32
+    }
+
     pub(super) fn complete_if_full(&mut self, context: &mut Context<'_>, id: usize) {
         let barrier = self.barriers[id];
-        if barrier.arrived > 0 && barrier.arrived >= barrier.expected.unwrap_or(self.live_warps) {
+        if barrier.arrived > 0 && barrier.arrived >= self.expected_at(id) {
             self.barriers[id] = Barrier::default();
             let (mut waiters, whole_block) = (0, barrier.expected.is_none());
             for warp in self.warps.iter_mut().filter(|warp| warp.barrier == Some(id)) {

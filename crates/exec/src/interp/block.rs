@@ -24,7 +24,7 @@ pub(super) struct Block {
     pub(super) state: BlockState,
     /// Those that have started and not exited, in order.
     pub(super) warps: Warps,
-    started_warps: u32,
+    pub(super) started_warps: u32,
     pub(super) live_warps: u32,
     pub(super) barriers: [Barrier; BARRIERS],
     pub(super) stall: Stall,

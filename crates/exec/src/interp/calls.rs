@@ -30,6 +30,7 @@ impl Warp {
         }
         self.tainted.clear();
         self.paths.clear();
+        self.products.clear();
         self.paths.push(path);
         Ok(())
     }

@@ -179,6 +179,7 @@ impl<'a> Machine<'_, 'a> {
                 self.registers.fill(instruction.results[0], self.writable, address);
             }
             Op::Warp(op) => return Ok(self.warp_operation(instruction, op)),
+            Op::Wgmma(op) => self.wgmma(instruction, op)?,
             Op::Barrier(_) => return Ok(Some(self.wait(State::AtBarrier))),
             Op::Call(function) => return self.call(function.index(), &instruction.operands).map(Some),
             Op::CallIndirect => return self.call_indirect(instruction).map(Some),

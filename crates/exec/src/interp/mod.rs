@@ -18,6 +18,7 @@ mod stall;
 mod taint;
 mod translate;
 mod warp;
+mod wgmma;
 
 use std::ops::Range;
 

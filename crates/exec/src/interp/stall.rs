@@ -95,6 +95,9 @@ impl Block {
                 let registers = Warp::registers(&mut warp.file, path, program);
                 let operand = || registers.lane(instruction.operands[0], path.lanes.first());
                 let what = match (path.state, warp.barrier) {
+                    (State::AtBarrier, Some(cardless_ptx::ir::BarrierOp::NAMED..)) => {
+                        "in wgmma.wait_group for their warpgroup".to_owned()
+                    }
                     (State::AtBarrier, Some(id)) => {
                         let threads = self.barriers[id].expected.unwrap_or(self.live_warps) * WARP_SIZE as u32;
                         format!("at barrier {id} for {threads} threads")

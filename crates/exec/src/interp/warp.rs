@@ -10,6 +10,7 @@ use super::program::{Pc, Program};
 use super::registers::{RegisterFile, Registers, Rows};
 use super::taint::TaintedRegisters;
 use crate::lanes::LaneMask;
+use crate::tensor::Queue;
 
 #[derive(Default)]
 pub(super) struct Warp {
@@ -26,6 +27,7 @@ pub(super) struct Warp {
     /// Grows while one path keeps the others from running.
     pub(super) unfairness: u32,
     pub(super) tainted: TaintedRegisters,
+    pub(super) products: Queue,
 }
 
 /// Lanes that are at the same step of the same chain of calls.

@@ -12,6 +12,7 @@ use super::stall::Stall;
 use super::waiting::Waiting;
 use crate::launch::{Turn, Worker};
 use crate::memory::NoRoom;
+use crate::tensor::Queue;
 use crate::{Fault, FaultKind};
 
 /// Barriers between heartbeats.
@@ -34,6 +35,7 @@ pub(super) struct Block {
     /// The phases that threads wait for.
     pending: Phases,
     waiting: Waiting,
+    products: Vec<Queue>,
     stall: Stall,
 }
 
@@ -98,6 +100,7 @@ impl Block {
             arena.write(field, self.position);
         }
         (self.index, self.has_started) = (index, false);
+        self.products.iter_mut().for_each(Queue::clear);
         Ok(())
     }
 
@@ -142,7 +145,7 @@ impl Block {
     #[inline]
     pub(super) fn take_turn(&mut self, worker: &Worker<'_>, compiled: &Compiled) -> Result<Turn, Fault> {
         let Some(arena) = &self.arena else { unreachable!("a block is started before it runs") };
-        let mut context = Context::new(worker, &compiled.description, arena, self.index);
+        let mut context = Context::new(worker, &compiled.description, arena, self.index, &mut self.products);
         let (context, ready) = (&raw mut context, self.masks.as_mut_ptr());
         arena.write(std::mem::offset_of!(Header, context), context);
         let mut caller = Caller {

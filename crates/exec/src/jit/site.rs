@@ -19,6 +19,8 @@ pub(super) enum Request {
     Perform,
     /// Do the access, and point a window at what it touched.
     PerformAndAim(Aim),
+    /// Do a matrix instruction on rows of words that follow each other closely, some of which become its results.
+    PerformInPlace,
     /// Only fault if the access would.
     Validate,
     /// A loop has run for a while: see whether the launch must stop.

@@ -11,7 +11,7 @@ use super::compile::Description;
 use crate::lanes::{LaneMask, Lanes};
 use crate::{FaultKind, collective};
 
-const BARRIERS: usize = 16;
+const BARRIERS: usize = BarrierOp::ALL;
 
 #[derive(Clone, Copy, Default)]
 struct Barrier {
@@ -63,6 +63,13 @@ impl<'a> Board<'a> {
         if !self.released.phases.contains(&phase) {
             self.released.phases.push(phase);
         }
+    }
+
+    /// How many warps that have not exited meet at the barrier `id` of a warpgroup.
+    fn warpgroup_size(&self, id: usize) -> u32 {
+        let members = (0..self.description.threads.len()).filter(|&group| BarrierOp::of_warpgroup(group as u32) == id);
+        let is_ready = |group| self.released.phases.iter().any(|&phase| self.ready[self.place(phase, group)] != 0);
+        members.filter(|&group| is_ready(group) || !self.waits(group).is_empty()).count() as u32
     }
 
     fn release_all(&mut self, group: usize) {
@@ -125,25 +132,30 @@ impl Waiting {
         if !is_together || self.counted_at[group].is_some() {
             return Ok(());
         }
-        let Some(barrier) = self.barriers.get_mut(id as usize) else {
-            let kind = FaultKind::IllegalInstruction { reason: format!("barrier {id}, but there are {BARRIERS}") };
+        if id as usize >= BarrierOp::NAMED {
+            let kind =
+                FaultKind::IllegalInstruction { reason: format!("barrier {id}, but there are {}", BarrierOp::NAMED) };
             return Err((kind, board.description.phases[phase as usize].location));
-        };
+        }
+        let id = if op == BarrierOp::Warpgroup { BarrierOp::of_warpgroup(group as u32) } else { id as usize };
+        let barrier = &mut self.barriers[id];
         barrier.arrived += 1;
         barrier.expected = (threads != 0).then(|| threads.div_ceil(WARP_SIZE as u32));
         barrier.counts |= op == BarrierOp::Count;
         if op == BarrierOp::Arrive {
             board.release_all(group)
         } else {
-            self.counted_at[group] = Some(id as usize)
+            self.counted_at[group] = Some(id)
         }
-        self.open_if_full(board, id as usize, live_groups, arena);
+        self.open_if_full(board, id, live_groups, arena);
         Ok(())
     }
 
     fn open_if_full(&mut self, board: &mut Board<'_>, id: usize, live_groups: u32, arena: &Arena) {
         let barrier = self.barriers[id];
-        if barrier.arrived == 0 || barrier.arrived < barrier.expected.unwrap_or(live_groups) {
+        let expected =
+            || if id < BarrierOp::NAMED { barrier.expected.unwrap_or(live_groups) } else { board.warpgroup_size(id) };
+        if barrier.arrived == 0 || barrier.arrived < expected() {
             return;
         }
         self.barriers[id] = Barrier::default();

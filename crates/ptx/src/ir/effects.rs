@@ -4,7 +4,7 @@ use std::ops::BitOr;
 
 use super::{
     Access, AsyncOp, BarrierOp, ClusterOp, Group, MbarrierOp, Op, Order, PhaseOp, Scope, Service, Space, Special,
-    TextureOp, Transfer, WarpOp,
+    TextureOp, Transfer, WarpOp, WgmmaOp,
 };
 
 /// A set of kinds of memory.
@@ -172,7 +172,8 @@ impl Op {
             Self::Mbarrier(op, order, scope) => op.effects().ordered(order, scope),
 
             Self::Warp(op) => op.effects(),
-            Self::Barrier(BarrierOp::Sync | BarrierOp::Count) => {
+            Self::Wgmma(op) => op.effects(),
+            Self::Barrier(BarrierOp::Sync | BarrierOp::Count | BarrierOp::Warpgroup) => {
                 Effects { waits: Waits::Block, order: Order::AcquireRelease, ..stateful }
             }
             // A barrier counts whole warps.
@@ -206,6 +207,17 @@ impl WarpOp {
             Self::ActiveMask => Effects { waits: Waits::Never, ..meeting },
             Self::Sync => Effects { order: Order::AcquireRelease, ..meeting },
             Self::Shuffle | Self::Ballot | Self::Match | Self::Reduce(_) | Self::Matrix(_) => meeting,
+        }
+    }
+}
+
+impl WgmmaOp {
+    fn effects(self) -> Effects {
+        let queued = Effects { sees_lanes: true, ..Effects::STATEFUL };
+        match self {
+            Self::Issue(_) => Effects { reads: Memories::SHARED, is_deferred: true, may_fault: true, ..queued },
+            Self::Complete { .. } => Effects { reads: Memories::SHARED, ..queued },
+            Self::Commit | Self::Wait { .. } | Self::Fence => queued,
         }
     }
 }

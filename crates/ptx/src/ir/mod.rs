@@ -26,7 +26,7 @@ pub use asynchronous::{
 pub use builder::Builder;
 pub use effects::{Effects, Memories, Waits};
 pub use evaluate::{CANONICAL_NAN, evaluate, evaluate_binary, evaluate_compare, evaluate_convert, evaluate_unary};
-pub use matrix::MatrixOp;
+pub use matrix::{MatrixOp, WgmmaOp};
 pub use memory::{Access, AtomicOp, Order, Scope, Space, window};
 pub use op::{
     BarrierOp, BinaryOp, Comparison, Number, Op, PhaseOp, Relation, Rounding, Service, Special, UnaryOp, WarpOp,

@@ -3,7 +3,7 @@
 
 use super::{
     Access, AsyncOp, AtomicOp, ClusterOp, FunctionId, MatrixOp, MbarrierOp, Order, Proxy, RareOp, Scope, TextureOp,
-    Type, VariableId,
+    Type, VariableId, WgmmaOp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +54,7 @@ pub enum Op {
     Mbarrier(MbarrierOp, Order, Scope),
 
     Warp(WarpOp),
+    Wgmma(WgmmaOp),
     /// `[B32 barrier, B32 thread count or 0 for the whole block, ...]`
     Barrier(BarrierOp),
     Cluster(ClusterOp),
@@ -273,6 +274,19 @@ pub enum BarrierOp {
     Arrive,
     /// Syncs, and gives as a `B32` the number of threads whose third operand, a predicate, is true.
     Count,
+    /// Syncs the warps of a warpgroup that have not exited, at a barrier of their own.
+    Warpgroup,
+}
+
+impl BarrierOp {
+    /// The barriers that a program can name.
+    pub const NAMED: usize = 16;
+    /// Those, and then one for each warpgroup.
+    pub const ALL: usize = Self::NAMED + 8;
+
+    pub const fn of_warpgroup(warp: u32) -> usize {
+        Self::NAMED + (warp / super::matrix::WARPGROUP_SIZE) as usize
+    }
 }
 
 /// Functions that the driver supplies to kernels. Addresses are generic.

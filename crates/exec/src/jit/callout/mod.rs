@@ -2,6 +2,7 @@
 //! the results back.
 
 mod access;
+mod matrix;
 
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,6 +16,7 @@ use super::site::{Encoding, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
 use crate::services::{Caller, special};
+use crate::tensor::Queue;
 use crate::{Fault, FaultKind, collective};
 
 /// A fault, and the lane that caused it.
@@ -26,6 +28,8 @@ pub(super) struct Context<'a> {
     arena: &'a Arena,
     block: u64,
     group: u32,
+    /// For each warp, if the kernel has `wgmma`.
+    products: &'a mut Vec<Queue>,
     fault: Option<Fault>,
 }
 
@@ -42,8 +46,14 @@ pub(super) unsafe extern "C" fn enter(arena: *mut u8, site: u32, lanes: u32) -> 
 }
 
 impl<'a> Context<'a> {
-    pub(super) fn new(worker: &'a Worker<'a>, description: &'a Description, arena: &'a Arena, block: u64) -> Self {
-        Self { worker, description, arena, block, group: 0, fault: None }
+    pub(super) fn new(
+        worker: &'a Worker<'a>,
+        description: &'a Description,
+        arena: &'a Arena,
+        block: u64,
+        products: &'a mut Vec<Queue>,
+    ) -> Self {
+        Self { worker, description, arena, block, group: 0, products, fault: None }
     }
 
     pub(super) fn take_fault(&mut self) -> Fault {
@@ -59,6 +69,10 @@ impl<'a> Context<'a> {
     fn serve(&mut self, site: u32, lanes: LaneMask) -> Result<(), Fault> {
         let (site, launch) = (&self.description.sites[site as usize], self.worker.run.launch);
         self.group = self.arena.read(offset_of!(Header, group));
+        if site.request == Request::PerformInPlace {
+            self.perform_in_place(site, lanes);
+            return Ok(());
+        }
         let mut row = 0;
         let operands: SmallVec<[Lanes; 4]> =
             site.operands.iter().map(|encoding| self.decode(encoding, &mut row)).collect();
@@ -108,7 +122,7 @@ impl<'a> Context<'a> {
     }
 
     fn perform(
-        &self,
+        &mut self,
         site: &Site,
         lanes: LaneMask,
         operands: &[Lanes],
@@ -130,6 +144,7 @@ impl<'a> Context<'a> {
                 results[0] = [special::read(special, launch, self.block, self.thread(lanes.first())); WARP_SIZE]
             }
             Op::Warp(op) => collective::perform(op, lanes, operands, results),
+            Op::Wgmma(op) => self.queue_product(op, lanes, operands).map_err(in_first_lane)?,
             Op::Texture(op) => launch.textures.perform(launch.memory, op, lanes.0, operands, results)?,
             Op::Service(service) => {
                 for lane in lanes {

@@ -64,7 +64,7 @@ impl Emitter<'_, '_> {
         results.iter().enumerate().map(take).collect()
     }
 
-    fn call(&mut self, site: Site) {
+    pub(super) fn call(&mut self, site: Site) {
         let (number, lanes, arena, group) = (self.module.sites.len(), self.bits(self.mask), self.arena, self.group);
         self.module.sites.push(site);
         self.out.statement(format_args!("call preserve_allcc void @callout({arena}, i32 {number}, {lanes}, {group})"));

@@ -14,6 +14,7 @@ mod gather;
 mod global;
 mod local;
 mod mask;
+mod matrix;
 mod on_chip;
 mod phase;
 mod prefetch;
@@ -147,6 +148,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             }
             Op::TextureField(_) | Op::LoadTexel { .. } => self.texture_word(instruction),
             Op::Warp(op) => self.warp_operation(instruction, op),
+            Op::Wgmma(op) => self.wgmma(instruction, op),
             Op::Phase(op) => self.phase_operation(instruction, op),
             Op::Call(callee) => self.call_subroutine(instruction, callee),
             Op::Sleep | Op::ProxyFence(..) => {}

@@ -27,6 +27,7 @@ impl Emitter<'_, '_> {
                 self.reduce(op, values)
             }
             (WarpOp::Shuffle, &[_, value, source]) => self.shuffle(value, source),
+            (WarpOp::Matrix(op), _) => return self.matrix_product(instruction, op),
             _ => return self.call_out(instruction),
         };
         self.define(instruction.results[0], value);

@@ -17,7 +17,7 @@ pub enum Element {
 }
 
 impl Element {
-    pub(crate) const fn bits(self) -> usize {
+    pub const fn bits(self) -> usize {
         match self {
             Self::Signed(bits) | Self::Unsigned(bits) => bits as usize,
             Self::Float(_) | Self::Tf32 => self.format().bits() as usize,
@@ -41,7 +41,7 @@ impl Element {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub enum Role {
     A,
     B,
     C,
@@ -49,10 +49,10 @@ pub(crate) enum Role {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Fragment {
-    pub(crate) role: Role,
-    pub(crate) element: Element,
-    pub(crate) shape: Shape,
+pub struct Fragment {
+    pub role: Role,
+    pub element: Element,
+    pub shape: Shape,
 }
 
 const TILE_LINES: usize = 8;
@@ -60,7 +60,8 @@ const LANES_PER_LINE: usize = 4;
 
 impl Fragment {
     /// Whether a line is a column of the matrix. The card computes `m8n32k16` as the transpose of `m32n8k16`.
-    pub(crate) fn lines_are_columns(self) -> bool {
+    #[inline]
+    pub fn lines_are_columns(self) -> bool {
         match self.role {
             Role::A => false,
             Role::B => true,
@@ -69,7 +70,8 @@ impl Fragment {
     }
 
     /// The number of lines, and the length of one.
-    pub(crate) fn extent(self) -> (usize, usize) {
+    #[inline]
+    pub fn extent(self) -> (usize, usize) {
         let (m, n, k) = (self.shape.m.into(), self.shape.n.into(), self.shape.k.into());
         match self.role {
             Role::A => (m, k),
@@ -79,10 +81,12 @@ impl Fragment {
         }
     }
 
+    #[inline]
     pub(crate) fn register_bits(self) -> usize {
         self.element.bits().max(32)
     }
 
+    #[inline]
     pub(crate) fn bits_per_lane(self) -> usize {
         let (lines, length) = self.extent();
         lines * length * self.element.bits() / WARP_SIZE
@@ -96,17 +100,28 @@ impl Fragment {
         }
     }
 
+    /// How many tiles long a line of a factor is.
+    #[inline]
+    pub fn steps(self) -> usize {
+        usize::from(self.shape.k) * self.element.bits().min(32) / (LANES_PER_LINE * 32)
+    }
+
+    /// How many tiles, one below the other, come in the registers before the next along the lines.
+    #[inline]
+    pub fn stacked(self) -> usize {
+        let down = self.extent().0 / TILE_LINES;
+        match self.role {
+            Role::A => down.min(2),
+            Role::B => down.div_ceil(2),
+            Role::C | Role::D => down,
+        }
+    }
+
     /// Where each tile starts, as a line and a place in it, in the order of the registers.
     pub(crate) fn tiles(self) -> impl Iterator<Item = (usize, usize)> {
         let (lines, length) = self.extent();
         let width = LANES_PER_LINE * self.run_length();
-        let (down, across) = (lines / TILE_LINES, length / width);
-        let stacked = match self.role {
-            Role::A => down.min(2),
-            Role::B if lines == 32 => 2,
-            Role::B => 1,
-            Role::C | Role::D => down,
-        };
+        let (down, across, stacked) = (lines / TILE_LINES, length / width, self.stacked());
         (0..down * across).map(move |tile| {
             let (stack, level) = (tile / stacked, tile % stacked);
             ((stack / across * stacked + level) * TILE_LINES, stack % across * width)

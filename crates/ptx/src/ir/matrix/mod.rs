@@ -4,9 +4,10 @@ mod fragment;
 mod quad_pairs;
 mod sparse;
 mod tensor_core;
+mod warpgroup;
 
-pub use fragment::Element;
-pub(crate) use fragment::{Fragment, Role};
+pub use fragment::{Element, Fragment, Role};
+pub use warpgroup::{Product, WARPGROUP_SIZE, WgmmaOp};
 
 use super::rare::{Arithmetic, Format, Operation};
 use super::{Op, RareOp, Rounding, Type, WARP_SIZE, evaluate};
@@ -27,8 +28,10 @@ pub struct Shape {
 pub enum Method {
     /// 16-bit floats and tf32: this many products at a time join the sum, with one rounding.
     Blocks(u8),
-    /// 8-bit floats: two blocks of alternate pairs, to which C is added last.
+    /// 8-bit floats in `mma`: two blocks of alternate pairs of halves, to which C is added last.
     InterleavedPairs,
+    /// 8-bit floats in `wgmma`: one block, with fewer bits.
+    EightBitBlock,
     /// Doubles: one fused multiply-add after another.
     Chained(Rounding),
     Integer {
@@ -41,6 +44,20 @@ pub enum Method {
         a_by_rows: bool,
         b_by_rows: bool,
     },
+}
+
+impl Method {
+    /// How many bits below the largest exponent of a block take part in its sum.
+    #[inline]
+    pub fn kept_bits(self) -> i32 {
+        if self == Self::EightBitBlock { 13 } else { 25 }
+    }
+
+    /// The exponent with which a subnormal factor is aligned.
+    #[inline]
+    pub fn least_exponent(self, element: Element) -> i32 {
+        if self == Self::InterleavedPairs { Format::F16 } else { element.format() }.least_exponent()
+    }
 }
 
 /// Its operands are the registers of A, B and C, and then any sparsity metadata. Its results are those of D.
@@ -57,7 +74,8 @@ pub struct MatrixOp {
 }
 
 impl MatrixOp {
-    pub(crate) fn fragment(self, role: Role) -> Fragment {
+    #[inline]
+    pub fn fragment(self, role: Role) -> Fragment {
         let (element, k) = match role {
             Role::A if self.sparsity.is_some() => (self.a, self.shape.k / 2),
             Role::A => (self.a, self.shape.k),
@@ -68,9 +86,10 @@ impl MatrixOp {
         Fragment { role, element, shape: Shape { k, ..self.shape } }
     }
 
-    pub(crate) fn register_count(self, role: Role) -> usize {
+    #[inline]
+    pub fn register_count(self, role: Role) -> usize {
         let products = if matches!(self.method, Method::QuadPairs { .. }) { quad_pairs::PRODUCTS } else { 1 };
-        products * self.fragment(role).bits_per_lane() / self.fragment(role).register_bits()
+        (products * self.fragment(role).bits_per_lane()) >> self.fragment(role).register_bits().ilog2()
     }
 
     /// How many ways there are to choose the lanes that hold sparsity metadata.
@@ -84,16 +103,15 @@ impl MatrixOp {
         let (b, rest) = rest.split_at(self.register_count(Role::B));
         let (c, metadata) = rest.split_at(self.register_count(Role::C));
         let inputs = Inputs { op: self, a, b, c, metadata };
+        let term = |element, bits| Term::of(element, bits, self.method);
+        let in_blocks = |size| inputs.multiply(term, |a, b, c| tensor_core::sum_in_blocks(self, a, b, c, size));
         let sums = match self.method {
             Method::QuadPairs { a_by_rows, b_by_rows } => {
                 return quad_pairs::multiply(&inputs, [a_by_rows, b_by_rows], results);
             }
-            Method::Blocks(size) => inputs.multiply(Term::of, |a, b, c| {
-                tensor_core::sum_in_blocks(a, b, c, size.into(), [self.c.format(), self.d.format()])
-            }),
-            Method::InterleavedPairs => {
-                inputs.multiply(Term::as_half, |a, b, c| tensor_core::sum_interleaved(a, b, c, self.d.format()))
-            }
+            Method::Blocks(size) => in_blocks(size.into()),
+            Method::EightBitBlock => in_blocks(self.shape.k.into()),
+            Method::InterleavedPairs => inputs.multiply(term, |a, b, c| tensor_core::sum_interleaved(self, a, b, c)),
             Method::Chained(rounding) => {
                 let fma = RareOp::Arithmetic(Arithmetic { rounding, ..Arithmetic::new(Operation::Fma, Format::F64) });
                 let fma = if rounding == Rounding::Nearest { Op::Fma } else { Op::Rare(fma) };
@@ -135,7 +153,7 @@ impl Inputs<'_> {
         let mut sums = op.fragment(Role::C).unpack(self.c, |bits| bits);
         let rows = a.chunks(a.len() / usize::from(op.shape.m));
         for (index, (row, sums)) in rows.zip(sums.chunks_mut(n)).enumerate() {
-            let present = op.sparsity.map(|selector| sparse::columns(op, &self.metadata[0], selector.into(), index));
+            let present = self.metadata.first().map(|metadata| op.stored_columns(metadata, index).collect::<Vec<_>>());
             for (column, sum) in b.chunks(k).zip(sums) {
                 *sum = match &present {
                     Some(present) => dot(row, &present.iter().map(|&at| column[at]).collect::<Vec<_>>(), *sum),

@@ -13,16 +13,19 @@ pub(super) fn lanes_per_group(op: MatrixOp) -> usize {
     usize::from(op.shape.k) * op.a.bits() / unit_bits(op) / 16
 }
 
-/// The column of each element that `row` stores.
-pub(super) fn columns(op: MatrixOp, metadata: &Lanes, selector: usize, row: usize) -> Vec<usize> {
-    let (bits, k) = (op.a.bits(), usize::from(op.shape.k));
-    let (unit_bits, first_lane) = (unit_bits(op), row % 8 * 4 + selector * lanes_per_group(op));
-    let in_one_piece = if unit_bits == 16 { 8 } else { 16 };
-    let column = |element: usize| {
-        let unit = element * bits / unit_bits;
-        let slot = (unit / in_one_piece * 2 + row / 8) * in_one_piece + unit % in_one_piece;
-        let index = (metadata[first_lane + slot / 16] >> (slot % 16 * 2) & 3) as usize;
-        ((unit / 2 * 4 + index) * unit_bits + element * bits % unit_bits) / bits
-    };
-    (0..k / 2).map(column).collect()
+impl MatrixOp {
+    /// The column of each element that `row` of a sparse A stores.
+    #[inline]
+    pub fn stored_columns(self, metadata: &Lanes, row: usize) -> impl Iterator<Item = usize> {
+        let (bits, unit_bits) = (self.a.bits().ilog2(), unit_bits(self).ilog2());
+        let first_lane = row % 8 * 4 + usize::from(self.sparsity.unwrap_or(0)) * lanes_per_group(self);
+        // A row's indices come in pieces of 8 or 16, which take turns with those of the row that is eight further on.
+        let piece_bits = 7 - unit_bits;
+        (0..usize::from(self.shape.k) / 2).map(move |element| {
+            let (unit, bit) = (element << bits >> unit_bits, (element << bits) & ((1 << unit_bits) - 1));
+            let slot = unit + (((unit >> piece_bits) + row / 8) << piece_bits);
+            let index = (metadata[first_lane + slot / 16] >> (slot % 16 * 2) & 3) as usize;
+            (((unit / 2 * 4 + index) << unit_bits) + bit) >> bits
+        })
+    }
 }

@@ -100,7 +100,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "createpolicy" => hints::create_policy(cx),
         "griddepcontrol" | "pmevent" | "setmaxnreg" => hints::scheduling(cx),
 
-        "mapa" | "getctarank" | "wgmma" | "tensormap" | "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
+        "mapa" | "getctarank" | "tensormap" | "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
         "tcgen05" | "clusterlaunchcontrol" => cx.needs(100, (8, 6)).and(Err(cx.unsupported())),
         _ => numeric::lower(cx),
     }

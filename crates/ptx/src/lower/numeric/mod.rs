@@ -10,12 +10,10 @@ mod matrix;
 mod modifiers;
 mod video;
 
-pub(super) use expand::finish;
-
 use super::Context;
 use crate::error::Result;
 use crate::ir::rare::{Format, Operation};
-use crate::ir::{AtomicOp, RareOp};
+use crate::ir::{AtomicOp, Function, RareOp};
 use crate::syntax::Type;
 
 pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
@@ -38,11 +36,18 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
         "cvt" => conversion::lower(cx),
         "mma" => matrix::multiply(cx),
         "wmma" => matrix::wmma(cx),
+        "wgmma" => matrix::wgmma(cx),
         "ldmatrix" => matrix::load_rows(cx),
         "stmatrix" => matrix::store_rows(cx),
         "movmatrix" => matrix::transpose(cx),
         _ => video::lower(cx),
     }
+}
+
+/// The last step of lowering a function. The card's compiler does not `fuse` when it builds for a debugger.
+pub(super) fn finish(function: &mut Function, fuse: bool) {
+    matrix::place_completions(function);
+    expand::finish(function, fuse);
 }
 
 /// The update of an atomic `add`, `min` or `max` on a 16-bit float or a pair of them.

@@ -16,7 +16,6 @@ use crate::ir::rare::{Arithmetic, Clamp, Format};
 use crate::ir::{Builder, Function, Instruction, Op, Operand, RareOp, Register};
 use arithmetic::Promise;
 
-/// The last step of lowering a function. The card's compiler does not `fuse` when it builds for a debugger.
 pub(crate) fn finish(function: &mut Function, fuse: bool) {
     let live = fusion::live_between_blocks(function);
     let constants = constant_registers(function);

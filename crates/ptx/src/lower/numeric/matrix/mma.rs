@@ -1,13 +1,12 @@
 //! `mma.sync` and `mma.sp`.
 
-use super::{LAYOUTS, append_product, require_whole_warp, take_element, take_shape};
+use super::{LAYOUTS, append_product, require_whole_warp, take_element, take_shape, take_sparsity};
 use crate::error::Result;
 use crate::ir::matrix::{Element, Method, Shape};
 use crate::ir::rare::Format;
 use crate::ir::{MatrixOp, Rounding};
 use crate::lower::Context;
 use crate::lower::numeric::modifiers::ROUNDINGS;
-use crate::syntax::Type;
 
 const HALF: Element = Element::Float(Format::F16);
 const SINGLE: Element = Element::Float(Format::F32);
@@ -72,10 +71,6 @@ pub(crate) fn multiply(cx: &mut Context<'_, '_>) -> Result<()> {
         return append_product(cx, op, None, None);
     }
     cx.needs(80, (7, 1))?;
-    let (metadata, selector, choices) = (cx.source(4, Type::B32)?, cx.immediate(5)?, op.sparsity_selectors());
-    if selector >= choices as u64 {
-        return Err(cx.error(format!("the selector must be below {choices}")));
-    }
-    op.sparsity = Some(selector as u8);
+    let metadata = take_sparsity(cx, &mut op, 4)?;
     append_product(cx, op, None, Some(metadata))
 }

@@ -1,11 +1,15 @@
 //! Matrix instructions, which a whole warp runs together.
 
+mod completion;
 mod mma;
 mod rows;
+mod wgmma;
 mod wmma;
 
+pub(super) use completion::place_completions;
 pub(super) use mma::multiply;
 pub(super) use rows::{load_rows, store_rows, transpose};
+pub(super) use wgmma::wgmma;
 pub(super) use wmma::wmma;
 
 use smallvec::SmallVec;
@@ -36,13 +40,31 @@ fn take_element(cx: &mut Context<'_, '_>) -> Result<Element> {
     })
 }
 
-fn take_shape(cx: &mut Context<'_, '_>) -> Result<Shape> {
-    let shape = cx.take_with(|modifier| {
+/// M, N and K.
+fn take_sizes(cx: &mut Context<'_, '_>) -> Result<[u16; 3]> {
+    let sizes = cx.take_with(|modifier| {
         let (m, rest) = modifier.strip_prefix('m')?.split_once('n')?;
         let (n, k) = rest.split_once('k')?;
-        Some(Shape { m: m.parse().ok()?, n: n.parse().ok()?, k: k.parse().ok()? })
+        Some([m.parse().ok()?, n.parse().ok()?, k.parse().ok()?])
     });
-    shape.ok_or_else(|| cx.error("it needs a shape, such as .m16n8k16"))
+    sizes.ok_or_else(|| cx.error("it needs a shape, such as .m16n8k16"))
+}
+
+fn take_shape(cx: &mut Context<'_, '_>) -> Result<Shape> {
+    let [m, n, k] = take_sizes(cx)?;
+    let [m, n] = [m, n].map(|size| u8::try_from(size).unwrap_or(u8::MAX));
+    Ok(Shape { m, n, k })
+}
+
+/// Returns the metadata, which is operand `index`, and gives `op` the selector after it.
+fn take_sparsity(cx: &mut Context<'_, '_>, op: &mut MatrixOp, index: usize) -> Result<Operand> {
+    let (metadata, selector, choices) =
+        (cx.source(index, Type::B32)?, cx.immediate(index + 1)?, op.sparsity_selectors());
+    if selector >= choices as u64 {
+        return Err(cx.error(format!("the selector must be below {choices}")));
+    }
+    op.sparsity = Some(selector as u8);
+    Ok(metadata)
 }
 
 fn require_whole_warp(cx: &mut Context<'_, '_>) -> Result<()> {

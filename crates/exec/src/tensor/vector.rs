@@ -1,0 +1,336 @@
+//! Products of 8-bit, 16-bit and tf32 factors in AVX2, with the bits of [`MatrixOp::evaluate`].
+//!
+//! A vector holds one row of a tile of sums, with its columns in the order 0, 2, 4, 6, 1, 3, 5, 7, which is how two
+//! registers of a fragment hold them. A product costs five operations: one for the largest exponent, on pairs of 16-bit
+//! numbers; two exact multiplications; a conversion, which cuts it off; and an integer addition.
+//!
+//! Infinities, NaNs and the ends of the exponent range are only noticed. Their tiles are left to the caller.
+
+use std::arch::x86_64::*;
+
+use bytemuck::cast;
+use cardless_ptx::ir::MatrixOp;
+use cardless_ptx::ir::matrix::{Element, Method};
+use cardless_ptx::ir::rare::Format;
+use smallvec::SmallVec;
+
+use super::{Factor, Register};
+
+/// Rows that are summed together, to share their loads.
+const ROWS: usize = 4;
+/// The exponent of a product has two biases.
+const BIAS: i32 = 2 * 127;
+/// With a largest exponent in here, every scale is a normal number and every product that counts is exact.
+const EXPONENTS: [i32; 2] = [BIAS - 100, BIAS + 120];
+/// A sum that has wrapped around looks at least this large.
+const SUSPECT_SUM: u32 = (1 << 31) - (1 << 26);
+
+/// Eight pairs of neighbouring elements.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+struct Pairs {
+    /// Two 16-bit numbers: the elements themselves if they are integers, or else their biased exponents, of which that
+    /// of a zero is far below zero.
+    keys: [i32; 8],
+    values: [[f32; 8]; 2],
+}
+
+/// One pair from each word of a tile. For the columns, `tile[word]` has the lines side by side.
+type Tile = [Pairs; 4];
+
+/// Adds `rows × columns` to `sums`. Returns a bit for each group of eight columns that it left as it was.
+///
+/// Both factors are dense, and a block of products is `tiles_per_block` tiles of pairs.
+#[target_feature(enable = "avx2,f16c")]
+pub(super) fn multiply(
+    op: MatrixOp,
+    rows: Factor<'_>,
+    columns: Factor<'_>,
+    tiles_per_block: usize,
+    sums: &mut [Register],
+) -> u32 {
+    let mut a = SmallVec::<[Tile; 16]>::new();
+    for group in 0..rows.groups() {
+        if !decode::<false>(op.method, rows, group, &mut a) {
+            return u32::MAX;
+        }
+    }
+    let (depth, registers) = (a.len() / rows.groups(), op.d.bits() / 16);
+    let (mut b, mut left, mut results) = (SmallVec::<[Tile; 16]>::new(), 0, [[0; 32]; 8]);
+    for (group, sums) in sums.chunks_exact_mut(rows.groups() * registers).enumerate() {
+        b.clear();
+        let mut unit = Unit::new(op, tiles_per_block);
+        let is_finite = decode::<true>(op.method, columns, group, &mut b);
+        let tiles = sums.chunks_exact(registers).zip(results.chunks_exact_mut(registers));
+        for ((addends, results), a) in tiles.zip(a.chunks_exact(depth)) {
+            for half in 0..2 {
+                store(unit.multiply(a, &b, half, load(addends, half)), results, half);
+            }
+        }
+        if is_finite && unit.stayed_in_range() {
+            sums.copy_from_slice(&results[..sums.len()]);
+        } else {
+            left |= 1 << group;
+        }
+    }
+    left
+}
+
+/// Appends the tiles of eight lines: for bytes, the first pair of every word and then the second. Returns whether
+/// every element is finite.
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn decode<const COLUMNS: bool>(
+    method: Method,
+    factor: Factor<'_>,
+    group: usize,
+    tiles: &mut SmallVec<[Tile; 16]>,
+) -> bool {
+    let (element, words) = (factor.element, _mm256_set1_epi16);
+    let least = words(127 + method.least_exponent(element) as i16);
+    let mut largest = _mm256_setzero_si256();
+    for pair in 0..if element.bits() == 8 { 2 } else { 1 } {
+        for step in 0..factor.steps {
+            let mut vectors: [__m256i; 4] = cast(*factor.tile(group, step));
+            if COLUMNS {
+                vectors = transposed(vectors);
+            }
+            let mut tile = [Pairs { keys: [0; 8], values: [[0.0; 8]; 2] }; 4];
+            for (pairs, mut vector) in tile.iter_mut().zip(vectors) {
+                if element.bits() == 8 {
+                    // Each byte of the pair goes to the top of a 16-bit number.
+                    let order = _mm256_setr_epi32(0, 4, 8, 12, 0, 4, 8, 12);
+                    let order = _mm256_mullo_epi32(order, _mm256_set1_epi32(0x0100_0100));
+                    let order = _mm256_add_epi32(order, _mm256_set1_epi32(0x0180_0080 + pair * 0x0200_0200));
+                    vector = _mm256_shuffle_epi8(vector, order);
+                }
+                let (values, tops) = match element {
+                    Element::Signed(_) | Element::Unsigned(_) => {
+                        let is_signed = matches!(element, Element::Signed(_));
+                        pairs.keys =
+                            cast(if is_signed { _mm256_srai_epi16(vector, 8) } else { _mm256_srli_epi16(vector, 8) });
+                        continue;
+                    }
+                    _ => widen(element, vector),
+                };
+                let magnitudes = _mm256_and_si256(tops, words(i16::MAX));
+                largest = _mm256_max_epi16(largest, magnitudes);
+                let zeros = _mm256_slli_epi16(_mm256_cmpeq_epi16(magnitudes, words(0)), 11);
+                let exponents = _mm256_or_si256(_mm256_max_epi16(_mm256_srli_epi16(magnitudes, 7), least), zeros);
+                *pairs = Pairs { keys: cast(exponents), values: cast(values) };
+            }
+            tiles.push(tile);
+        }
+    }
+    // The NaN of e4m3 is widened to 480.
+    let limit = if element == Element::Float(Format::E4M3) { 448.0 } else { f32::MAX };
+    _mm256_movemask_epi8(_mm256_cmpgt_epi16(largest, words((limit.to_bits() >> 16) as i16))) == 0
+}
+
+/// The floats in each word as singles, and the upper halves of those singles. Tf32 has a zero for its second.
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn widen(element: Element, words: __m256i) -> ([__m256; 2], __m256i) {
+    let masked = |words, mask: u32| _mm256_and_si256(words, _mm256_set1_epi32(mask as i32));
+    let from_halves = |halves| {
+        let apart = _mm256_permute4x64_epi64(_mm256_shuffle_epi8(halves, cast([EVEN_THEN_ODD; 2])), 0b11_01_10_00);
+        [_mm256_cvtph_ps(_mm256_castsi256_si128(apart)), _mm256_cvtph_ps(_mm256_extracti128_si256(apart, 1))]
+    };
+    let values = match element {
+        Element::Float(Format::BF16) => {
+            return (cast([_mm256_slli_epi32(words, 16), masked(words, 0xffff_0000)]), words);
+        }
+        Element::Tf32 => {
+            // The lowest bits join the upper half, so that only a zero looks like one.
+            let top = _mm256_or_si256(_mm256_srli_epi32(words, 16), masked(_mm256_srli_epi32(words, 13), 7));
+            return ([cast(masked(words, 0xffff_e000)), _mm256_setzero_ps()], top);
+        }
+        Element::Float(Format::E4M3) => {
+            let [even, odd] = from_halves(masked(_mm256_srai_epi16(words, 1), 0xbfff_bfff));
+            [_mm256_mul_ps(even, _mm256_set1_ps(256.0)), _mm256_mul_ps(odd, _mm256_set1_ps(256.0))]
+        }
+        _ => from_halves(words),
+    };
+    (values, _mm256_blend_epi16(_mm256_srli_epi32(cast(values[0]), 16), cast(values[1]), 0b1010_1010))
+}
+
+const EVEN_THEN_ODD: [u8; 16] = [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15];
+
+/// From two lines in each vector to one word of every line.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn transposed([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+    let (low, high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    let (next_low, next_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    [
+        _mm256_unpacklo_epi64(low, next_low),
+        _mm256_unpackhi_epi64(low, next_low),
+        _mm256_unpacklo_epi64(high, next_high),
+        _mm256_unpackhi_epi64(high, next_high),
+    ]
+}
+
+/// The upper or lower rows of a tile of sums, which is one register of halves or two of words.
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn load(tile: &[Register], half: usize) -> [__m256; ROWS] {
+    let mut rows = [_mm256_setzero_ps(); ROWS];
+    for (row, vector) in rows.iter_mut().enumerate() {
+        let line = |register: &Register| -> __m128i { cast(register.as_chunks::<4>().0[half * ROWS + row]) };
+        *vector = match tile {
+            [even, odd] => cast(_mm256_set_m128i(line(odd), line(even))),
+            _ => _mm256_cvtph_ps(_mm_shuffle_epi8(line(&tile[0]), cast(EVEN_THEN_ODD))),
+        };
+    }
+    rows
+}
+
+#[inline]
+#[target_feature(enable = "avx2,f16c")]
+fn store(rows: [__m256; ROWS], tile: &mut [Register], half: usize) {
+    for (row, vector) in rows.into_iter().enumerate() {
+        let put = |register: &mut Register, line| register.as_chunks_mut::<4>().0[half * ROWS + row] = line;
+        if let [even, odd] = tile {
+            put(even, cast(_mm256_castps256_ps128(vector)));
+            put(odd, cast(_mm256_extractf128_ps(vector, 1)));
+        } else {
+            let halves = _mm256_cvtps_ph(vector, _MM_FROUND_TO_NEAREST_INT);
+            put(&mut tile[0], cast(_mm_unpacklo_epi16(halves, _mm_srli_si128(halves, 8))));
+        }
+    }
+}
+
+/// How one instruction sums, and the extremes that its sums have met.
+struct Unit {
+    op: MatrixOp,
+    tiles_per_block: usize,
+    exponents: [__m256i; 2],
+    largest_sum: __m256i,
+}
+
+impl Unit {
+    #[target_feature(enable = "avx2")]
+    fn new(op: MatrixOp, tiles_per_block: usize) -> Self {
+        Self { op, tiles_per_block, exponents: [_mm256_set1_epi32(BIAS); 2], largest_sum: _mm256_setzero_si256() }
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    fn stayed_in_range(&self) -> bool {
+        let too_low = _mm256_cmpgt_epi32(_mm256_set1_epi32(EXPONENTS[0]), self.exponents[0]);
+        let too_high = _mm256_cmpgt_epi32(self.exponents[1], _mm256_set1_epi32(EXPONENTS[1]));
+        let suspect = _mm256_set1_epi32(SUSPECT_SUM as i32);
+        let wrapped = _mm256_cmpeq_epi32(_mm256_min_epu32(self.largest_sum, suspect), suspect);
+        _mm256_movemask_epi8(_mm256_or_si256(_mm256_or_si256(too_low, too_high), wrapped)) == 0
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,f16c")]
+    fn multiply(&mut self, a: &[Tile], b: &[Tile], half: usize, addends: [__m256; ROWS]) -> [__m256; ROWS] {
+        if let Method::Integer { saturate } = self.op.method {
+            return add_integers(a, b, half, addends, saturate);
+        }
+        let adds_last = self.op.method == Method::InterleavedPairs;
+        let mut sums = if adds_last { [_mm256_setzero_ps(); ROWS] } else { addends };
+        for (a, b) in a.chunks(self.tiles_per_block).zip(b.chunks(self.tiles_per_block)) {
+            sums = match self.op.a {
+                Element::Tf32 => self.add_block::<1>(a, b, half, sums),
+                _ => self.add_block::<2>(a, b, half, sums),
+            };
+        }
+        for (sum, addend) in sums.iter_mut().zip(addends).filter(|_| adds_last) {
+            *sum = _mm256_add_ps(*sum, addend);
+            self.largest_sum = _mm256_or_si256(self.largest_sum, cast(_mm256_cmp_ps(*sum, *sum, _CMP_UNORD_Q)));
+        }
+        sums
+    }
+
+    #[inline]
+    #[target_feature(enable = "avx2,f16c")]
+    fn add_block<const VALUES: usize>(
+        &mut self,
+        a: &[Tile],
+        b: &[Tile],
+        half: usize,
+        mut sums: [__m256; ROWS],
+    ) -> [__m256; ROWS] {
+        let words = _mm256_set1_epi32;
+        let (kept, in_halves) = (self.op.method.kept_bits(), self.op.d.bits() == 16);
+        let mut largest = [_mm256_set1_epi16(i16::MIN); ROWS];
+        for_each_pair(a, b, half, |row, a, lane, b| {
+            largest[row] = _mm256_max_epi16(largest[row], _mm256_add_epi16(words(a.keys[lane]), cast(b.keys)));
+        });
+
+        let (mut scales, mut totals) = ([_mm256_setzero_ps(); ROWS], [words(0); ROWS]);
+        for row in 0..ROWS {
+            let of_products =
+                _mm256_srai_epi32(_mm256_max_epi16(largest[row], _mm256_slli_epi32(largest[row], 16)), 16);
+            let magnitude = _mm256_slli_epi32(cast(sums[row]), 1);
+            let of_addend = _mm256_add_epi32(_mm256_srli_epi32(magnitude, 24), words(127));
+            let of_addend = _mm256_max_epi32(of_addend, words(if in_halves { BIAS - 14 } else { 0 }));
+            let exponent =
+                _mm256_max_epi32(of_products, _mm256_or_si256(of_addend, _mm256_cmpeq_epi32(magnitude, words(0))));
+            // Where every term is zero, any exponent will do.
+            let exponent: __m256i = cast(_mm256_blendv_ps(cast(exponent), cast(words(BIAS)), cast(exponent)));
+            self.exponents =
+                [_mm256_min_epi32(self.exponents[0], exponent), _mm256_max_epi32(self.exponents[1], exponent)];
+            scales[row] = cast(_mm256_slli_epi32(_mm256_sub_epi32(words(BIAS + 127 + kept), exponent), 23));
+            totals[row] = _mm256_cvttps_epi32(_mm256_mul_ps(sums[row], scales[row]));
+        }
+        for_each_pair(a, b, half, |row, a, lane, b| {
+            for value in 0..VALUES {
+                let product = _mm256_mul_ps(_mm256_set1_ps(a.values[value][lane]), cast(b.values[value]));
+                totals[row] = _mm256_add_epi32(totals[row], _mm256_cvttps_epi32(_mm256_mul_ps(product, scales[row])));
+            }
+        });
+
+        for row in 0..ROWS {
+            let magnitude = _mm256_abs_epi32(totals[row]);
+            self.largest_sum = _mm256_max_epu32(self.largest_sum, magnitude);
+            // Without its 25th bit, a number rounds toward zero.
+            let cut = _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(magnitude, 24), magnitude));
+            let unit = _mm256_sub_epi32(words(254 << 23), cast(scales[row]));
+            let unit = cast(_mm256_or_si256(unit, _mm256_and_si256(totals[row], words(i32::MIN))));
+            sums[row] = if in_halves {
+                let lost = _mm256_min_epu32(_mm256_sub_epi32(magnitude, _mm256_cvttps_epi32(cut)), words(1));
+                let sum = _mm256_mul_ps(_mm256_or_ps(cut, cast(lost)), unit);
+                _mm256_add_ps(_mm256_cvtph_ps(_mm256_cvtps_ph(sum, _MM_FROUND_TO_NEAREST_INT)), _mm256_setzero_ps())
+            } else {
+                _mm256_mul_ps(_mm256_and_ps(cut, cast(words(-1 << (23 - kept).max(0)))), unit)
+            };
+        }
+        sums
+    }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn add_integers(a: &[Tile], b: &[Tile], half: usize, mut sums: [__m256; ROWS], saturate: bool) -> [__m256; ROWS] {
+    let mut totals = [_mm256_setzero_si256(); ROWS];
+    for_each_pair(a, b, half, |row, a, lane, b| {
+        totals[row] = _mm256_add_epi32(totals[row], _mm256_madd_epi16(_mm256_set1_epi32(a.keys[lane]), cast(b.keys)));
+    });
+    for (sum, total) in sums.iter_mut().zip(totals) {
+        let mut addend = cast(*sum);
+        if saturate {
+            let room = |bound, part| _mm256_sub_epi32(_mm256_set1_epi32(bound), part);
+            addend = _mm256_min_epi32(addend, room(i32::MAX, _mm256_max_epi32(total, _mm256_setzero_si256())));
+            addend = _mm256_max_epi32(addend, room(i32::MIN, _mm256_min_epi32(total, _mm256_setzero_si256())));
+        }
+        *sum = cast(_mm256_add_epi32(addend, total));
+    }
+    sums
+}
+
+/// Calls `visit` with a row, the pairs and the lane that hold one of its pairs, and the columns' pairs that meet it.
+#[inline(always)]
+fn for_each_pair(a: &[Tile], b: &[Tile], half: usize, mut visit: impl FnMut(usize, &Pairs, usize, &Pairs)) {
+    for (a, b) in a.iter().zip(b) {
+        let a = &a.as_chunks::<2>().0[half];
+        for (word, b) in b.iter().enumerate() {
+            for row in 0..ROWS {
+                visit(row, &a[row / 2], row % 2 * 4 + word, b);
+            }
+        }
+    }
+}
