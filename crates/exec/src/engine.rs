@@ -1,8 +1,9 @@
 //! Chooses an engine for each run of blocks.
 //!
 //! In `auto`, a kernel starts in the interpreter. The time that it spends there, and that the rest of its launch is
-//! expected to, is a budget: once that covers the cost of compiling, one thread compiles while the others carry on.
-//! A long block that has written nothing yet starts again in compiled code.
+//! expected to, is a budget: once that covers the cost of compiling, compiling starts in the background.
+//! Workers wait for it only if they could not finish first. A long block that has written nothing yet starts again in
+//! compiled code.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -13,6 +14,9 @@ use crate::interp::Interpreter;
 use crate::jit::{Effort, Jit, Reason, Unavailable};
 use crate::launch::Worker;
 use crate::{EngineChoice, Fault, FaultKind};
+
+/// How long a worker waits for the compiler between looks at whether the launch must stop.
+const HEARTBEAT: Duration = Duration::from_millis(5);
 
 /// One of each engine. They live as long as their thread, so that their buffers are reused.
 #[derive(Default)]
@@ -48,13 +52,16 @@ impl Engines {
                 Effort::IfItPays { expected: times(pace, run.blocks_left() + blocks.end - blocks.start) }
             }
         };
-        match self.jit.prepare(worker, effort) {
+        match prepare(&mut self.jit, worker, effort) {
             Ok(()) => self.run_compiled(worker, blocks),
-            Err(Unavailable::NotYet) => self.interpret_for_now(worker, blocks),
+            Err(Unavailable::NotYet | Unavailable::Compiling(_)) => {
+                worker.run.check_stop().map_err(|kind| run.fault(kind))?;
+                self.interpret_for_now(worker, blocks)
+            }
             Err(Unavailable::Never(Reason::NoRoom(cause))) if effort == Effort::Whatever => {
                 Err(run.fault(cause.into()))
             }
-            Err(Unavailable::Never(reason)) if effort == Effort::Whatever => {
+            Err(Unavailable::Never(reason)) if effort == Effort::Whatever && !matches!(reason, Reason::Exiting) => {
                 Err(run.fault(FaultKind::Unsupported { reason: format!("the JIT cannot compile it: {reason}") }))
             }
             Err(Unavailable::Never(reason)) => self.interpret(worker, blocks, || reason.to_string().into()),
@@ -71,7 +78,7 @@ impl Engines {
         let (jit, mut is_compiled) = (&mut self.jit, false);
         let outcome = self.interpreter.run_blocks(worker, blocks.clone(), &mut || {
             let expected = times(started.elapsed(), run.blocks_left() + count);
-            is_compiled = jit.prepare(worker, Effort::IfItPays { expected }).is_ok();
+            is_compiled = prepare(jit, worker, Effort::IfItPays { expected }).is_ok();
             is_compiled
         });
         if is_compiled {
@@ -79,7 +86,7 @@ impl Engines {
         }
         run.note_interpreted(|| "quicker than compiling it".into());
         let spent = started.elapsed();
-        run.launch.kernel.compiled.credit(spent);
+        run.launch.kernel.compiled.credit.add(spent);
         self.pace = Some((run.serial, spent.div_f64(count as f64)));
         outcome
     }
@@ -92,6 +99,25 @@ impl Engines {
     ) -> Result<(), Fault> {
         worker.run.note_interpreted(reason);
         self.interpreter.run_blocks(worker, blocks, &mut || false)
+    }
+}
+
+/// Waits for the compiler, unless the interpreter would finish first or the launch must stop.
+fn prepare(jit: &mut Jit, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
+    loop {
+        let outcome = jit.prepare(worker, effort);
+        let Err(Unavailable::Compiling(compilation)) = &outcome else { return outcome };
+        let finishes_first = match effort {
+            Effort::Whatever => false,
+            Effort::IfItPays { expected } => {
+                let threads = worker.run.launch.block_count().min(worker.run.executor.threads() as u64);
+                expected / (threads as u32) < compilation.ends.saturating_duration_since(Instant::now()).max(HEARTBEAT)
+            }
+        };
+        if finishes_first || worker.run.check_stop().is_err() {
+            return outcome;
+        }
+        compilation.wait(HEARTBEAT);
     }
 }
 

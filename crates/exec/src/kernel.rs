@@ -1,6 +1,7 @@
 //! A kernel, with what each engine has made of it.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -10,6 +11,9 @@ use crate::{interp, jit};
 
 /// Shared memory is granted in whole pieces, so a small overrun does not fault, as on the card.
 const SHARED_GRANULE: u32 = 1024;
+/// What a block finds in shared memory, where the card leaves an earlier block's bytes. As an integer or a float of
+/// any size it is large, so a missing initialisation shows.
+pub(crate) const STALE_BYTE: u8 = 0x5a;
 
 /// Making one is cheap: an engine translates it when it first runs it.
 pub struct Kernel {
@@ -57,6 +61,12 @@ impl Kernel {
     /// Shared addresses below this do not fault.
     pub(crate) fn shared_limit(&self, dynamic_bytes: u32) -> u32 {
         (self.ir.dynamic_shared_offset + dynamic_bytes).next_multiple_of(SHARED_GRANULE)
+    }
+
+    /// The shared addresses that hold variables.
+    pub(crate) fn shared_in_use(&self, dynamic_bytes: u32) -> Range<u32> {
+        let dynamic = self.ir.dynamic_shared_offset;
+        self.ir.shared_variables.iter().map(|variable| variable.offset).fold(dynamic, u32::min)..dynamic + dynamic_bytes
     }
 
     pub(crate) fn nanos_per_warp(&self) -> Option<u64> {

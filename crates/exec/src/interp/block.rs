@@ -10,6 +10,7 @@ use super::machine::{Context, FUEL, run_warp};
 use super::program::Pc;
 use super::stall::Stall;
 use super::warp::{State, Warp};
+use crate::kernel::STALE_BYTE;
 use crate::lanes::LaneMask;
 use crate::launch::Turn;
 use crate::memory::{NoRoom, lengthen};
@@ -59,7 +60,7 @@ impl Block {
         self.state.index = index;
         self.state.shared.clear();
         let shared_bytes = launch.kernel.shared_limit(launch.dynamic_shared_bytes) as usize;
-        lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), 0)?;
+        lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), u128::from_ne_bytes([STALE_BYTE; 16]))?;
         self.warps.clear();
         (self.started_warps, self.live_warps) = (0, launch.warps_per_block());
         self.barriers = Default::default();

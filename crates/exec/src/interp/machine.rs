@@ -230,7 +230,7 @@ impl<'a> Machine<'_, 'a> {
         self.context.fuel = FUEL;
         self.block.progressed = true;
         self.warp.unfairness += if self.path.polls.has_polled() { UNFAIRNESS_OF_POLLING } else { 1 };
-        if self.warp.unfairness >= MAX_UNFAIRNESS {
+        if self.warp.unfairness >= MAX_UNFAIRNESS || self.warp.spins_ahead_of_other_paths() {
             self.warp.unfairness = 0;
             self.path.state = State::Yielded;
         }

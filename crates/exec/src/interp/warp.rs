@@ -26,6 +26,8 @@ pub(super) struct Warp {
     pub(super) barrier: Option<usize>,
     /// Grows while one path keeps the others from running.
     pub(super) unfairness: u32,
+    /// A hash of its registers when it last ran out of fuel while other paths waited.
+    pub(super) last_registers: u64,
     pub(super) tainted: TaintedRegisters,
     pub(super) products: Queue,
 }
@@ -202,6 +204,15 @@ impl Warp {
     pub(super) fn revive_yielded(&mut self) -> bool {
         let yielded = self.paths.iter_mut().filter(|path| path.state == State::Yielded);
         yielded.map(|path| path.state = State::Ready).count() > 0
+    }
+
+    /// After a turn that used all of its fuel: whether the last such turn left the same registers.
+    pub(super) fn spins_ahead_of_other_paths(&mut self) -> bool {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        !self.paths.is_empty() && {
+            self.file.fingerprint(&mut hasher);
+            std::mem::replace(&mut self.last_registers, hasher.finish()) == hasher.finish()
+        }
     }
 
     pub(super) fn fingerprint(&self, hasher: &mut impl Hasher) {

@@ -8,6 +8,7 @@ use std::ptr::NonNull;
 use cardless_ptx::ir::{Op, Space, Type, VariableId};
 use cardless_ptx::passes::{Plan, Routine, Shape};
 
+use super::fiber::Running;
 use crate::memory::NoRoom;
 use crate::texture::inline::FIELDS;
 
@@ -27,7 +28,13 @@ pub(super) struct Header {
     pub(super) callout: unsafe extern "C" fn(arena: *mut u8, site: u32, lanes: u32) -> bool,
     /// The callout's own state.
     pub(super) context: *mut (),
+    /// Null unless the code runs on a fiber.
+    pub(super) running: *mut Running,
     pub(super) block: [u32; 3],
+    pub(super) block_size: [u32; 3],
+    pub(super) groups: u32,
+    /// Which local memory the running call uses, unless each group has its own.
+    pub(super) frame: u32,
     pub(super) grid: [u32; 3],
     pub(super) shared_limit: u32,
     pub(super) dynamic_shared_bytes: u32,
@@ -81,6 +88,8 @@ pub(super) struct ArenaMap {
     /// A group's local memory is interleaved: each lane's first word, then each lane's second.
     pub(super) local: usize,
     pub(super) local_bytes_per_group: usize,
+    /// Without suspensions, a call is done with one group before it starts the next, so they can share one frame.
+    pub(super) groups_share_frames: bool,
     pub(super) local_limit: u32,
     pub(super) shared: usize,
 }
@@ -117,10 +126,9 @@ impl ArenaMap {
             (take(bytes * groups), bytes)
         });
         let slots = slots.collect();
-        // Without suspensions, a group is done before the next starts, and they can share one frame.
-        let frame_bytes = plan.frame_bytes as usize * width;
-        let local_bytes_per_group = if plan.phases.len() > 1 { frame_bytes } else { 0 };
-        let local = take(local_bytes_per_group * (groups - 1) + frame_bytes + LOCAL_SLACK as usize * width);
+        let (local_bytes_per_group, groups_share_frames) = (plan.frame_bytes as usize * width, plan.phases.len() == 1);
+        let frames = if groups_share_frames && !plan.phases[0].routine.has_loops() { 1 } else { groups };
+        let local = take(local_bytes_per_group * frames + LOCAL_SLACK as usize * width);
         take(SHARED_SLACK);
         let shared = take(0).next_multiple_of(ALIGNMENT);
         let local_limit = plan.frame_bytes + LOCAL_SLACK;
@@ -136,6 +144,7 @@ impl ArenaMap {
             slots,
             local,
             local_bytes_per_group,
+            groups_share_frames,
             local_limit,
             shared,
         }
@@ -170,21 +179,24 @@ pub(super) fn stored_bytes(ty: Type) -> usize {
 
 /// Zeroed memory that compiled code and callouts both write, so it is only ever touched through raw pointers.
 pub(super) struct Arena {
-    start: NonNull<u8>,
+    allocation: NonNull<u8>,
     layout: Layout,
+    start: NonNull<u8>,
 }
 
 impl Arena {
     pub(super) fn new(bytes: usize) -> Result<Self, NoRoom> {
-        let layout = Layout::from_size_align(bytes.max(size_of::<Header>()), ALIGNMENT).or(Err(NoRoom::FOR_A_BLOCK))?;
-        // SAFETY: the size is not zero.
-        NonNull::new(unsafe { alloc::alloc_zeroed(layout) })
-            .map(|start| Self { start, layout })
-            .ok_or(NoRoom::FOR_A_BLOCK)
+        // Asked for more alignment, the allocator would clear every page, and most frames are never touched.
+        let layout = Layout::array::<u8>(bytes.max(size_of::<Header>()) + ALIGNMENT).or(Err(NoRoom::FOR_A_BLOCK))?;
+        // SAFETY: the size is not zero, and leaves room to align the start.
+        unsafe {
+            let allocation = NonNull::new(alloc::alloc_zeroed(layout)).ok_or(NoRoom::FOR_A_BLOCK)?;
+            Ok(Self { allocation, layout, start: allocation.add(allocation.align_offset(ALIGNMENT)) })
+        }
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.layout.size()
+        self.layout.size() - ALIGNMENT
     }
 
     pub(super) fn header(&self) -> *mut Header {
@@ -213,6 +225,15 @@ impl Arena {
         unsafe { self.at::<u8>(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
     }
 
+    #[inline]
+    pub(super) fn fill(&self, range: Range<usize>, byte: u8) {
+        if !range.is_empty() {
+            assert!(range.end <= self.bytes());
+            // SAFETY: the bounds are checked, and no reference into the arena exists.
+            unsafe { self.at::<u8>(range.start).write_bytes(byte, range.len()) }
+        }
+    }
+
     pub(super) fn fingerprint(&self, range: Range<usize>) -> u64 {
         assert!(range.end <= self.bytes());
         // SAFETY: the bounds are checked, and nothing writes while this thread, the arena's only user, reads.
@@ -238,6 +259,6 @@ impl Arena {
 impl Drop for Arena {
     fn drop(&mut self) {
         // SAFETY: allocated in `new` with this layout.
-        unsafe { alloc::dealloc(self.start.as_ptr(), self.layout) }
+        unsafe { alloc::dealloc(self.allocation.as_ptr(), self.layout) }
     }
 }

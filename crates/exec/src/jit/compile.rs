@@ -1,11 +1,12 @@
 //! From a flat kernel and a launch's shape to code that can run.
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use cardless_ptx::ir::{BarrierOp, Location};
-use cardless_ptx::passes::{Flat, Layout, Plan, Refusal, Routine, Shape, Wait};
+use cardless_ptx::passes::{BlockShape, Flat, Layout, Plan, Refusal, Routine, Shape, Wait};
 
 use super::arena::ArenaMap;
 use super::cache::{Cache, Key};
@@ -25,6 +26,11 @@ const TIME_TO_START_COMPILING: Duration = Duration::from_millis(5);
 const TIME_PER_BYTE_OF_TEXT: Duration = Duration::from_nanos(400);
 /// Far more than LLVM takes for an ordinary kernel.
 const ROOM_FOR_LLVM: usize = 256 << 20;
+const STACK_FOR_LLVM: usize = 8 << 20;
+/// Each takes some 20 MB.
+const MOST_THREADS: usize = 8;
+/// With more instructions, a phase's frame may not fit a caller's stack.
+const LONG_PHASE: usize = 128;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Reason {
@@ -38,6 +44,8 @@ pub(crate) enum Reason {
     OldProcessor,
     #[error("a phase can stop at more than {MOST_SUCCESSORS} places")]
     TooManyStops,
+    #[error("the process is exiting")]
+    Exiting,
     #[error("compiling it failed: {0}")]
     Failed(String),
 }
@@ -45,7 +53,7 @@ pub(crate) enum Reason {
 /// What one piece of code is specialised on, besides the kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Specialisation {
-    pub(super) block: [u32; 3],
+    pub(super) block: BlockShape,
     pub(super) target: Target,
     /// For each traced handle.
     pub(super) textures: Vec<Option<SamplerKind>>,
@@ -57,6 +65,8 @@ pub(super) struct Phase {
     pub(super) wait: Wait,
     pub(super) location: Location,
     pub(super) successors: Vec<u32>,
+    pub(super) has_loops: bool,
+    pub(super) is_long: bool,
 }
 
 /// All that running the code needs to know of it.
@@ -65,9 +75,9 @@ pub(super) struct Description {
     pub(super) map: ArenaMap,
     pub(super) sites: Vec<Site>,
     pub(super) phases: Vec<Phase>,
-    /// Each group's lanes that are threads.
-    pub(super) threads: Vec<u32>,
-    /// Every wait is for the whole block, at barrier 0.
+    /// The most that a block can have.
+    pub(super) groups: usize,
+    /// Every wait is a cut, or for the whole block at barrier 0.
     pub(super) has_only_plain_barriers: bool,
 }
 
@@ -75,14 +85,14 @@ pub(super) struct Compiled {
     pub(super) description: Description,
     /// One for each phase.
     pub(super) functions: Vec<PhaseFunction>,
-    _code: Code,
+    _code: Vec<Code>,
 }
 
 /// A kernel as LLVM IR.
 pub(super) struct Draft {
     description: Description,
-    text: String,
-    key: Key,
+    /// The text of each module.
+    modules: Vec<(Key, String)>,
     /// Where to write each stage, without an extension.
     dump: Option<PathBuf>,
 }
@@ -103,20 +113,31 @@ impl Draft {
         if emitted.successors.iter().any(|successors| successors.len() > MOST_SUCCESSORS) {
             return Err(Reason::TooManyStops);
         }
-        let key = Key::new(&emitted.text, compiler);
         let dump = env::var_os("CARDLESS_DUMP").filter(|folder| !folder.is_empty()).map(|folder| {
-            let ([x, y, z], name) = (on.block, kernel.name());
-            PathBuf::from(folder).join(format!("{name:.200}-{x}x{y}x{z}"))
+            let shape = match on.block {
+                BlockShape::Exactly([x, y, z]) => format!("{x}x{y}x{z}"),
+                BlockShape::Row => "row".into(),
+                BlockShape::Any => "any".into(),
+            };
+            PathBuf::from(folder).join(format!("{:.200}-{shape}", kernel.name()))
         });
         write_dump(&dump, "plan", || plan.to_string().into());
-        write_dump(&dump, "ll", || emitted.text.clone().into());
 
         let is_plain = |wait: &Wait| {
-            matches!(wait, Wait::Start | Wait::Barrier { op: BarrierOp::Sync | BarrierOp::Count, id: 0, threads: 0 })
+            matches!(
+                wait,
+                Wait::Start | Wait::Cut | Wait::Barrier { op: BarrierOp::Sync | BarrierOp::Count, id: 0, threads: 0 }
+            )
         };
         let phases = plan.phases.into_iter().zip(emitted.successors);
         let phases: Vec<Phase> = phases
-            .map(|(phase, successors)| Phase { wait: phase.wait, location: phase.location, successors })
+            .map(|(phase, successors)| Phase {
+                has_loops: phase.routine.has_loops(),
+                is_long: phase.routine.function.instructions().count() > LONG_PHASE,
+                wait: phase.wait,
+                location: phase.location,
+                successors,
+            })
             .collect();
         let description = Description {
             layout: plan.layout,
@@ -124,47 +145,82 @@ impl Draft {
             sites: emitted.sites,
             has_only_plain_barriers: phases.iter().all(|phase| is_plain(&phase.wait)),
             phases,
-            threads: (0..plan.layout.groups()).map(|group| plan.layout.lanes(group)).collect(),
+            groups: plan.layout.groups() as usize,
         };
-        Ok(Self { description, text: emitted.text, key, dump })
+        let modules = emitted.texts.into_iter().map(|text| (Key::new(&text, compiler), text)).collect();
+        Ok(Self { description, modules, dump })
     }
 
-    pub(super) fn cached(&self) -> Option<Code> {
-        Code::load(&Cache::of_user().filter(|_| self.dump.is_none())?.read(self.key)?).ok()
+    fn cached_module(&self, key: Key) -> Option<Code> {
+        Code::load(&Cache::of_user().filter(|_| self.dump.is_none())?.read(key)?).ok()
     }
 
+    pub(super) fn cached(&self) -> Option<Vec<Code>> {
+        self.modules.iter().map(|&(key, _)| self.cached_module(key)).collect()
+    }
+
+    /// Processor time.
     pub(super) fn time_to_compile(&self) -> Duration {
         let loading = if llvm::is_loaded() { Duration::ZERO } else { TIME_TO_LOAD_LLVM };
-        loading
-            + TIME_TO_START_COMPILING
-            + TIME_PER_BYTE_OF_TEXT.saturating_mul(self.text.len().try_into().unwrap_or(u32::MAX))
+        let bytes: usize = self.modules.iter().map(|(_, text)| text.len()).sum();
+        loading + TIME_TO_START_COMPILING + TIME_PER_BYTE_OF_TEXT.saturating_mul(bytes.try_into().unwrap_or(u32::MAX))
     }
 
-    pub(super) fn compile(&self) -> Result<Code, Reason> {
+    /// Shares the modules among up to `threads` threads, of which the caller must be a [`compiler_thread`].
+    pub(super) fn compile(&self, threads: usize) -> Result<Vec<Code>, Reason> {
+        let next = AtomicUsize::new(0);
+        let work = || {
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            let numbers = numbers.take_while(|&number| number < self.modules.len());
+            numbers.map(|number| self.compile_module(number)).collect::<Result<Vec<Code>, Reason>>()
+        };
+        thread::scope(|scope| {
+            let helpers = 1..threads.min(MOST_THREADS).min(self.modules.len());
+            let helpers: Vec<_> = helpers.flat_map(|_| compiler_thread().spawn_scoped(scope, work)).collect();
+            let mut code = work()?;
+            for helper in helpers {
+                code.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(code)
+        })
+    }
+
+    fn compile_module(&self, number: usize) -> Result<Code, Reason> {
+        let (key, ref text) = self.modules[number];
+        if let Some(code) = self.cached_module(key) {
+            return Ok(code);
+        }
         // LLVM ends the process when an allocation fails.
         std::hint::black_box(&mut Vec::<u8>::new()).try_reserve(ROOM_FOR_LLVM).or(Err(NoRoom("the compiler")))?;
+        let _hold = llvm::hold().ok_or(Reason::Exiting)?;
         let llvm = llvm::load()?;
-        write_dump(&self.dump, "s", || {
-            llvm::compile(llvm, &self.text, Output::Assembly).unwrap_or_else(String::into_bytes)
+        let extension = |kind: &str| if number == 0 { kind.to_owned() } else { format!("{number}.{kind}") };
+        write_dump(&self.dump, &extension("ll"), || text.clone().into());
+        write_dump(&self.dump, &extension("s"), || {
+            llvm::compile(llvm, text, Output::Assembly).unwrap_or_else(String::into_bytes)
         });
-        let object = llvm::compile(llvm, &self.text, Output::Object).map_err(Reason::Failed)?;
+        let object = llvm::compile(llvm, text, Output::Object).map_err(Reason::Failed)?;
         let code = Code::load(&object).map_err(|error| Reason::Failed(error.to_string()))?;
         // A cache that cannot be written only costs time.
-        _ = Cache::of_user().map(|cache| cache.write(self.key, &object));
+        _ = Cache::of_user().map(|cache| cache.write(key, &object));
         Ok(code)
     }
 
-    pub(super) fn finish(self, code: Code) -> Result<Compiled, Reason> {
+    pub(super) fn finish(self, code: Vec<Code>) -> Result<Compiled, Reason> {
         let function = |number| {
-            let address = code
-                .function(&emit::phase_symbol(number))
-                .ok_or_else(|| Reason::Failed("a phase is missing".into()))?;
+            let symbol = emit::phase_symbol(number);
+            let address = code.iter().find_map(|module| module.function(&symbol));
+            let address = address.ok_or_else(|| Reason::Failed("a phase is missing".into()))?;
             // SAFETY: the code was compiled from this draft's text, in which a phase has this signature.
             Ok(unsafe { std::mem::transmute::<*const u8, PhaseFunction>(address) })
         };
         let functions = (0..self.description.phases.len()).map(function).collect::<Result<_, Reason>>()?;
         Ok(Compiled { description: self.description, functions, _code: code })
     }
+}
+
+pub(super) fn compiler_thread() -> thread::Builder {
+    thread::Builder::new().name("cardless-jit".into()).stack_size(STACK_FOR_LLVM)
 }
 
 fn write_dump(stem: &Option<PathBuf>, extension: &str, contents: impl FnOnce() -> Vec<u8>) {

@@ -9,8 +9,10 @@ mod cache;
 mod callout;
 mod compile;
 mod emit;
+mod fiber;
 mod llvm;
 mod loader;
+mod schedule;
 mod site;
 mod stall;
 mod textures;
@@ -21,13 +23,18 @@ mod width;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
+
+use cardless_ptx::passes::BlockShape;
 
 use self::arena::TextureWords;
 use self::block::Block;
 pub(crate) use self::compile::Reason;
 use self::compile::{Compiled, Specialisation};
+use self::fiber::Spares;
 pub use self::llvm::LlvmLibrary;
 use self::llvm::Target;
+use self::translations::Variant;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
 use crate::launch::{Residents, Turn, Worker, run_in_order};
 use crate::texture::inline::FIELDS;
@@ -60,8 +67,11 @@ impl JitStatus {
 #[derive(Default)]
 pub(crate) struct Jit {
     current: Option<(u64, Arc<Compiled>)>,
+    /// What the current code stands in for.
+    better: Option<Arc<Variant>>,
     textures: Vec<TextureWords>,
     blocks: Vec<Block>,
+    spares: Spares,
 }
 
 impl Jit {
@@ -84,19 +94,29 @@ impl Jit {
                 .push(TextureWords { texels: binding.map_or(std::ptr::null(), |binding| binding.base), fields });
             binding.map(|binding| binding.kind)
         });
-        let on = Specialisation { block: launch.block, target, textures: kinds.collect() };
-        self.current = Some((run.serial, launch.kernel.compiled.compiled(launch.kernel, &on, effort)?));
+        let on = Specialisation { block: BlockShape::Exactly(launch.block), target, textures: kinds.collect() };
+        let (compiled, better) = launch.kernel.compiled.compiled(run, on, effort)?;
+        (self.current, self.better) = (Some((run.serial, compiled)), better);
         Ok(())
     }
 
     /// Runs `blocks` to their end, and any later ones that they wait for.
     pub(crate) fn run_blocks(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
+        let credit = self.better.as_ref().and_then(|better| Some((better.credit.as_ref()?, Instant::now())));
         let outcome = run_in_order(
-            &mut ResidentBlocks { worker, compiled, textures: &self.textures, blocks: &mut self.blocks },
+            &mut ResidentBlocks {
+                worker,
+                compiled,
+                textures: &self.textures,
+                blocks: &mut self.blocks,
+                spares: &mut self.spares,
+            },
             worker,
             blocks,
         );
+        // Code for one shape saves some of the time at most.
+        credit.inspect(|(credit, started)| credit.add(started.elapsed() / 4));
         // After a fault, a block may be left half done.
         self.blocks.truncate(usize::from(outcome.is_ok()));
         outcome
@@ -108,6 +128,7 @@ struct ResidentBlocks<'a> {
     compiled: &'a Compiled,
     textures: &'a [TextureWords],
     blocks: &'a mut Vec<Block>,
+    spares: &'a mut Spares,
 }
 
 impl Residents for ResidentBlocks<'_> {
@@ -120,7 +141,7 @@ impl Residents for ResidentBlocks<'_> {
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
-        self.blocks[place].take_turn(self.worker, self.compiled)
+        self.blocks[place].take_turn(self.worker, self.compiled, self.spares)
     }
 
     fn swap(&mut self, one: usize, other: usize) {

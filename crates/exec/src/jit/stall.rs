@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use std::ops::Range;
 use std::time::Instant;
 
-use cardless_ptx::ir::{Instruction, Op, Space, Special};
+use cardless_ptx::ir::{Instruction, Memories, Op};
 
 use super::arena::{Arena, Header};
 use crate::launch::PATIENCE_BEFORE_DEADLOCK;
@@ -24,14 +24,12 @@ pub(super) enum Sense {
 
 impl Sense {
     pub(super) fn of(instruction: &Instruction) -> Option<Self> {
+        let effects = instruction.op.effects();
         match instruction.op {
             _ if instruction.results.is_empty() => None,
-            Op::Load(access) | Op::Atomic(access, _) => {
-                matches!(access.space, Space::Global | Space::Generic).then_some(Self::Outside)
-            }
-            Op::Texture(_) | Op::LoadTexel { .. } | Op::Call(_) | Op::Service(_) => Some(Self::Outside),
-            Op::Special(Special::Clock | Special::GlobalTimer) => Some(Self::Clock),
-            _ => None,
+            Op::Service(_) => Some(Self::Outside),
+            _ if effects.reads.overlaps(Memories::OUTSIDE_BLOCK) => Some(Self::Outside),
+            _ => effects.reads_clock.then_some(Self::Clock),
         }
     }
 

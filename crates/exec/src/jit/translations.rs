@@ -1,19 +1,25 @@
 //! What the JIT has made of one kernel so far, and whether the next step is worth its time.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use cardless_ptx::passes::Flat;
-use parking_lot::Mutex;
+use cardless_ptx::passes::{BlockShape, Flat};
+use parking_lot::{Condvar, Mutex};
 
-use super::compile::{Compiled, Draft, Reason, Specialisation};
+use super::compile::{Compiled, Draft, Reason, Specialisation, compiler_thread};
+use super::fiber::on_large_stack;
 use super::textures::Handles;
 use crate::Kernel;
+use crate::launch::Run;
+use crate::memory::NoRoom;
 
 /// Rough costs of getting as far as a look in the cache.
 const TIME_TO_START_DRAFTING: Duration = Duration::from_micros(500);
 const TIME_PER_INSTRUCTION: Duration = Duration::from_micros(10);
+/// Further shapes share one piece of code, until one of them has run long enough to pay for its own.
+const EXACT_SHAPES: usize = 3;
 
 /// How much time the caller will spend on getting compiled code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,130 +32,176 @@ pub(crate) enum Effort {
 }
 
 pub(crate) enum Unavailable {
-    /// Not worth it so far, or another thread is at it.
+    /// Not worth it so far, or another thread is drafting it.
     NotYet,
+    Compiling(Compilation),
     Never(Reason),
+}
+
+/// Work that goes on in the background.
+pub(crate) struct Compilation {
+    variant: Arc<Variant>,
+    /// Roughly.
+    pub(crate) ends: Instant,
+}
+
+impl Compilation {
+    pub(crate) fn wait(&self, longest: Duration) {
+        let is_going_on = |stage: &mut Stage| matches!(stage, Stage::Compiling { .. });
+        self.variant.has_ended.wait_while_for(&mut self.variant.stage.lock(), is_going_on, longest);
+    }
+}
+
+/// Time that slower code has taken, and that compiling has not used up.
+#[derive(Default)]
+pub(crate) struct Credit(AtomicU64);
+
+impl Credit {
+    pub(crate) fn add(&self, spent: Duration) {
+        self.0.fetch_add(spent.as_nanos() as u64, Relaxed);
+    }
+
+    fn afford(&self, effort: Effort, cost: Duration) -> Result<(), Unavailable> {
+        match effort {
+            Effort::IfItPays { expected } if expected + Duration::from_nanos(self.0.load(Relaxed)) < cost => {
+                Err(Unavailable::NotYet)
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 enum Stage {
     Untouched,
     Drafted(Box<Draft>),
-    Refused(Reason),
+    Compiling { ends: Instant },
+    Ended,
 }
 
-struct Variant {
+pub(super) struct Variant {
     on: Specialisation,
     stage: Mutex<Stage>,
-    compiled: OnceLock<Arc<Compiled>>,
+    has_ended: Condvar,
+    outcome: OnceLock<Result<Arc<Compiled>, Reason>>,
+    /// For a shape that runs the code for any shape.
+    pub(super) credit: Option<Credit>,
 }
 
 #[derive(Default)]
 pub(crate) struct Translations {
     flat: OnceLock<Result<(Flat, Handles), Reason>>,
     variants: Mutex<Vec<Arc<Variant>>>,
-    /// Time in the interpreter that compiling has not used up.
-    credit_nanos: AtomicU64,
+    /// From the interpreter.
+    pub(crate) credit: Credit,
 }
 
 impl Translations {
-    pub(crate) fn credit(&self, spent: Duration) {
-        self.credit_nanos.fetch_add(spent.as_nanos() as u64, Relaxed);
-    }
-
-    fn afford(&self, effort: Effort, cost: Duration) -> Result<(), Unavailable> {
-        match effort {
-            Effort::IfItPays { expected }
-                if expected + Duration::from_nanos(self.credit_nanos.load(Relaxed)) < cost =>
-            {
-                Err(Unavailable::NotYet)
-            }
-            _ => Ok(()),
-        }
-    }
-
     pub(super) fn flat(&self, kernel: &Kernel, effort: Effort) -> Result<&(Flat, Handles), Unavailable> {
         if self.flat.get().is_none() {
-            self.afford(effort, time_to_draft(kernel))?;
+            self.credit.afford(effort, time_to_draft(kernel))?;
         }
         let flatten = || {
-            let flat = Flat::of(kernel.ir())?;
+            let flat = on_large_stack(|| Flat::of(kernel.ir()))??;
             let handles = Handles::trace(&flat.function);
             Ok((flat, handles))
         };
         self.flat.get_or_init(flatten).as_ref().map_err(|reason| Unavailable::Never(reason.clone()))
     }
 
+    /// Also gives the variant that the code's time counts for, if it only stands in for that.
     pub(super) fn compiled(
         &self,
-        kernel: &Kernel,
-        on: &Specialisation,
+        run: &Run<'_>,
+        on: Specialisation,
         effort: Effort,
-    ) -> Result<Arc<Compiled>, Unavailable> {
-        let variant = {
-            let mut variants = self.variants.lock();
-            match variants.iter().find(|variant| variant.on == *on) {
-                Some(variant) => match variant.compiled.get() {
-                    Some(compiled) => return Ok(Arc::clone(compiled)),
-                    None => Arc::clone(variant),
-                },
-                None => {
-                    self.afford(effort, time_to_draft(kernel))?;
-                    let variant = Arc::new(Variant {
-                        on: on.clone(),
-                        stage: Mutex::new(Stage::Untouched),
-                        compiled: OnceLock::new(),
-                    });
-                    variants.push(Arc::clone(&variant));
-                    variant
-                }
-            }
-        };
-        let mut stage = if effort == Effort::Whatever {
-            variant.stage.lock()
-        } else {
-            variant.stage.try_lock().ok_or(Unavailable::NotYet)?
-        };
-        if let Some(compiled) = variant.compiled.get() {
-            return Ok(Arc::clone(compiled));
+    ) -> Result<(Arc<Compiled>, Option<Arc<Variant>>), Unavailable> {
+        let exact = self.variant(on);
+        let Some(credit) = &exact.credit else { return Ok((self.advance(run, &exact, effort, &self.credit)?, None)) };
+        if let Ok(compiled) = self.advance(run, &exact, Effort::IfItPays { expected: Duration::ZERO }, credit) {
+            return Ok((compiled, None));
         }
-        match self.advance(kernel, on, effort, &mut stage) {
-            Ok(compiled) => {
-                self.credit_nanos.store(0, Relaxed);
-                Ok(Arc::clone(variant.compiled.get_or_init(|| Arc::new(compiled))))
-            }
-            Err(Unavailable::Never(reason)) => {
-                if effort != Effort::Whatever {
-                    warn_once(&reason);
-                }
-                *stage = Stage::Refused(reason.clone());
-                Err(Unavailable::Never(reason))
-            }
-            Err(not_yet) => Err(not_yet),
+        let block = if run.launch.block[1..] == [1, 1] { BlockShape::Row } else { BlockShape::Any };
+        let general = self.variant(Specialisation { block, ..exact.on.clone() });
+        Ok((self.advance(run, &general, effort, &self.credit)?, Some(exact)))
+    }
+
+    fn variant(&self, on: Specialisation) -> Arc<Variant> {
+        let mut variants = self.variants.lock();
+        if let Some(variant) = variants.iter().find(|variant| variant.on == on) {
+            return Arc::clone(variant);
         }
+        let other_shapes = variants.iter().filter(|variant| variant.on.block != on.block);
+        let credit = (other_shapes.take(EXACT_SHAPES).count() == EXACT_SHAPES).then(Credit::default);
+        let (stage, has_ended, outcome) = (Mutex::new(Stage::Untouched), Condvar::new(), OnceLock::new());
+        let variant = Arc::new(Variant { on, stage, has_ended, outcome, credit });
+        variants.push(Arc::clone(&variant));
+        variant
     }
 
     fn advance(
         &self,
-        kernel: &Kernel,
-        on: &Specialisation,
+        run: &Run<'_>,
+        variant: &Arc<Variant>,
         effort: Effort,
-        stage: &mut Stage,
-    ) -> Result<Compiled, Unavailable> {
-        let (draft, cached) = match std::mem::replace(stage, Stage::Untouched) {
-            Stage::Refused(reason) => return Err(Unavailable::Never(reason)),
-            Stage::Drafted(draft) => (draft, None),
-            Stage::Untouched => {
-                let (flat, handles) = self.flat(kernel, effort)?;
-                let draft = Draft::new(kernel, flat, handles, on).map_err(Unavailable::Never)?;
-                let cached = draft.cached();
-                (Box::new(draft), cached)
+        credit: &Credit,
+    ) -> Result<Arc<Compiled>, Unavailable> {
+        let kernel = run.launch.kernel;
+        loop {
+            match variant.outcome.get() {
+                Some(Ok(compiled)) => return Ok(Arc::clone(compiled)),
+                Some(Err(reason)) => {
+                    if effort != Effort::Whatever {
+                        warn_once(reason);
+                    }
+                    return Err(Unavailable::Never(reason.clone()));
+                }
+                None => {}
             }
-        };
-        if cached.is_none() && self.afford(effort, draft.time_to_compile()).is_err() {
-            *stage = Stage::Drafted(draft);
-            return Err(Unavailable::NotYet);
+            let stage = if effort == Effort::Whatever { Some(variant.stage.lock()) } else { variant.stage.try_lock() };
+            let mut stage = stage.ok_or(Unavailable::NotYet)?;
+            match &*stage {
+                Stage::Untouched => {
+                    credit.afford(effort, time_to_draft(kernel))?;
+                    let (flat, handles) = self.flat(kernel, effort)?;
+                    let draft = on_large_stack(|| Draft::new(kernel, flat, handles, &variant.on));
+                    match draft.unwrap_or_else(|cause| Err(cause.into())).map(|draft| (draft.cached(), draft)) {
+                        Ok((None, draft)) => *stage = Stage::Drafted(Box::new(draft)),
+                        Ok((Some(code), draft)) => variant.end(&mut stage, draft.finish(code)),
+                        Err(reason) => variant.end(&mut stage, Err(reason)),
+                    }
+                }
+                Stage::Drafted(draft) => {
+                    let cost = draft.time_to_compile();
+                    credit.afford(effort, cost)?;
+                    credit.0.store(0, Relaxed);
+                    variant.start_compiling(&mut stage, Instant::now() + cost, run.executor.threads());
+                }
+                &Stage::Compiling { ends } => {
+                    return Err(Unavailable::Compiling(Compilation { variant: Arc::clone(variant), ends }));
+                }
+                Stage::Ended => {}
+            }
         }
-        cached.map_or_else(|| draft.compile(), Ok).and_then(|code| draft.finish(code)).map_err(Unavailable::Never)
+    }
+}
+
+impl Variant {
+    fn start_compiling(self: &Arc<Self>, stage: &mut Stage, ends: Instant, threads: usize) {
+        let Stage::Drafted(draft) = std::mem::replace(stage, Stage::Compiling { ends }) else { return };
+        let this = Arc::clone(self);
+        let compile = move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| draft.compile(threads).and_then(|code| draft.finish(code))));
+            this.end(&mut this.stage.lock(), outcome.unwrap_or_else(|_| Err(Reason::Failed("a panic".into()))));
+        };
+        if compiler_thread().spawn(compile).is_err() {
+            self.end(stage, Err(NoRoom("the compiler's thread").into()));
+        }
+    }
+
+    fn end(&self, stage: &mut Stage, outcome: Result<Compiled, Reason>) {
+        _ = self.outcome.set(outcome.map(Arc::new));
+        *stage = Stage::Ended;
+        self.has_ended.notify_all();
     }
 }
 

@@ -6,8 +6,8 @@ use cardless_ptx::passes::Wait;
 use smallvec::{SmallVec, smallvec};
 
 use super::arena::Arena;
-use super::block::Phases;
 use super::compile::Description;
+use super::schedule::{Phases, Schedule};
 use crate::lanes::{LaneMask, Lanes};
 use crate::{FaultKind, collective};
 
@@ -19,6 +19,8 @@ struct Barrier {
     arrived: u32,
     expected: Option<u32>,
     counts: bool,
+    /// The true predicates that came through slots.
+    votes: u32,
 }
 
 #[derive(Default)]
@@ -28,24 +30,19 @@ pub(super) struct Waiting {
     counted_at: Vec<Option<usize>>,
 }
 
-#[derive(Default)]
-pub(super) struct Released {
-    pub(super) phases: Phases,
-    pub(super) any_polled: bool,
-}
-
 /// The masks of one block, by phase and group.
 struct Board<'a> {
     description: &'a Description,
     pending: &'a [u32],
+    preempted: &'a [u32],
     waiting: &'a mut [u32],
     ready: &'a mut [u32],
-    released: Released,
+    released: Phases,
 }
 
 impl<'a> Board<'a> {
     fn place(&self, phase: u32, group: usize) -> usize {
-        phase as usize * self.description.threads.len() + group
+        phase as usize * self.description.groups + group
     }
 
     /// Each phase that some of the group's lanes wait for.
@@ -60,16 +57,20 @@ impl<'a> Board<'a> {
         let place = self.place(phase, group);
         self.waiting[place] &= !lanes.0;
         self.ready[place] |= lanes.0;
-        if !self.released.phases.contains(&phase) {
-            self.released.phases.push(phase);
+        if !self.released.contains(&phase) {
+            self.released.push(phase);
         }
+    }
+
+    fn is_live(&self, group: usize) -> bool {
+        self.preempted.contains(&(group as u32)) || !self.waits(group).is_empty()
     }
 
     /// How many warps that have not exited meet at the barrier `id` of a warpgroup.
     fn warpgroup_size(&self, id: usize) -> u32 {
-        let members = (0..self.description.threads.len()).filter(|&group| BarrierOp::of_warpgroup(group as u32) == id);
-        let is_ready = |group| self.released.phases.iter().any(|&phase| self.ready[self.place(phase, group)] != 0);
-        members.filter(|&group| is_ready(group) || !self.waits(group).is_empty()).count() as u32
+        let members = (0..self.description.groups).filter(|&group| BarrierOp::of_warpgroup(group as u32) == id);
+        let is_ready = |group| self.released.iter().any(|&phase| self.ready[self.place(phase, group)] != 0);
+        members.filter(|&group| is_ready(group) || self.is_live(group)).count() as u32
     }
 
     fn release_all(&mut self, group: usize) {
@@ -84,30 +85,33 @@ impl Waiting {
         self.counted_at.resize(groups, None);
     }
 
-    /// Moves lanes from `waiting` to `ready`, and drops from `pending` the phases that nobody waits for any more.
+    /// Makes lanes ready, and gives their phases. What nobody waits for any more is no longer pending.
     pub(super) fn release(
         &mut self,
         description: &Description,
         arena: &Arena,
-        pending: &mut Phases,
-        waiting: &mut [u32],
-        ready: &mut [u32],
-    ) -> Result<Released, (FaultKind, Location)> {
-        let groups = description.threads.len();
-        let mut board = Board { description, pending, waiting, ready, released: Released::default() };
-        let live_groups = (0..groups).filter(|&group| !board.waits(group).is_empty()).count() as u32;
+        schedule: &mut Schedule,
+    ) -> Result<Phases, (FaultKind, Location)> {
+        let (groups, preempted) = (schedule.groups(), schedule.preempted_groups());
+        let (ready, waiting, pending) = schedule.banks();
+        let mut board = Board { description, pending, preempted: &preempted, waiting, ready, released: Phases::new() };
+        let live_groups = (0..groups as usize).filter(|&group| board.is_live(group)).count() as u32;
         for group in 0..groups {
+            let (is_whole, group) = (!preempted.contains(&group), group as usize);
             let waits = board.waits(group);
-            self.arrive(&mut board, group, &waits, live_groups, arena)?;
-            meet(&mut board, arena, group, &waits);
-            for &(phase, _, lanes) in waits.iter().filter(|(_, wait, _)| **wait == Wait::Turn) {
-                board.release(phase, group, lanes);
-                board.released.any_polled = true;
+            if is_whole {
+                self.arrive(&mut board, group, &waits, live_groups, arena)?;
+                meet(&mut board, arena, group, &waits);
+            }
+            for &(phase, wait, lanes) in &waits {
+                if matches!(wait, Wait::Turn | Wait::Delay | Wait::Cut) {
+                    board.release(phase, group, lanes);
+                }
             }
         }
         (0..BARRIERS).for_each(|id| self.open_if_full(&mut board, id, live_groups, arena));
-        let released = board.released;
-        if released.phases.is_empty() {
+        let (released, groups) = (board.released, description.groups);
+        if released.is_empty() && preempted.is_empty() {
             let line = |&phase: &u32| description.phases[phase as usize].location.ptx_line.to_string();
             let lines: Vec<String> = pending.iter().map(line).collect();
             let waits = format!("every thread waits, on PTX line {}, for threads that cannot come", lines.join(" or "));
@@ -126,19 +130,32 @@ impl Waiting {
         live_groups: u32,
         arena: &Arena,
     ) -> Result<(), (FaultKind, Location)> {
-        let Some(&(phase, &Wait::Barrier { op, id, threads }, _)) = waits.first() else { return Ok(()) };
-        let is_together =
-            waits.iter().all(|(_, wait, _)| matches!(wait, Wait::Barrier { id: other, .. } if *other == id));
+        let slots = Slots { description: board.description, arena, group };
+        let barrier_of = |&(_, wait, lanes): &(u32, &Wait, LaneMask)| match *wait {
+            Wait::Barrier { op, id, threads } => Some((op, id, threads)),
+            Wait::ComputedBarrier { op, ref operands, .. } => {
+                let [id, threads] = [0, 1].map(|at| slots.read(operands[at], lanes.first()) as u32);
+                Some((op, id % BarrierOp::NAMED as u32, threads))
+            }
+            _ => None,
+        };
+        let Some((op, id, threads)) = waits.first().and_then(barrier_of) else { return Ok(()) };
+        let is_together = waits.iter().all(|wait| barrier_of(wait).is_some_and(|(_, other, _)| other == id));
         if !is_together || self.counted_at[group].is_some() {
             return Ok(());
         }
         if id as usize >= BarrierOp::NAMED {
             let kind =
                 FaultKind::IllegalInstruction { reason: format!("barrier {id}, but there are {}", BarrierOp::NAMED) };
-            return Err((kind, board.description.phases[phase as usize].location));
+            return Err((kind, board.description.phases[waits[0].0 as usize].location));
         }
         let id = if op == BarrierOp::Warpgroup { BarrierOp::of_warpgroup(group as u32) } else { id as usize };
         let barrier = &mut self.barriers[id];
+        for (_, wait, lanes) in waits {
+            if let Wait::ComputedBarrier { op: BarrierOp::Count, operands, .. } = wait {
+                barrier.votes += lanes.filter(|lane| slots.read(operands[2], lane) != 0).0.count_ones();
+            }
+        }
         barrier.arrived += 1;
         barrier.expected = (threads != 0).then(|| threads.div_ceil(WARP_SIZE as u32));
         barrier.counts |= op == BarrierOp::Count;
@@ -164,22 +181,46 @@ impl Waiting {
         }
         for (group, counted_at) in self.counted_at.iter_mut().enumerate().filter(|(_, at)| **at == Some(id)) {
             *counted_at = None;
+            let slots = Slots { description: board.description, arena, group };
+            for (_, wait, lanes) in board.waits(group) {
+                let Wait::ComputedBarrier { op: BarrierOp::Count, results, .. } = wait else { continue };
+                lanes.into_iter().for_each(|lane| slots.write(results[0], lane, barrier.votes.into()));
+            }
             board.release_all(group);
         }
     }
 }
 
+/// One group's part of the slots.
+struct Slots<'a> {
+    description: &'a Description,
+    arena: &'a Arena,
+    group: usize,
+}
+
+impl Slots<'_> {
+    /// A lane's offset and size. A slot for the whole group has one word.
+    fn place(&self, slot: u32, lane: usize) -> (usize, usize) {
+        let (start, bytes) = self.description.map.slots[slot as usize];
+        let stride = bytes / self.description.layout.width as usize;
+        (start + self.group * bytes + lane * stride, stride.max(4))
+    }
+
+    fn read(&self, slot: u32, lane: usize) -> u64 {
+        let (offset, bytes) = self.place(slot, lane);
+        self.arena.read_value(offset, bytes)
+    }
+
+    fn write(&self, slot: u32, lane: usize, value: u64) {
+        let (offset, bytes) = self.place(slot, lane);
+        self.arena.write_value(offset, bytes, value);
+    }
+}
+
 /// Performs each warp operation for which all members now wait with the same mask, in whatever phase.
 fn meet(board: &mut Board<'_>, arena: &Arena, group: usize, waits: &[(u32, &Wait, LaneMask)]) {
-    let slots = &board.description.map.slots;
-    let place = |slot: u32, lane: usize| {
-        let (start, bytes) = slots[slot as usize];
-        (start + group * bytes + lane * bytes / WARP_SIZE, bytes / WARP_SIZE)
-    };
-    let read = |slot: u32, lane: usize| {
-        let (offset, bytes) = place(slot, lane);
-        arena.read_value(offset, bytes)
-    };
+    let slots = Slots { description: board.description, arena, group };
+    let read = |slot, lane| slots.read(slot, lane);
     if !waits.iter().any(|(_, wait, _)| matches!(wait, Wait::Members { .. })) {
         return;
     }
@@ -212,10 +253,7 @@ fn meet(board: &mut Board<'_>, arena: &Arena, group: usize, waits: &[(u32, &Wait
         collective::perform(op, present, &inputs, &mut outputs);
         for (phase, _, results, lanes) in parties {
             for (values, &slot) in outputs.iter().zip(results) {
-                for lane in lanes {
-                    let (offset, bytes) = place(slot, lane);
-                    arena.write_value(offset, bytes, values[lane]);
-                }
+                lanes.into_iter().for_each(|lane| slots.write(slot, lane, values[lane]));
             }
             board.release(phase, group, lanes);
         }

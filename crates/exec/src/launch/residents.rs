@@ -14,7 +14,7 @@ const MAX_RESIDENT_WARPS: usize = 132 * 64;
 /// How long blocks wait for those of other threads, before this thread takes on later ones.
 const PATIENCE: Duration = Duration::from_millis(2);
 /// How long busy blocks run, before this thread suspects a wait that it cannot recognise.
-const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(500);
+const PATIENCE_WHEN_BUSY: Duration = Duration::from_millis(200);
 /// How long a wait lasts that only a time limit of its own, or a later copy, could end, before it is a deadlock.
 pub(crate) const PATIENCE_BEFORE_DEADLOCK: Duration = Duration::from_secs(5);
 /// A block may arrive at the grid's barrier and end without waiting, so its end is not at once a deadlock.
@@ -26,6 +26,8 @@ pub(crate) enum Turn {
     Progressed,
     /// Every lane is waiting, some of them by polling memory.
     Spinning,
+    /// Every lane is waiting, some of them for a clock and none for memory.
+    Delaying,
 }
 
 /// An engine's numbered places for blocks on one thread.
@@ -57,7 +59,7 @@ pub(crate) fn run_in_order(
 
 /// Gives each of `resident` blocks a turn. Says the best that any of them did, and how many are left.
 fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, usize), Fault> {
-    let (mut best, mut kept) = (Turn::Spinning, 0);
+    let (mut best, mut kept) = (Turn::Delaying, 0);
     for place in 0..resident {
         let turn = residents.take_turn(place)?;
         best = best.min(turn);
@@ -86,7 +88,7 @@ fn run_together(residents: &mut impl Residents, worker: &Worker<'_>, own: &mut R
         resident = before;
         worker.heartbeat().map_err(|kind| run.fault(kind))?;
         let now = Instant::now();
-        let stuck = turn == Turn::Spinning;
+        let stuck = turn >= Turn::Spinning;
         if !stuck {
             last_progress = now;
         }
@@ -97,7 +99,8 @@ fn run_together(residents: &mut impl Residents, worker: &Worker<'_>, own: &mut R
         }
         let waited_long = now - last_progress > PATIENCE;
         let overdue = now - last_change > if waited_long { PATIENCE } else { PATIENCE_WHEN_BUSY };
-        let may_claim = overdue || before < fair_share;
+        // The card overlaps the delays of all the blocks that it holds.
+        let may_claim = overdue || before < fair_share || turn == Turn::Delaying;
         if turn != Turn::Finished && (stuck || overdue) {
             let claimed = std::iter::from_fn(|| if may_claim { run.claim(1) } else { None }).flatten();
             let room = before.min(capacity.saturating_sub(before));

@@ -142,7 +142,7 @@ impl<'a> Run<'a> {
         Fault::new(kind, self.launch.kernel)
     }
 
-    fn check_stop(&self) -> Result<(), FaultKind> {
+    pub(crate) fn check_stop(&self) -> Result<(), FaultKind> {
         if self.stopped.load(Relaxed)
             || self.launch.cancel.load(Relaxed)
             || self.observer.is_some_and(LaunchObserver::has_seen_enough)

@@ -3,9 +3,9 @@
 use std::mem::discriminant;
 use std::sync::atomic::Ordering;
 
-use cardless_exec::{EngineChoice, InstructionSet, JitStatus};
+use cardless_exec::{EngineChoice, InstructionSet};
 
-use crate::rig::{DATA_WORDS, Rig};
+use crate::rig::{DATA_WORDS, Rig, expected};
 
 fn runs_alike(threads: u32, body: &str) -> bool {
     runs_alike_in([threads, 1, 1], body)
@@ -20,10 +20,8 @@ fn runs_alike_in([threads, rows, slices]: [u32; 3], body: &str) -> bool {
         rig.run(1, threads, body).map(|()| rig.words(DATA_WORDS)).map_err(|fault| discriminant(fault.kind()))
     };
     let reference = outcome(EngineChoice::Interpreter, None);
-    if JitStatus::probe().llvm.is_ok() {
-        for cap in [None, Some(InstructionSet::Avx2)] {
-            assert!(outcome(EngineChoice::Jit, cap) == reference, "{threads} threads, capped at {cap:?}: {body}");
-        }
+    for cap in [None, Some(InstructionSet::Avx2)] {
+        assert!(outcome(EngineChoice::Jit, cap) == reference, "{threads} threads, capped at {cap:?}: {body}");
     }
     reference.is_ok()
 }
@@ -160,9 +158,6 @@ fn a_wait_that_counts_or_watches_a_clock_may_give_up() {
 
 #[test]
 fn a_long_block_that_has_written_nothing_moves_to_compiled_code() {
-    if JitStatus::probe().llvm.is_err() {
-        return;
-    }
     let spin = |rounds: u32| format!("mov.u32 n, 0; again: add.u32 n, n, 1; setp.lt.u32 p, n, {rounds}; @p bra again;");
     let count = "red.global.add.u32 [own], 1;";
     for (body, is_compiled) in [(spin(200_000_000) + count, true), (count.to_owned() + &spin(1_000_000), false)] {
@@ -203,10 +198,61 @@ fn a_volatile_vector_is_never_seen_half_written() {
         again: cvt.u64.u32 u, n; @q st.volatile.global.v2.u64 [data+16], {u, u}; ld.relaxed.gpu.v2.u64 {u, v}, [data+16];
         setp.ne.u64 p, u, v; @p st.global.u32 [data], 1; add.u32 n, n, 1; setp.lt.u32 p, n, 20000; @p bra again;
         @q st.volatile.v4.u8 [data+4], {1, 2, 3, 4}; @q ld.volatile.v2.u16 {x, y}, [data+4]; @q st.v2.u32 [data+8], {x, y};";
-    let has_llvm = JitStatus::probe().llvm.is_ok();
-    for engine in [EngineChoice::Interpreter].into_iter().chain(has_llvm.then_some(EngineChoice::Jit)) {
+    for engine in [EngineChoice::Interpreter, EngineChoice::Jit] {
         let rig = Rig::with(|settings| settings.engine = engine);
         rig.run(2, 1, body).unwrap();
         assert_eq!(rig.words(4), [0, 0x0403_0201, 0x0201, 0x0403]);
     }
+}
+
+#[test]
+fn a_sum_with_a_pointer_may_lie_in_another_space() {
+    for home in ["cvta.shared.u64 h, tile;", ".local .b32 spot; cvta.local.u64 h, spot;"] {
+        let start = format!(".reg .b64 h; {home} mad.wide.u32 a, t, 4, own;");
+        let relative = "sub.u64 own, own, h; st.global.u64 [a+1024], own; ld.global.u64 a, [a+1024]; add.u64 a, h, a;";
+        let distance = "st.global.u64 [a+1024], h; ld.global.u64 a, [a+1024]; sub.u64 a, h, a; add.u64 a, own, a;";
+        assert!([relative, distance].iter().all(|sum| runs_alike(40, &format!("{start} {sum} st.u32 [a], t;"))));
+    }
+}
+
+#[test]
+fn barriers_may_be_computed_and_count_a_part_of_the_block() {
+    let body = "ld.global.u32 x, [own]; setp.lt.s32 p, x, 0; shr.u32 n, t, 6; add.u32 n, n, 1;
+        bar.red.popc.u32 x, n, 64, p; setp.gt.u32 q, x, 31; @q add.u32 x, x, 100; bar.sync 0;
+        bar.red.popc.u32 y, 3, 128, q; mad.lo.u32 x, y, 1000, x; st.global.u32 [own], x;";
+    assert!(runs_alike(128, body));
+}
+
+#[test]
+fn a_long_kernel_is_cut_into_phases() {
+    let step = |at| format!("and.b32 y, x, 4; setp.eq.u32 p, y, 0; @p add.u32 x, x, b; mad.lo.u32 x, x, 3, {at};");
+    let steps: String = (0..200).map(step).collect();
+    let body = format!(
+        "setp.gt.u32 p, t, 60; @p ret; ld.global.u32 b, [own]; mov.u32 x, t; mov.u32 n, 0; again: {steps}
+        setp.lt.u32 q, t, 32; @q bra wait; {steps} st.global.u32 [own], x;
+        wait: bar.sync 0; ld.global.u32 b, [data+200]; bar.sync 0; add.u32 n, n, 1; setp.lt.u32 p, n, 2; @p bra again;
+        st.global.u32 [own], x;"
+    );
+    assert!(runs_alike(64, &body));
+}
+
+#[test]
+fn many_block_shapes_share_code() {
+    let body = "mov.u32 x, %tid.z; mov.u32 y, %ntid.y; mov.u32 n, %tid.y; mad.lo.u32 n, x, y, n;
+        mov.u32 y, %ntid.x; mad.lo.u32 n, n, y, t; mad.wide.u32 a, n, 4, data; mov.u32 x, %laneid; mov.u32 y, %warpid;
+        mad.lo.u32 x, y, 32, x; setp.eq.u32 p, x, n; bar.red.popc.u32 x, 0, p; mad.lo.u32 x, n, 2000, x;
+        st.global.u32 [a], x;";
+    let mut rig = Rig::with(|settings| settings.engine = EngineChoice::Jit);
+    for shape in [[1, 1, 1], [2, 1, 1], [3, 1, 1], [1024, 1, 1], [33, 1, 1], [5, 7, 3], [32, 32, 1], [1, 1, 9]] {
+        rig.rows_and_slices = [shape[1], shape[2]];
+        rig.run(2, shape[0], body).unwrap();
+        let threads = shape.iter().product();
+        assert_eq!(rig.words(threads as usize), expected(threads, |t| t * 2000 + threads), "{shape:?}");
+    }
+}
+
+#[test]
+fn a_caller_with_a_small_stack_can_compile() {
+    let launch = || Rig::with(|settings| settings.engine = EngineChoice::Jit).run(1, 64, &rotation(32, 7, ""));
+    std::thread::Builder::new().stack_size(128 << 10).spawn(launch).unwrap().join().unwrap().unwrap();
 }

@@ -1,6 +1,6 @@
 //! Divergence, reconvergence, calls and warp operations.
 
-use cardless_exec::InstructionSet;
+use cardless_exec::{FaultKind, InstructionSet};
 
 use crate::rig::{Rig, expected, results};
 
@@ -57,4 +57,24 @@ fn lanes_recurse_to_different_depths_with_their_own_frames() {
         mov.u32 total, 0; setp.eq.u32 z, k, 0; @z ret; st.local.u32 [kept], k; sub.u32 r, k, 1; \
         call (total), sum, (r); ld.local.u32 r, [kept]; add.u32 total, total, r; ret; }";
     assert_eq!(results(&rig, 32, "call (x), sum, (t);"), expected(32, |t| t * (t + 1) / 2));
+}
+
+#[test]
+fn shared_memory_starts_with_stale_bytes_in_every_block() {
+    let body =
+        "ld.shared.u32 x, [tile+252]; st.shared.u32 [tile+252], 0; mad.wide.u32 a, b, 4, data; st.global.u32 [a], x;";
+    for rig in Rig::of_each_engine() {
+        rig.run(9, 1, body).unwrap();
+        assert_eq!(rig.words(9), [0x5a5a_5a5a; 9]);
+    }
+}
+
+#[test]
+fn a_pointer_to_another_modules_function_faults() {
+    let call = "form: .callprototype _ (); mov.u64 a, nothing; ld.global.u64 a, [data]; call a, form;";
+    for mut rig in Rig::of_each_engine() {
+        rig.top = ".func nothing() { ret; }";
+        rig.run(1, 1, &format!("mov.u64 a, nothing; st.global.u64 [data], a; {call}")).unwrap();
+        assert!(matches!(rig.run(1, 1, call).unwrap_err().kind(), FaultKind::InvalidFunctionPointer { .. }));
+    }
 }

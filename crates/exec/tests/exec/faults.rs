@@ -57,7 +57,7 @@ fn waits_that_cannot_end_are_deadlocks() {
             "setp.lt.u32 p, t, 8; @p bar.warp.sync -1; bar.sync 0;",
             "8 threads wait for the lanes of mask 0xffffffff",
         ),
-        (1, "spin: ld.volatile.shared.u32 x, [tile]; setp.eq.u32 p, x, 0; @p bra spin;", "nothing will change"),
+        (1, "spin: ld.volatile.shared.u32 x, [tile]; setp.ne.u32 p, x, 1; @p bra spin;", "nothing will change"),
     ] {
         let fault = fault(threads, body);
         assert!(fault.contains("deadlock") && fault.contains(words), "{body}: {fault}");

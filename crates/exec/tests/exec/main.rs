@@ -4,6 +4,7 @@ mod arithmetic;
 mod checker;
 mod compiled;
 mod control;
+mod exit;
 mod faults;
 mod progress;
 mod rig;

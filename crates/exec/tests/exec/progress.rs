@@ -2,7 +2,9 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use crate::rig::Rig;
+use cardless_exec::EngineChoice;
+
+use crate::rig::{Rig, expected, results};
 
 fn one_thread() -> Rig {
     Rig::with(|settings| settings.threads = 1.try_into().ok())
@@ -49,7 +51,6 @@ fn a_block_that_polls_between_barriers_lets_a_later_block_run() {
 
 #[test]
 fn a_kernel_waits_for_the_host_and_for_another_launch() {
-    let rig = Rig::new();
     let relay = |from: u32| {
         format!(
             "spin: ld.volatile.global.u32 x, [data+{from}]; setp.eq.u32 p, x, 0; @p bra spin;
@@ -57,10 +58,86 @@ fn a_kernel_waits_for_the_host_and_for_another_launch() {
             from + 4
         )
     };
-    std::thread::scope(|scope| {
-        scope.spawn(|| rig.run(2, 32, &relay(4)).unwrap());
-        scope.spawn(|| rig.run(2, 32, &relay(0)).unwrap());
-        rig.word(0).store(5, SeqCst);
-    });
-    assert_eq!(rig.words(3), [5, 6, 7]);
+    for rig in Rig::of_each_engine() {
+        std::thread::scope(|scope| {
+            scope.spawn(|| rig.run(2, 32, &relay(4)).unwrap());
+            scope.spawn(|| rig.run(2, 32, &relay(0).replace("ld.volatile", "ld.cv")).unwrap());
+            rig.word(0).store(5, SeqCst);
+        });
+        assert_eq!(rig.words(3), [5, 6, 7]);
+    }
+}
+
+/// Ways to wait until the word at `a` is at least `n`.
+const WAITS: [&str; 6] = [
+    "ld.volatile.u32 x, [a];",
+    "ld.cv.u32 x, [a];",
+    "ld.global.cg.u32 x, [a];",
+    "atom.add.u32 x, [a], -1; red.add.u32 [a], 1;",
+    "atom.max.u32 x, [a], 0;",
+    // Nothing tells this from a search that ends by itself.
+    "ld.cg.u32 x, [a]; st.u32 [a+2048], x; and.b32 y, x, 0x100; mad.wide.u32 a, y, 4, a;",
+];
+
+/// Two parties, for which `me` is 0 and 1, hand a word to and fro.
+fn ping_pong(me: &str, wait: &str) -> String {
+    format!(
+        ".reg .b32 me; {me} mov.u32 n, 1; mad.wide.u32 a, me, 4, data; xor.b32 y, me, 1; mad.wide.u32 own, y, 4, data;
+        setp.eq.u32 q, me, 1; @q red.add.u32 [own], 1;
+        wait: {wait} setp.lt.s32 p, x, n; @p bra wait;
+        red.add.u32 [own], 1; add.u32 n, n, 1; setp.le.u32 p, n, 2; @p bra wait;"
+    )
+}
+
+#[test]
+fn any_wait_lets_other_warps_and_blocks_run() {
+    let warps = "and.b32 x, t, 31; setp.ne.u32 p, x, 0; @p bra done; shr.u32 me, t, 5;";
+    for wait in WAITS {
+        for (grid, block, me, end) in
+            [(1, 64, warps, "bar.sync 0;"), (1, 64, warps, "bar.sync 1, 64;"), (2, 1, "mov.u32 me, b;", "")]
+        {
+            for rig in Rig::of_each_engine() {
+                let body = format!(
+                    "{} done: {end} ld.global.u32 x, [data+4]; red.global.add.u32 [data+8], x;",
+                    ping_pong(me, wait)
+                );
+                rig.run(grid, block, &body).unwrap();
+                assert_eq!(rig.words(2), [3, 2], "{body}");
+                assert!(end.is_empty() || rig.words(3)[2] == 128, "the barrier opened early: {body}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wait_lets_the_other_lanes_of_its_warp_run() {
+    for wait in &WAITS[..5] {
+        for rig in Rig::of_each_engine() {
+            let body = format!(
+                "setp.ne.u32 p, t, 0; @p bra after; mov.u64 a, data; wait: {wait} setp.lt.s32 p, x, 1; @p bra wait;
+                after: red.global.add.u32 [data], 1;"
+            );
+            rig.run(1, 2, &body).unwrap();
+            assert_eq!(rig.words(1), [2], "{wait}");
+        }
+    }
+}
+
+#[test]
+fn a_block_that_only_passes_barriers_lets_a_later_block_run() {
+    let body = "setp.eq.u32 p, b, 1; @p st.global.u32 [data], 1; setp.eq.u32 q, t, 0;
+        spin: @q ld.global.cg.u32 x, [data]; @q st.shared.u32 [tile], x; bar.sync 0; ld.shared.u32 x, [tile]; bar.sync 0;
+        setp.eq.u32 p, x, 0; @p bra spin; red.global.add.u32 [data+4], 1;";
+    for rig in Rig::of_each_engine() {
+        rig.run(2, 64, body).unwrap();
+        assert_eq!(rig.words(2), [1, 128]);
+    }
+}
+
+#[test]
+fn preempted_groups_keep_their_local_memory() {
+    let body = ".local .b32 kept[2]; mov.u64 a, kept; mad.wide.u32 a, b, 4, a; st.local.u32 [a], t; mov.u32 n, 0;
+        again: add.u32 n, n, 1; setp.lt.u32 p, n, 100000; @p bra again; ld.local.u32 x, [a];";
+    let rig = Rig::with(|settings| settings.engine = EngineChoice::Jit);
+    assert_eq!(results(&rig, 200, body), expected(200, |t| t));
 }

@@ -1,8 +1,9 @@
 //! Runs the body of a kernel on one buffer of words.
 
+use std::collections::HashMap;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Arc, Mutex};
 
 use cardless_exec::check::Footprint;
 use cardless_exec::texture::TextureTable;
@@ -28,6 +29,8 @@ pub struct Rig {
     pub rows_and_slices: [u32; 2],
     memory: AddressMap,
     data: Arc<Words>,
+    /// By their text.
+    kernels: Mutex<HashMap<String, Arc<Kernel>>>,
 }
 
 impl Rig {
@@ -49,7 +52,27 @@ impl Rig {
         };
         let (data, _) = (map(DATA, 4 * DATA_WORDS as u64), map(HEAP, HEAP_BYTES));
         let (executor, console, cancel) = (Executor::new(settings), Console::new(), AtomicBool::new(false));
-        Self { executor, console, cancel, top: "", cooperative: false, rows_and_slices: [1, 1], memory, data }
+        Self {
+            executor,
+            console,
+            cancel,
+            top: "",
+            cooperative: false,
+            rows_and_slices: [1, 1],
+            memory,
+            data,
+            kernels: Mutex::default(),
+        }
+    }
+
+    /// One for each engine, on one thread.
+    pub fn of_each_engine() -> [Self; 2] {
+        [EngineChoice::Interpreter, EngineChoice::Jit].map(|engine| {
+            Self::with(|settings| {
+                (settings.engine, settings.threads) = (engine, 1.try_into().ok());
+                settings.timeout = Some(std::time::Duration::from_secs(120));
+            })
+        })
     }
 
     pub fn word(&self, index: usize) -> &AtomicU32 {
@@ -77,8 +100,10 @@ impl Rig {
         );
         let program = Program::parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
         let options = LowerOptions { shared_gaps: self.executor.checker().is_some() };
+        let lower = || Arc::new(Kernel::new(Arc::new(program.lower(0, options).unwrap())));
+        let kernel = Arc::clone(self.kernels.lock().unwrap().entry(text).or_insert_with(lower));
         self.executor.run_observed(&Launch {
-            kernel: &Kernel::new(Arc::new(program.lower(0, options).unwrap())),
+            kernel: &kernel,
             grid: [grid, 1, 1],
             block: [block, self.rows_and_slices[0], self.rows_and_slices[1]],
             dynamic_shared_bytes: 0,

@@ -14,7 +14,7 @@ mod snippets;
 use std::path::Path;
 use std::{env, fs, io};
 
-use cardless_exec::{EngineChoice, FaultKind, JitStatus};
+use cardless_exec::{EngineChoice, FaultKind};
 use device::Device;
 use program::Program;
 
@@ -53,9 +53,6 @@ enum Verdict {
 
 #[test]
 fn the_engines_agree() {
-    if let Err(reason) = JitStatus::probe().llvm {
-        return eprintln!("skipped: {reason}");
-    }
     let (input, interpreter, jit) = (input(), Device::new(EngineChoice::Interpreter), Device::new(EngineChoice::Jit));
     let interpret =
         |program: &Program| interpreter.run(program, &input).unwrap_or_else(|fault| panic!("{fault}\n{program}"));

@@ -64,6 +64,15 @@ pub const MEMORY: &[&str] = &[
     "and.b32 %x, $k, 7; mov.u64 %a, frame; mad.wide.u32 %a, %x, 4, %a; (st.local.u32 [%a], $v|st.local.u8 [%a+1], $v|ld.local.u32 $v, [%a]|ld.local.s16 $v, [%a+2]);",
     "(ld.local.u64 $w, [frame+8]|st.local.v2.u32 [frame+16], {$v, $v});",
     "cvt.u64.u32 %a, %own; cvta.shared.u64 %a, %a; (cvta.local.u64 %b, frame|cvta.global.u64 %b, %row); selp.b64 %a, %a, %b, $p; (ld.u32 $v, [%a+4]|st.u32 [%a+8], $v|st.u16 [%a+6], $v);",
+    // A distance between pointers, which goes through a word of memory, leads from one space into another.
+    "cvt.u64.u32 %a, %own; (cvta.shared.u64 %a, %a|cvta.local.u64 %a, frame); \
+     (cvta.global.u64 %b, %row|cvta.local.u64 %b, frame|cvt.u64.u32 %b, %own; cvta.shared.u64 %b, %b); sub.u64 %b, %b, %a; \
+     st.local.u64 [frame+24], %b; ld.local.u64 %b, [frame+24]; st.local.u64 [frame+24], 0; \
+     (add.u64 %a, %a, %b|add.u64 %a, %b, %a|neg.s64 %b, %b; sub.u64 %a, %a, %b); (ld.u32 $v, [%a+4]|st.u32 [%a+8], $v);",
+    "cvt.u64.u32 %a, %own; (cvta.shared.u64 %a, %a|cvta.local.u64 %a, frame); st.local.u64 [frame+24], %a; \
+     ld.local.u64 %b, [frame+24]; st.local.u64 [frame+24], 0; add.u64 %a, %a, (0|4|12); sub.u64 %a, %a, %b; \
+     cvta.global.u64 %b, %row; (add.u64|or.b64) %a, %a, %b; (ld.u32 $v, [%a]|st.u32 [%a], $v);",
+    "and.b32 %x, $k, 7; cvta.local.u64 %a, frame; mad.wide.u32 %a, %x, 4, %a; (ld.u32 $v, [%a]|st.u32 [%a], $v);",
     "and.b32 %x, $k, 15; mad.wide.u32 %a, %x, 4, %out; (red.global.add.u32 [%a]|red.global.max.s32 [%a+64]|atom.global.xor.b32 %x, [%a+128]), $k;",
     "red.global.add.u64 [%out+192], $w;",
     "red.global.add.f32 [%out+200], 1.0;",

@@ -193,7 +193,9 @@ impl Op {
                 Effects { has_state: true, ..Effects::touching(Memories::ALL, none) }
             }
             Self::Service(Service::Malloc | Service::Free) => Effects { may_fault: true, ..stateful },
-            Self::Sleep | Self::Yield => Effects { waits: Waits::Turn, ..pure },
+            Self::Sleep | Self::Yield | Self::Phase(PhaseOp::Delay | PhaseOp::Cut) => {
+                Effects { waits: Waits::Turn, ..pure }
+            }
             Self::Phase(PhaseOp::Restore { .. }) => Effects { reads: Memories::LOCAL, ..pure },
             Self::Phase(PhaseOp::Save { .. } | PhaseOp::Suspend { .. } | PhaseOp::BarrierCount) => stateful,
         }

@@ -312,4 +312,8 @@ pub enum PhaseOp {
     Suspend { next: u32 },
     /// `[] -> B32`: what the barrier that began this phase counted.
     BarrierCount,
+    /// `[] -> []`: marks where to suspend in a loop that waits for a clock.
+    Delay,
+    /// `[] -> []`: marks where to suspend only to keep a phase short.
+    Cut,
 }

@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::facts::{self, Facts, Shape};
-use super::layout::Layout;
+use super::layout::{Layout, MOST_THREADS};
 use super::structure::Structure;
 use crate::ir::{
-    BlockId, Function, Instruction, Op, Operand, PhaseOp, Register, Space, Special, Terminator, Type, WarpOp,
+    BlockId, Function, Instruction, MbarrierOp, Op, Operand, PhaseOp, Register, Space, Special, Terminator, Type,
+    WarpOp,
 };
 
 /// How the lanes arrive at one block.
@@ -140,7 +141,9 @@ impl Divergence {
                     access.space == Space::Local || (access.space == Space::Generic && function.frame_bytes > 0);
                 Facts { most: u64::MAX >> (64 - 8 * access.bytes), ..uniform_if(all_uniform && !may_be_local) }
             }
-            Op::Address(_) | Op::TextureField(_) | Op::LoadTexel { .. } => uniform_if(all_uniform),
+            Op::Address(_) | Op::TextureField(_) | Op::LoadTexel { .. } | Op::Mbarrier(MbarrierOp::Test, ..) => {
+                uniform_if(all_uniform)
+            }
             Op::Warp(WarpOp::ActiveMask) | Op::Phase(PhaseOp::BarrierCount) | Op::Barrier(_) => uniform_if(true),
             Op::Warp(WarpOp::Ballot | WarpOp::Reduce(_)) => uniform_if(operands[0].is_uniform()),
             Op::Warp(WarpOp::Shuffle) => uniform_if(operands[0].is_uniform() && operands[2].is_uniform()),
@@ -201,6 +204,16 @@ fn of_special(special: Special, ty: Type, layout: &Layout) -> Facts {
         Special::Lane => counting(layout.width),
         Special::BlockIndex(0) | Special::GridSize(0) => at_most(i32::MAX as u32),
         Special::BlockIndex(_) | Special::GridSize(_) => at_most(u32::from(u16::MAX)),
-        _ => Facts::unknown(Shape::Uniform, ty),
+        Special::BlockSize(_) => at_most(MOST_THREADS),
+        Special::Warp => Facts::unknown(Shape::Varying, ty),
+        Special::Multiprocessor
+        | Special::DynamicSharedBytes
+        | Special::Environment(_)
+        | Special::GridId
+        | Special::Clock
+        | Special::GlobalTimer
+        | Special::ClusterSize(_)
+        | Special::ClusterRank
+        | Special::IsExplicitCluster => Facts::unknown(Shape::Uniform, ty),
     }
 }

@@ -8,6 +8,7 @@ mod algebra;
 mod bundle;
 mod carry;
 mod cost;
+mod cuts;
 mod divergence;
 mod facts;
 mod flow;
@@ -16,6 +17,7 @@ mod inline;
 mod layout;
 mod nans;
 mod phases;
+mod polling;
 mod reducible;
 mod simplify;
 mod spaces;
@@ -30,7 +32,7 @@ pub use carry::Slot;
 pub use divergence::{Arrival, Divergence, Fork};
 pub use facts::{Facts, Shape};
 pub use inline::rewrite;
-pub use layout::Layout;
+pub use layout::{BlockShape, Layout};
 pub use nans::{Nans, handed_on, ignores_nan_bits};
 pub use phases::Wait;
 pub use simplify::used_registers;
@@ -49,10 +51,6 @@ pub enum Refusal {
     Recursion { function: String },
     #[error("PTX line {line} allocates on the stack")]
     StackAllocation { line: u32 },
-    #[error("the barrier on PTX line {line} has a computed number or thread count")]
-    ComputedBarrier { line: u32 },
-    #[error("the barrier on PTX line {line} counts over a part of the block")]
-    PartialCount { line: u32 },
     #[error("it grows past {limit} instructions when its calls and phases are spelled out")]
     TooLarge { limit: usize },
     #[error("it has more than {limit} cycles with several entries")]
@@ -94,6 +92,10 @@ pub struct Routine {
 }
 
 impl Routine {
+    pub fn has_loops(&self) -> bool {
+        self.function.block_ids().any(|block| self.structure.latch(block).is_some())
+    }
+
     /// Analyses a function whose parameters have these shapes.
     pub fn with_parameters(function: Function, layout: &Layout, parameters: &[Shape]) -> Result<Self, Refusal> {
         Self::analyse(function, &Sources { layout, slots: &[], parameters })
@@ -142,7 +144,7 @@ pub struct Plan {
 impl Plan {
     /// `prefer` says how many lanes to run together, where the kernel and the block leave a choice. It is shown the
     /// whole kernel as it would be with a whole warp's.
-    pub fn new(Flat { function }: Flat, block: [u32; 3], prefer: impl Fn(&Routine) -> u32) -> Result<Self, Refusal> {
+    pub fn new(Flat { function }: Flat, block: BlockShape, prefer: impl Fn(&Routine) -> u32) -> Result<Self, Refusal> {
         let (layout, mut whole) = lay_out(&function, block, prefer)?;
         let sources = Sources { layout: &layout, slots: &[], parameters: &[] };
         // A pointer that an inner loop starts from may itself advance in an outer one.
@@ -150,7 +152,9 @@ impl Plan {
             whole = Routine::analyse(whole.function, &sources)?;
         }
 
-        let Routine { function, structure, divergence, .. } = whole;
+        let Routine { mut function, structure, divergence, .. } = whole;
+        polling::add_yields(&mut function, &structure);
+        cuts::add_cuts(&mut function, &divergence);
         let frame_bytes = function.frame_bytes.next_multiple_of(16);
         let suspensions = suspension::find(&function, &structure, &divergence);
         let phases::Split { phases, slots } = phases::split(function, &structure, &divergence, &suspensions)?;
@@ -170,7 +174,7 @@ impl Plan {
 /// Takes the natural layout, unless its accesses are scattered and another is clearly cheaper.
 fn lay_out(
     function: &Function,
-    block: [u32; 3],
+    block: BlockShape,
     prefer: impl Fn(&Routine) -> u32,
 ) -> Result<(Layout, Routine), Refusal> {
     let analyse = |layout: &Layout| {

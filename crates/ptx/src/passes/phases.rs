@@ -8,7 +8,7 @@ use super::structure::Structure;
 use super::suspension::Suspensions;
 use super::{Refusal, flow, ssa};
 use crate::ir::{
-    BarrierOp, BlockId, Builder, Function, Instruction, Location, Op, Operand, PhaseOp, Terminator, Type, WarpOp,
+    BarrierOp, BlockId, Builder, Function, Instruction, Location, Op, Operand, PhaseOp, Terminator, WarpOp,
 };
 
 const MOST_INSTRUCTIONS: usize = 800_000;
@@ -20,8 +20,14 @@ pub enum Wait {
     Start,
     /// Only a turn for the other threads: these are polling.
     Turn,
+    /// The same, but these only watch a clock.
+    Delay,
+    /// Nothing: the code was cut for its length.
+    Cut,
     /// `threads` is 0 for all of the block's that have not exited.
     Barrier { op: BarrierOp, id: u32, threads: u32 },
+    /// A barrier whose number, thread count and votes are in these slots. The count goes to `results`.
+    ComputedBarrier { op: BarrierOp, operands: Vec<u32>, results: Vec<u32> },
     /// The members of a warp operation, which is then done on the values in these slots.
     Members { op: WarpOp, operands: Vec<u32>, results: Vec<u32> },
 }
@@ -46,25 +52,22 @@ pub(super) fn split(
     divergence: &Divergence,
     suspensions: &Suspensions,
 ) -> Result<Split, Refusal> {
-    let suspends = |block: BlockId| !suspensions.stops[block.index()].is_empty() || suspensions.turns.contains(&block);
+    let suspends = |block: BlockId| suspensions.stops_in(block);
     let mut restore_in: Vec<BlockId> = function.block_ids().collect();
     for header in function.block_ids().rev().filter(|&header| !structure.body(header).any(suspends)) {
         structure.body(header).for_each(|block| restore_in[block.index()] = structure.preheader(header));
     }
 
-    let mut cutter = Cutter { function: &mut function, resumes: Vec::new(), slots: Vec::new() };
+    let computes_barriers = function.instructions().any(is_computed_barrier);
+    let (resumes, slots, lockstep) = (Vec::new(), Vec::new(), suspensions.lockstep);
+    let mut cutter = Cutter { function: &mut function, resumes, slots, computes_barriers, lockstep };
     let mut ends: Vec<BlockId> = cutter.function.block_ids().collect();
     for (end, stops) in ends.iter_mut().zip(&suspensions.stops) {
         let block = *end;
         for (number, &position) in stops.iter().rev().enumerate() {
-            let rest = cutter.cut_at(block, position)?;
+            let rest = cutter.cut_at(block, position);
             *end = if number == 0 { rest } else { *end };
         }
-    }
-    for latch in &suspensions.turns {
-        let end = ends[latch.index()];
-        let location = cutter.function[structure.parent(*latch)].instructions.last().map(|each| each.location);
-        cutter.cut(end, cutter.function[end].instructions.len(), Wait::Turn, location.unwrap_or_default(), &[]);
     }
     let Cutter { resumes, mut slots, .. } = cutter;
 
@@ -77,8 +80,7 @@ pub(super) fn split(
         restore_in.extend(function.block_ids().skip(restore_in.len()));
         let mut is_resume = vec![false; function.blocks.len()];
         resumes.iter().for_each(|resume| is_resume[resume.block.index()] = true);
-        Carrier { divergence, lockstep: suspensions.lockstep, restore_in: &restore_in, slots: &mut slots }
-            .carry(&mut function, &is_resume);
+        Carrier { divergence, lockstep, restore_in: &restore_in, slots: &mut slots }.carry(&mut function, &is_resume);
     }
 
     ssa::leave(&mut function);
@@ -116,52 +118,66 @@ fn extract(function: &Function, entry: BlockId) -> Function {
     phase
 }
 
+fn is_computed_barrier(instruction: &Instruction) -> bool {
+    match (instruction.op, &instruction.operands[..]) {
+        (Op::Barrier(op), &[Operand::Constant(..), Operand::Constant(_, threads), ..]) => {
+            op == BarrierOp::Count && threads != 0
+        }
+        (op, _) => matches!(op, Op::Barrier(_)),
+    }
+}
+
 struct Cutter<'a> {
     function: &'a mut Function,
     resumes: Vec<Resume>,
     slots: Vec<Slot>,
+    /// If one barrier needs slots, all have them, since any two may count together.
+    computes_barriers: bool,
+    lockstep: bool,
 }
 
 impl Cutter<'_> {
-    /// Replaces a barrier or a warp operation with a suspension, and returns the block of what follows it.
-    fn cut_at(&mut self, block: BlockId, position: usize) -> Result<BlockId, Refusal> {
+    /// Replaces an instruction with a suspension, and returns the block of what follows it.
+    fn cut_at(&mut self, block: BlockId, position: usize) -> BlockId {
         let Instruction { op, results, operands, location } = self.function[block].instructions.remove(position);
-        let (wait, counted) = match op {
-            Op::Barrier(op) => {
-                let (Some(id), Some(threads)) = (operands[0].as_constant(), operands[1].as_constant()) else {
-                    return Err(Refusal::ComputedBarrier { line: location.ptx_line });
-                };
-                if op == BarrierOp::Count && threads != 0 {
-                    return Err(Refusal::PartialCount { line: location.ptx_line });
-                }
-                (Wait::Barrier { op, id: id as u32, threads: threads as u32 }, &operands[2..])
+        let (mut saved, mut restored) = (Vec::new(), Vec::new());
+        if matches!(op, Op::Warp(_)) || self.computes_barriers {
+            let shape = if self.lockstep { Shape::Uniform } else { Shape::Varying };
+            saved = operands.iter().map(|&each| self.new_slot(each, Shape::Varying)).collect();
+            restored = results.iter().map(|&each| self.new_slot(each.into(), shape)).collect();
+        }
+        let (wait, counted) = match (op, &operands[..]) {
+            (Op::Barrier(op), &[Operand::Constant(_, id), Operand::Constant(_, threads), ref votes @ ..])
+                if saved.is_empty() =>
+            {
+                (Wait::Barrier { op, id: id as u32, threads: threads as u32 }, votes)
             }
-            Op::Warp(op) => {
-                let operands = operands.iter().map(|&each| self.new_slot(self.function.type_of(each))).collect();
-                let results = results.iter().map(|&each| self.new_slot(self.function.type_of(each))).collect();
-                (Wait::Members { op, operands, results }, &[][..])
+            (Op::Barrier(op), _) => {
+                (Wait::ComputedBarrier { op, operands: saved.clone(), results: restored.clone() }, &[][..])
             }
+            (Op::Warp(op), _) => (Wait::Members { op, operands: saved.clone(), results: restored.clone() }, &[][..]),
+            (Op::Yield, _) => (Wait::Turn, &[][..]),
+            (Op::Phase(PhaseOp::Delay), _) => (Wait::Delay, &[][..]),
+            (Op::Phase(PhaseOp::Cut), _) => (Wait::Cut, &[][..]),
             _ => unreachable!("{op:?} does not suspend"),
         };
-        let rest = self.cut(block, position, wait.clone(), location, counted);
+        let rest = self.cut(block, position, wait, location, counted);
         let mut builder = Builder { function: self.function, block, location };
-        let mut reads = vec![PhaseOp::BarrierCount];
-        if let Wait::Members { operands: slots, results, .. } = wait {
-            for (slot, &operand) in slots.into_iter().zip(&operands) {
-                builder.push(Op::Phase(PhaseOp::Save { slot }), &[], &[operand]);
-            }
-            reads = results.into_iter().map(|slot| PhaseOp::Restore { slot }).collect();
+        for (slot, &operand) in saved.into_iter().zip(&operands) {
+            builder.push(Op::Phase(PhaseOp::Save { slot }), &[], &[operand]);
         }
         builder.block = rest;
-        for (read, &result) in reads.into_iter().zip(&results) {
+        let reads = restored.into_iter().map(|slot| PhaseOp::Restore { slot }).chain([PhaseOp::BarrierCount]);
+        for (read, &result) in reads.zip(&results) {
             builder.push(Op::Phase(read), &[result], &[]);
             builder.function[rest].instructions.rotate_right(1);
         }
-        Ok(rest)
+        rest
     }
 
-    fn new_slot(&mut self, ty: Type) -> u32 {
-        self.slots.push(Slot { ty, facts: Facts::unknown(Shape::Varying, ty) });
+    fn new_slot(&mut self, value: Operand, shape: Shape) -> u32 {
+        let ty = self.function.type_of(value);
+        self.slots.push(Slot { ty, facts: Facts::unknown(shape, ty) });
         self.slots.len() as u32 - 1
     }
 

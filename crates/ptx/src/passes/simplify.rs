@@ -6,9 +6,7 @@ use smallvec::SmallVec;
 
 use super::algebra;
 use super::structure::Structure;
-use crate::ir::{
-    BlockId, Function, Instruction, Location, Op, Operand, PhaseOp, Register, Space, Special, TextureOp, Type, evaluate,
-};
+use crate::ir::{BlockId, Function, Instruction, Location, Op, Operand, Register, Space, Type, evaluate};
 
 /// How deeply rules may call for further rules.
 const DEEPEST_REWRITE: u32 = 12;
@@ -17,16 +15,11 @@ type Expression = (Op, SmallVec<[Operand; 3]>);
 
 /// Whether an instruction gives the same result wherever it stands, given the same operands.
 pub(super) fn is_repeatable(instruction: &Instruction) -> bool {
-    match instruction.op {
-        Op::Special(special) => !matches!(special, Special::Clock | Special::GlobalTimer),
-        Op::Address(_) | Op::TextureField(_) | Op::LoadTexel { .. } => true,
-        Op::Load(access) => {
-            access.space == Space::Parameter
-                && instruction.results.len() == 1
-                && instruction.operands[0].as_constant().is_some()
-        }
-        op => op.is_arithmetic(),
-    }
+    let is_fixed = match instruction.op {
+        Op::Load(access) => access.space == Space::Parameter && instruction.operands[0].as_constant().is_some(),
+        op => op.effects().is_pure(),
+    };
+    is_fixed && instruction.results.len() == 1
 }
 
 pub(super) struct Simplifier<'a> {
@@ -139,13 +132,7 @@ pub(super) fn simplify(function: &mut Function, structure: &Structure) {
 
 /// A load stays even if its value is unused, because it may fault.
 fn has_effect(instruction: &Instruction) -> bool {
-    !is_repeatable(instruction)
-        && !matches!(
-            instruction.op,
-            Op::Special(_)
-                | Op::Phase(PhaseOp::Restore { .. })
-                | Op::Texture(TextureOp::Fetch(_) | TextureOp::Query(_))
-        )
+    !is_repeatable(instruction) && !instruction.op.effects().is_removable()
 }
 
 /// Which registers of a function in SSA something reads.

@@ -1,16 +1,14 @@
-//! Finds where threads must be able to stop and let others run: at barriers, in loops that poll memory, and at warp
+//! Finds where threads must be able to stop and let others run: at barriers, at yields, and at warp
 //! operations whose members may not arrive together. Takes structured, closed SSA.
 
 use super::divergence::Divergence;
 use super::flow;
 use super::structure::Structure;
-use crate::ir::{AtomicOp, BinaryOp, BlockId, Function, Instruction, Op, Operand, Space, WarpOp};
+use crate::ir::{BlockId, Function, Instruction, Op, Operand, PhaseOp, WarpOp};
 
 pub(super) struct Suspensions {
-    /// The barriers and warp operations to stop at, as positions in each block.
+    /// The instructions to stop at, as positions in each block.
     pub(super) stops: Vec<Vec<usize>>,
-    /// The latches of polling loops.
-    pub(super) turns: Vec<BlockId>,
     /// The lanes of a group that have not exited always stop at the same place at the same time.
     pub(super) lockstep: bool,
     /// Moreover, none of them exits before the others stop.
@@ -21,17 +19,14 @@ pub(super) fn find(function: &Function, structure: &Structure, divergence: &Dive
     let positions = |block: BlockId, wanted: &dyn Fn(&Instruction) -> bool| -> Vec<usize> {
         function[block].instructions.iter().enumerate().filter(|(_, each)| wanted(each)).map(|(at, _)| at).collect()
     };
-    let headers = function.block_ids().filter(|&block| structure.latch(block).is_some());
-    let turns = headers.filter(|&header| polls(function, structure, header)).filter_map(|each| structure.latch(each));
     let mut found = Suspensions {
-        stops: function.block_ids().map(|block| positions(block, &is_barrier)).collect(),
-        turns: turns.collect(),
+        stops: function.block_ids().map(|block| positions(block, &always_stops)).collect(),
         lockstep: true,
         groups_stay_whole: true,
     };
     found.judge(function, structure, divergence);
     let stops = if members_may_part(function, divergence) {
-        function.block_ids().map(|block| positions(block, &is_meeting)).collect()
+        function.block_ids().map(|block| positions(block, &|each| always_stops(each) || is_meeting(each))).collect()
     } else {
         found.with_meetings_of_parted_lanes(function, structure, divergence)
     };
@@ -57,8 +52,8 @@ impl Suspensions {
         (self.lockstep, self.groups_stay_whole) = (lockstep, whole);
     }
 
-    fn stops_in(&self, block: BlockId) -> bool {
-        !self.stops[block.index()].is_empty() || self.turns.contains(&block)
+    pub(super) fn stops_in(&self, block: BlockId) -> bool {
+        !self.stops[block.index()].is_empty()
     }
 
     /// Adds the warp operations that some lanes can reach while others have stopped on the way. The lanes are together
@@ -84,7 +79,8 @@ impl Suspensions {
             }
         }
         // Lanes that take different barriers can stay out of step for good.
-        let barriers_gather = (0..count).all(|block| !may_be_missed[block] || self.stops[block].is_empty());
+        let has_barrier = |block: usize| function.blocks[block].instructions.iter().any(is_barrier);
+        let barriers_gather = (0..count).all(|block| !may_be_missed[block] || !has_barrier(block));
         let gathers = |instruction: &Instruction| match instruction.op {
             Op::Barrier(_) => barriers_gather,
             _ => instruction.operands[0] == Operand::b32(u32::MAX),
@@ -106,6 +102,10 @@ impl Suspensions {
     }
 }
 
+pub(super) fn always_stops(instruction: &Instruction) -> bool {
+    is_barrier(instruction) || matches!(instruction.op, Op::Yield | Op::Phase(PhaseOp::Delay | PhaseOp::Cut))
+}
+
 fn is_barrier(instruction: &Instruction) -> bool {
     matches!(instruction.op, Op::Barrier(_))
 }
@@ -125,11 +125,11 @@ fn members_meet(instruction: &Instruction) -> Option<WarpOp> {
 fn members_may_part(function: &Function, divergence: &Divergence) -> bool {
     let ops_in = |block: BlockId| function[block].instructions.iter().filter_map(members_meet);
     divergence.forks.iter().any(|(&branch, fork)| {
-        let mut apart = vec![false; function.blocks.len()];
-        fork.region.iter().for_each(|block| apart[block.index()] = true);
         if fork.region.iter().all(|&block| ops_in(block).next().is_none()) {
             return false;
         }
+        let mut apart = vec![false; function.blocks.len()];
+        fork.region.iter().for_each(|block| apart[block.index()] = true);
         // For each side, the first operations that its lanes can come to before a barrier.
         let next_ops = |side: BlockId| {
             let first_stop = |block: BlockId| function[block].instructions.iter().find(|each| is_meeting(each));
@@ -145,57 +145,4 @@ fn members_may_part(function: &Function, divergence: &Divergence) -> bool {
             sides[1].iter().any(|&(there, other)| op == other && (apart[here.index()] || apart[there.index()]))
         })
     })
-}
-
-/// Whether leaving the loop may depend on what another thread writes while it runs.
-fn polls(function: &Function, structure: &Structure, header: BlockId) -> bool {
-    let instructions = || structure.body(header).flat_map(|block| &function[block].instructions);
-    let pauses = instructions().any(|each| matches!(each.op, Op::Sleep | Op::Fence(..)));
-    let is_source = |instruction: &Instruction| match instruction.op {
-        Op::Load(access) => access.space != Space::Local && (access.order.is_strong() || pauses),
-        // A counter that hands out work never waits.
-        Op::Atomic(_, AtomicOp::Binary(BinaryOp::Add)) => {
-            instruction.operands[1].as_constant().is_none_or(|step| step == 0)
-        }
-        Op::Atomic(..) => true,
-        _ => false,
-    };
-    if !instructions().any(|each| is_source(each) && !each.results.is_empty()) {
-        return false;
-    }
-    let mut tainted = vec![false; function.registers.len()];
-    let (mut memory_is_tainted, mut path_is_tainted) = (false, false);
-    let any = |tainted: &[bool], values: &[Operand]| {
-        values.iter().filter_map(|value| value.as_register()).any(|register| tainted[register.index()])
-    };
-    loop {
-        let before = (tainted.iter().filter(|&&is| is).count(), memory_is_tainted, path_is_tainted);
-        for block in structure.body(header) {
-            for phi in &function[block].phis {
-                let values: Vec<Operand> = phi.incoming.iter().map(|each| each.1).collect();
-                tainted[phi.result.index()] |= any(&tainted, &values) || (path_is_tainted && block != header);
-            }
-            for instruction in &function[block].instructions {
-                let is_private = |space: Space| matches!(space, Space::Local | Space::Generic);
-                let mut taints = is_source(instruction) || any(&tainted, &instruction.operands);
-                match instruction.op {
-                    Op::Store(access) if is_private(access.space) => memory_is_tainted |= taints || path_is_tainted,
-                    Op::Load(access) if is_private(access.space) => taints |= memory_is_tainted,
-                    _ => {}
-                }
-                instruction.results.iter().for_each(|result| tainted[result.index()] |= taints);
-            }
-            let terminator = &function[block].terminator;
-            let decides = any(&tainted, terminator.operands());
-            let exits = terminator.successors().iter().any(|&next| !structure.is_in_loop(next, header));
-            let always_runs = structure.latch(header).is_some_and(|latch| structure.is_under(latch, block));
-            if exits && (decides || (path_is_tainted && !always_runs)) {
-                return true;
-            }
-            path_is_tainted |= decides;
-        }
-        if before == (tainted.iter().filter(|&&is| is).count(), memory_is_tainted, path_is_tainted) {
-            return false;
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! Decides what each symbol of each module stands for.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,7 +36,7 @@ pub(super) struct Links {
     pub(super) constants: Vec<(VariableId, u64)>,
     /// The device functions that a pointer may lead to.
     pub(super) address_taken: Vec<Definition>,
-    /// How many symbols come before each module.
+    /// How many symbols the process had linked before each module.
     first_symbols: Vec<u64>,
 }
 
@@ -49,8 +50,9 @@ impl Links {
             let cause = format!("at most {} modules can be linked together", u16::MAX);
             return Err(Rejection::invalid(0, cause).locate(&[]));
         }
+        static LINKED: AtomicU64 = AtomicU64::new(0);
         let counts = modules.iter().map(|module| module.0.symbols.len() as u64);
-        let first_symbols = counts.scan(0, |next, count| Some(std::mem::replace(next, *next + count))).collect();
+        let first_symbols = counts.map(|count| LINKED.fetch_add(count, Ordering::Relaxed)).collect();
         let mut links = Self {
             modules,
             targets: Vec::new(),
@@ -89,10 +91,11 @@ impl Links {
         self.variables.binary_search(&definition).ok().map(|index| VariableId(index as u32))
     }
 
-    /// Never zero in its low word, which is all that a 32-bit pointer keeps.
+    /// No other program's function has the same, so a call through another's pointer faults. It is never zero in its
+    /// low word, which is all that a 32-bit pointer keeps.
     pub(super) fn function_address(&self, definition: Definition) -> u64 {
-        window::FUNCTION
-            + 16 * (self.first_symbols[usize::from(definition.module)] + u64::from(definition.symbol.0) + 1)
+        let number = self.first_symbols[usize::from(definition.module)] + u64::from(definition.symbol.0);
+        window::FUNCTION + 16 * (number % u64::from(u32::MAX / 16) + 1)
     }
 
     /// What the driver supplies in place of a function that no module defines.

@@ -45,7 +45,11 @@ impl Context<'_> {
         let (start, limit) = match space {
             Space::Shared => (map.shared, self.arena.read(offset_of!(Header, shared_limit))),
             Space::Parameter => (map.parameters, map.parameter_bytes),
-            Space::Local => (map.local + map.local_bytes_per_group * self.group as usize + 4 * lane, map.local_limit),
+            Space::Local => {
+                let frame =
+                    if map.groups_share_frames { self.arena.read(offset_of!(Header, frame)) } else { self.group };
+                (map.local + map.local_bytes_per_group * frame as usize + 4 * lane, map.local_limit)
+            }
             Space::Global | Space::Generic => {
                 let region = self.worker.run.launch.memory.resolve(operation, address, bytes)?;
                 let stretch =

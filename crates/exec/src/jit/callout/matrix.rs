@@ -41,7 +41,7 @@ impl<'a> Context<'a> {
         let (warp, bytes) = (self.group, self.arena.read::<u32>(offset_of!(Header, shared_limit)));
         // SAFETY: the arena has this much shared memory, and nothing writes it while the result borrows the context.
         let shared = unsafe { std::slice::from_raw_parts(self.arena.at(self.description.map.shared), bytes as usize) };
-        self.products.resize_with(self.description.threads.len(), Queue::default);
+        self.products.resize_with(self.description.groups, Queue::default);
         (&mut self.products[warp as usize], Issuer { warp, lanes, shared })
     }
 }

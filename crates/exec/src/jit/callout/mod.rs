@@ -12,6 +12,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
 use super::compile::Description;
+use super::fiber;
 use super::site::{Encoding, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
@@ -42,7 +43,14 @@ pub(super) unsafe extern "C" fn enter(arena: *mut u8, site: u32, lanes: u32) -> 
     let panicked =
         |_| Err(context.worker.run.fault(FaultKind::Internal { reason: "a panic under compiled code".into() }));
     context.fault = outcome.unwrap_or_else(panicked).err();
-    context.fault.is_none()
+    if context.fault.is_some() {
+        return false;
+    }
+    if context.description.sites[site as usize].request == Request::Heartbeat {
+        // SAFETY: the context, which is another by the time that this returns, is not used again.
+        unsafe { fiber::preempt(arena, context.group) };
+    }
+    true
 }
 
 impl<'a> Context<'a> {

@@ -4,7 +4,9 @@ use cardless_ptx::ir::{BinaryOp, Comparison, Instruction, Op, Relation, Type, Un
 use cardless_ptx::passes::{self, Shape};
 
 use super::Emitter;
+use super::float::is_double;
 use super::values::Form;
+use crate::jit::llvm::Ordered;
 use crate::jit::llvm::text::{Element, Value};
 
 pub(super) fn is_slow(op: Op) -> bool {
@@ -95,7 +97,11 @@ impl Emitter<'_, '_> {
                 self.out.resize(shifted, 32)
             }
             UnaryOp::FloatTruncate => self.truncate(a),
-            _ => self.float_unary(op, a),
+            UnaryOp::FloatFlush => self.flush(a),
+            UnaryOp::FloatNegate => self.negate(a),
+            UnaryOp::FloatAbs => self.absolute(a),
+            UnaryOp::FloatSqrt => self.float_intrinsic("sqrt", &[a]),
+            UnaryOp::FloatRound(rounding) => self.round(rounding, a),
         }
     }
 
@@ -124,7 +130,15 @@ impl Emitter<'_, '_> {
                 let high = self.out.binary_with("shl", high, 32);
                 self.out.binary("or", low, high)
             }
-            _ => self.float_binary(op, a, b),
+            BinaryOp::FloatMin | BinaryOp::FloatMax => self.extreme(op == BinaryOp::FloatMin, a, b),
+            BinaryOp::FloatAdd if is_double(a) => self.in_order(Ordered::Add, &[b, a]),
+            BinaryOp::FloatSub if is_double(a) => self.fma(a.ty.constant((-1f64).to_bits()), b, a),
+            BinaryOp::FloatMul if is_double(a) => self.in_order(Ordered::Multiply, &[b, a]),
+            BinaryOp::FloatDiv if is_double(a) => self.in_order(Ordered::Divide, &[a, b]),
+            BinaryOp::FloatAdd => self.single("fadd", a, b),
+            BinaryOp::FloatSub => self.single("fsub", a, b),
+            BinaryOp::FloatMul => self.single("fmul", a, b),
+            BinaryOp::FloatDiv => self.single("fdiv", a, b),
         }
     }
 

@@ -29,7 +29,7 @@ pub(super) fn define_trampoline(out: &mut Writer, target: Target) {
     out.store(group, Memory::Rows.at(field));
     let field = out.offset(arena, Ty::I64.constant(offset_of!(Header, callout) as u64), 1);
     let function = out.load(Ty::POINTER, Memory::Fixed.at(field)).name();
-    out.call_for_effect("llvm.x86.avx.vzeroupper", &[]);
+    target.before_calling_rust(out);
     let went_well = out.value(Ty::int(8), format_args!("call i8 {function}({arena}, {site}, {lanes})"));
     let field = out.offset(arena, Ty::I64.constant(offset_of!(Header, went_well) as u64), 1);
     out.store(went_well, Memory::Rows.at(field));

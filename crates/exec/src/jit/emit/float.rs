@@ -3,14 +3,15 @@
 //! In double precision the card hands on the bits of a NaN operand, and so does the processor, preferring its first.
 //! LLVM may swap operands, so those instructions are written as assembly, in the order that gives the card's choice.
 
-use cardless_ptx::ir::{BinaryOp, Rounding, UnaryOp};
+use cardless_ptx::ir::Rounding;
 
 use super::Emitter;
+use crate::jit::llvm::Ordered;
 use crate::jit::llvm::text::Value;
 
 const QUIET_BIT: u64 = 1 << 51;
 
-fn is_double(value: Value) -> bool {
+pub(super) fn is_double(value: Value) -> bool {
     value.ty.bits() == 64
 }
 
@@ -35,7 +36,7 @@ impl Emitter<'_, '_> {
         self.float_compare("fcmp uno", a, a)
     }
 
-    fn float_intrinsic(&mut self, name: &str, operands: &[Value]) -> Value {
+    pub(super) fn float_intrinsic(&mut self, name: &str, operands: &[Value]) -> Value {
         let floats: Vec<Value> = operands.iter().map(|&each| self.out.as_float(each)).collect();
         let result = self.out.intrinsic(name, floats[0].ty, &floats);
         self.out.as_int(result)
@@ -48,28 +49,26 @@ impl Emitter<'_, '_> {
         self.out.select(is_tiny, sign, a)
     }
 
-    pub(super) fn float_unary(&mut self, op: UnaryOp, a: Value) -> Value {
-        let name = match op {
-            UnaryOp::FloatSqrt => "sqrt",
-            UnaryOp::FloatRound(Rounding::Nearest) => "roundeven",
-            UnaryOp::FloatRound(Rounding::Zero) => "trunc",
-            UnaryOp::FloatRound(Rounding::Down) => "floor",
-            UnaryOp::FloatRound(Rounding::Up) => "ceil",
-            UnaryOp::FloatAbs => "fabs",
-            _ => "fneg",
+    pub(super) fn round(&mut self, rounding: Rounding, a: Value) -> Value {
+        let name = match rounding {
+            Rounding::Nearest => "roundeven",
+            Rounding::Zero => "trunc",
+            Rounding::Down => "floor",
+            Rounding::Up => "ceil",
         };
-        let result = if op == UnaryOp::FloatNegate {
-            let float = self.out.as_float(a);
-            let negated = self.out.value(float.ty, format_args!("fneg {float}"));
-            self.out.as_int(negated)
-        } else {
-            self.float_intrinsic(name, &[a])
-        };
-        if is_double(a) && matches!(op, UnaryOp::FloatNegate | UnaryOp::FloatAbs) {
-            self.unless_nan(a, a, result)
-        } else {
-            result
-        }
+        self.float_intrinsic(name, &[a])
+    }
+
+    pub(super) fn negate(&mut self, a: Value) -> Value {
+        let float = self.out.as_float(a);
+        let negated = self.out.value(float.ty, format_args!("fneg {float}"));
+        let negated = self.out.as_int(negated);
+        if is_double(a) { self.unless_nan(a, a, negated) } else { negated }
+    }
+
+    pub(super) fn absolute(&mut self, a: Value) -> Value {
+        let size = self.float_intrinsic("fabs", &[a]);
+        if is_double(a) { self.unless_nan(a, a, size) } else { size }
     }
 
     /// `otherwise`, or `nan` made quiet where `tested` is a NaN.
@@ -78,33 +77,21 @@ impl Emitter<'_, '_> {
         self.out.select(is_nan, quiet, otherwise)
     }
 
-    pub(super) fn float_binary(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        let name = match op {
-            BinaryOp::FloatMin | BinaryOp::FloatMax => return self.extreme(op == BinaryOp::FloatMin, a, b),
-            BinaryOp::FloatAdd if is_double(a) => return self.in_order("vadd", &[b, a]),
-            BinaryOp::FloatMul if is_double(a) => return self.in_order("vmul", &[b, a]),
-            BinaryOp::FloatSub if is_double(a) => return self.fma(a.ty.constant((-1f64).to_bits()), b, a),
-            BinaryOp::FloatDiv if is_double(a) => return self.in_order("vdiv", &[a, b]),
-            BinaryOp::FloatAdd => "fadd",
-            BinaryOp::FloatSub => "fsub",
-            BinaryOp::FloatMul => "fmul",
-            _ => "fdiv",
-        };
+    pub(super) fn single(&mut self, name: &str, a: Value, b: Value) -> Value {
         let (a, b) = (self.out.as_float(a), self.out.as_float(b));
         let result = self.out.binary(name, a, b);
         self.out.as_int(result)
     }
 
     pub(super) fn fma(&mut self, a: Value, b: Value, c: Value) -> Value {
-        if is_double(a) { self.in_order("vfmadd231", &[b, a, c]) } else { self.float_intrinsic("fma", &[a, b, c]) }
+        if is_double(a) {
+            self.in_order(Ordered::MultiplyAdd, &[b, a, c])
+        } else {
+            self.float_intrinsic("fma", &[a, b, c])
+        }
     }
 
-    fn in_order(&mut self, mnemonic: &str, operands: &[Value]) -> Value {
-        // Unless the encoding is named, even the assembler swaps operands, to save a byte.
-        let encoding = if self.module.target.has_mask_registers() { "{evex}" } else { "{vex3}" };
-        let template =
-            format!("{encoding} {mnemonic}{}d $2, $1, $0", if operands[0].ty.is_vector() { 'p' } else { 's' });
-        let constraints = if operands.len() == 3 { "=v,v,v,0" } else { "=v,v,v" };
+    pub(super) fn in_order(&mut self, op: Ordered, operands: &[Value]) -> Value {
         let lanes = self.module.target.vector_bits() / 64;
         let split = operands.iter().map(|&each| {
             let float = self.out.as_float(each);
@@ -113,7 +100,7 @@ impl Emitter<'_, '_> {
         let split: Vec<Vec<Value>> = split.collect();
         let pieces = (0..split[0].len()).map(|piece| {
             let operands: Vec<Value> = split.iter().map(|each| each[piece]).collect();
-            self.out.assembly(&template, constraints, &operands)
+            self.module.target.in_order(self.out, op, &operands)
         });
         let pieces: Vec<Value> = pieces.collect();
         let result = self.out.concatenate(&pieces);
@@ -128,7 +115,7 @@ impl Emitter<'_, '_> {
         self.out.as_int(chosen)
     }
 
-    fn extreme(&mut self, is_min: bool, a: Value, b: Value) -> Value {
+    pub(super) fn extreme(&mut self, is_min: bool, a: Value, b: Value) -> Value {
         let (a, b) = if known_number(a).is_some() { (b, a) } else { (a, b) };
         // Against a constant, one comparison also settles NaNs and the sign of zero.
         let wins_ties = known_number(b).is_some_and(|number| number == 0.0 && number.is_sign_positive() == is_min);

@@ -1,10 +1,13 @@
 //! Accesses to local memory. The lanes' words are interleaved, so the same address in every lane is one vector.
 
+use std::mem::offset_of;
+
 use cardless_ptx::ir::{Access, BinaryOp, Instruction, Op, UnaryOp};
 
 use super::Emitter;
 use super::on_chip::Limit;
 use super::transfer::{self, Extent, Pattern};
+use crate::jit::arena::Header;
 use crate::jit::llvm::text::{Memory, Place, Ty, Value};
 
 /// One word of each lane's memory.
@@ -16,7 +19,9 @@ impl Emitter<'_, '_> {
         let (map, element_bytes) = (self.module.map, u32::from(access.bytes));
         self.check_bounds(instruction, Extent::of(instruction, access), None, Limit::fixed(map.local_limit));
         let (start, address) = (self.in_arena(map.local), self.compact(instruction.operands[0]));
-        let frame = self.out.offset(start, self.group, map.local_bytes_per_group as u32);
+        let frame = if map.groups_share_frames { self.fixed(Ty::I32, offset_of!(Header, frame)) } else { self.group };
+        let frame = self.out.resize(frame, 64);
+        let frame = self.out.offset(start, frame, map.local_bytes_per_group as u32);
         for number in 0..transfer::elements(instruction) {
             let address = self.out.binary_with("add", address, (number * element_bytes).into());
             let words = self.words_at(frame, address);

@@ -36,8 +36,12 @@ use values::Form;
 pub(super) const FAULTED: u64 = u64::MAX;
 pub(super) const MOST_SUCCESSORS: usize = 63;
 
+/// Phases go into one module until it has this much text.
+const MODULE_BYTES: usize = 256 << 10;
+
 pub(super) struct Emitted {
-    pub(super) text: String,
+    /// Modules that compile apart.
+    pub(super) texts: Vec<String>,
     pub(super) sites: Vec<Site>,
     /// For each phase, the phases that the bits of its result stand for.
     pub(super) successors: Vec<Vec<u32>>,
@@ -62,8 +66,14 @@ pub(super) fn emit(
     for (number, routine) in subroutines.iter().enumerate() {
         phase::emit_subroutine(&mut module, &mut out, number, routine);
     }
-    let successors = (0..plan.phases.len()).map(|number| phase::emit_phase(&mut module, &mut out, number)).collect();
-    Emitted { text: out.finish(), sites: module.sites, successors }
+    let (common, mut texts, mut successors) = (out.clone(), Vec::new(), Vec::new());
+    for number in 0..plan.phases.len() {
+        successors.push(phase::emit_phase(&mut module, &mut out, number));
+        if out.bytes() > common.bytes() + MODULE_BYTES || number + 1 == plan.phases.len() {
+            texts.push(std::mem::replace(&mut out, common.clone()).finish());
+        }
+    }
+    Emitted { texts, sites: module.sites, successors }
 }
 
 struct Module<'a> {
@@ -129,16 +139,24 @@ impl<'a, 'm> Emitter<'a, 'm> {
             self.out.store(Ty::int(8).constant(1), Memory::Schedule.at(flag));
         }
         match instruction.op {
-            Op::Rare(_) => self.call_out(instruction),
-            op if op.is_arithmetic() => self.arithmetic(instruction),
+            Op::Move
+            | Op::Unary(_)
+            | Op::Binary(_)
+            | Op::Compare(_)
+            | Op::Select
+            | Op::Fma
+            | Op::FunnelLeft
+            | Op::Convert { .. } => self.arithmetic(instruction),
             Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) => match access.space {
                 _ if !transfer::is_native(instruction) => self.call_out(instruction),
                 Space::Global | Space::Generic => self.global_access(instruction, access),
                 Space::Shared | Space::Parameter => self.on_chip_access(instruction, access),
                 Space::Local => self.local_access(instruction, access),
             },
-            // One thread runs a whole block, so only the compiler could reorder what the block sees.
-            Op::Fence(_, Scope::Block) => self.out.statement(format_args!("fence syncscope(\"singlethread\") seq_cst")),
+            // One thread runs a whole cluster, so only the compiler could reorder what its blocks see.
+            Op::Fence(_, Scope::Block | Scope::Cluster) => {
+                self.out.statement(format_args!("fence syncscope(\"singlethread\") seq_cst"))
+            }
             Op::Fence(..) => self.out.statement(format_args!("fence seq_cst")),
             Op::Special(special) => self.special(instruction, special),
             Op::Address(id) => {
@@ -152,7 +170,17 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Phase(op) => self.phase_operation(instruction, op),
             Op::Call(callee) => self.call_subroutine(instruction, callee),
             Op::Sleep | Op::ProxyFence(..) => {}
-            _ => self.call_out(instruction),
+            Op::Rare(_)
+            | Op::Texture(_)
+            | Op::Service(_)
+            | Op::Async(_)
+            | Op::Mbarrier(..)
+            | Op::Cluster(_)
+            | Op::CallIndirect
+            | Op::Trap => self.call_out(instruction),
+            op @ (Op::FrameAddress | Op::StackPointer | Op::SetStackPointer | Op::Barrier(_) | Op::Yield) => {
+                unreachable!("the passes leave no {op:?}")
+            }
         }
     }
 

@@ -42,15 +42,18 @@ pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usiz
     let (next_group, skip, done) = (e.out.label(), e.out.label(), e.out.label());
     e.out.go_on_in(next_group);
     e.group = e.out.get(group);
-    if number != 0 || !plan.layout.is_full() {
+    // While one group is preempted in a loop, another call runs the groups that are still ready.
+    let takes_masks = number != 0 || e.routine.has_loops();
+    let is_full = if number == 0 { plan.layout.is_full() } else { plan.groups_are_full };
+    if takes_masks || !is_full {
         let place = Memory::Schedule.at(e.out.offset(ready, e.group, 4));
         let lanes = e.out.load(Ty::I32, place);
-        if number != 0 {
+        if takes_masks {
             let any = e.out.compare_with("icmp ne", lanes, 0);
             e.out.only_if(any, skip);
             e.out.store(Ty::I32.constant(0), place);
         }
-        if !plan.groups_are_full {
+        if !is_full {
             e.mask = e.mask_from_bits(lanes);
         }
     }
@@ -58,7 +61,11 @@ pub(super) fn emit_phase(module: &mut Module<'_>, out: &mut Writer, number: usiz
     e.out.go_on_in(skip);
     let following = e.out.binary_with("add nuw nsw", e.group, 1);
     e.out.set(group, following);
-    let more = e.out.compare_with("icmp ult", following, plan.layout.groups().into());
+    let groups = match plan.layout.shape.is_exact() {
+        true => Ty::I32.constant(plan.layout.groups().into()),
+        false => e.fixed(Ty::I32, offset_of!(Header, groups)),
+    };
+    let more = e.out.compare("icmp ult", following, groups);
     e.out.only_if(more, done);
     e.out.jump(next_group);
     e.out.enter(done);
@@ -124,6 +131,7 @@ impl Emitter<'_, '_> {
             }
             Special::Lane => Ty::I32.constant(0),
             Special::BlockIndex(axis) => self.fixed(Ty::I32, offset_of!(Header, block) + 4 * usize::from(axis)),
+            Special::BlockSize(axis) => self.fixed(Ty::I32, offset_of!(Header, block_size) + 4 * usize::from(axis)),
             Special::GridSize(axis) => self.fixed(Ty::I32, offset_of!(Header, grid) + 4 * usize::from(axis)),
             Special::DynamicSharedBytes => self.fixed(Ty::I32, offset_of!(Header, dynamic_shared_bytes)),
             _ => return self.call_out(instruction),
@@ -186,6 +194,7 @@ impl Emitter<'_, '_> {
                 self.define(result, value);
             }
             PhaseOp::Suspend { next } => self.suspend(instruction, next),
+            PhaseOp::Delay | PhaseOp::Cut => unreachable!("{op:?} has become a suspension"),
             PhaseOp::BarrierCount => {
                 let count = self.fixed(Ty::I32, offset_of!(Header, counted));
                 self.define(instruction.results[0], count);

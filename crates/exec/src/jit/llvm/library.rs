@@ -3,18 +3,19 @@
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use libloading::os::unix::{Library, RTLD_LAZY, RTLD_LOCAL};
 
+use super::exit;
 use super::locate::{self, LlvmLibrary, Missing, OLDEST_VERSION};
+use super::x86::{BACK_END, OLDEST_PROCESSOR, TRIPLE};
 
 type Ref = *mut c_void;
 type Message = *mut c_char;
 
-const TRIPLE: &CStr = c"x86_64-unknown-linux-gnu";
 /// The passes in `cardless-ptx` have done the rest. `instcombine` would undo the choice of how masks are held.
-const PASSES: &CStr = c"function(sroa,early-cse,simplifycfg,jump-threading,simplifycfg,early-cse<memssa>,\
+const PASSES: &CStr = c"globaldce,function(sroa,early-cse,simplifycfg,jump-threading,simplifycfg,early-cse<memssa>,\
     loop-mssa(licm),instsimplify,adce,simplifycfg)";
 const OPTIMISE: c_int = 2;
 const POSITION_INDEPENDENT: c_int = 2;
@@ -45,11 +46,6 @@ macro_rules! functions {
 
 functions! {
     LLVMGetVersion(*mut c_uint, *mut c_uint, *mut c_uint);
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-    LLVMInitializeX86AsmParser();
     LLVMContextCreate() -> Ref;
     LLVMContextDispose(Ref);
     LLVMCreateMemoryBufferWithMemoryRangeCopy(*const c_char, usize, *const c_char) -> Ref;
@@ -103,12 +99,13 @@ pub(crate) fn load() -> Result<&'static Llvm, Missing> {
 fn open(path: &Path) -> Result<Llvm, String> {
     // SAFETY: loading runs the library's initialisers, and the user or the system put it there to be run.
     let library = unsafe { Library::open(Some(path), RTLD_LAZY | RTLD_LOCAL) }.map_err(|error| error.to_string())?;
+    // Its initialisers have registered exit handlers, so it is never unloaded.
+    let library = std::mem::ManuallyDrop::new(library);
+    exit::register_handler();
     let functions = Functions::find(&library);
     // SAFETY: the symbols are only looked for.
     let has = |name: &[u8]| unsafe { library.get::<Ref>(name) }.is_ok();
     let predates_versions = has(b"LLVMContextCreate\0") && !has(b"LLVMGetVersion\0");
-    // Its initialisers have registered exit handlers, so it is never unloaded.
-    std::mem::forget(library);
     if predates_versions {
         return Err("it is older".into());
     }
@@ -118,14 +115,12 @@ fn open(path: &Path) -> Result<Llvm, String> {
     if major < OLDEST_VERSION {
         return Err(format!("it is version {major}"));
     }
-    // SAFETY: they take nothing, and may be called more than once.
-    unsafe {
-        (f.LLVMInitializeX86TargetInfo)();
-        (f.LLVMInitializeX86Target)();
-        (f.LLVMInitializeX86TargetMC)();
-        (f.LLVMInitializeX86AsmPrinter)();
-        (f.LLVMInitializeX86AsmParser)();
+    for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter", "AsmParser"] {
+        let name = format!("LLVMInitialize{BACK_END}{part}");
+        // SAFETY: each takes nothing, and may be called more than once.
+        unsafe { library.get::<unsafe extern "C" fn()>(name.as_bytes()).map_err(|error| error.to_string())?() };
     }
+    exit::register_handler();
     Ok(Llvm { functions: f, library: LlvmLibrary { path: path.to_owned(), version: [major, minor, patch] } })
 }
 
@@ -170,7 +165,7 @@ pub(crate) fn compile(llvm: &Llvm, text: &str, output: Output) -> Result<Vec<u8>
         check(&mut |message| (f.LLVMParseIRInContext)(context.0, buffer, &raw mut module, message))?;
         check(&mut |message| (f.LLVMVerifyModule)(module, RETURN_STATUS, message))?;
         check(&mut |message| (f.LLVMGetTargetFromTriple)(TRIPLE.as_ptr(), &raw mut target, message))?;
-        let (cpu, features) = (c"x86-64-v3".as_ptr(), c"".as_ptr());
+        let (cpu, features) = (OLDEST_PROCESSOR.as_ptr(), c"".as_ptr());
         let machine = (f.LLVMCreateTargetMachine)(
             target,
             TRIPLE.as_ptr(),
@@ -193,6 +188,8 @@ pub(crate) fn compile(llvm: &Llvm, text: &str, output: Output) -> Result<Vec<u8>
         check(&mut |message| {
             (f.LLVMTargetMachineEmitToMemoryBuffer)(machine.0, module, output as c_int, message, &raw mut emitted)
         })?;
+        static FIRST: Once = Once::new();
+        FIRST.call_once(exit::register_handler);
         let emitted = Owned(emitted, f.LLVMDisposeMemoryBuffer);
         Ok(std::slice::from_raw_parts((f.LLVMGetBufferStart)(emitted.0), (f.LLVMGetBufferSize)(emitted.0)).to_vec())
     }

@@ -41,32 +41,19 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-fn home_of_account() -> Option<PathBuf> {
-    let (accounts, user) = (fs::read_to_string("/etc/passwd").ok()?, rustix::process::geteuid().as_raw().to_string());
-    let mut records = accounts.lines().map(|line| line.split(':').collect::<Vec<_>>());
-    records.find(|fields| fields.get(2) == Some(&user.as_str()))?.get(5).map(PathBuf::from)
-}
-
 fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
 fn folders() -> Vec<PathBuf> {
-    let system = [&format!("/usr/lib/{}-linux-gnu", env::consts::ARCH), "/usr/lib64", "/usr/lib", "/usr/local/lib"]
-        .map(PathBuf::from);
-    let prefixes = ["CONDA_PREFIX", "VIRTUAL_ENV"].into_iter().filter_map(variable);
-    // Test suites often point HOME at an empty folder.
-    let users = [variable("HOME"), home_of_account()].map(|home| Some(home?.join(".rustup")));
-    let homes = [variable("RUSTUP_HOME")].into_iter().chain(users).chain([Some("/usr/local/rustup".into())]);
-    let toolchains = homes.flatten().flat_map(|home| entries(home.join("toolchains"))).map(|entry| entry.path());
-    // Fedora keeps all but its newest in /usr/lib64/llvm19, and Gentoo each in /usr/lib/llvm/19.
-    let side_by_side = entries("/usr/lib64").filter(|entry| entry.file_name().as_encoded_bytes().starts_with(b"llvm"));
-    let side_by_side = side_by_side.chain(entries("/usr/lib/llvm")).map(|entry| entry.path());
-    let prefixes = prefixes.chain(toolchains).chain(side_by_side);
-    let installed = prefixes.flat_map(|prefix| ["lib", "lib64"].map(|name| prefix.join(name)));
-    // A cluster's `module load llvm` says where only here. An empty entry would mean the current folder.
+    // An empty entry would mean the current folder.
     let search_path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    env::split_paths(&search_path).filter(|folder| folder.is_absolute()).chain(installed).chain(system).collect()
+    let searched = env::split_paths(&search_path).filter(|folder| folder.is_absolute());
+    let rustup = variable("RUSTUP_HOME").or_else(|| Some(env::home_dir()?.join(".rustup")));
+    let toolchains = rustup.into_iter().flat_map(|home| entries(home.join("toolchains"))).map(|entry| entry.path());
+    let installed = variable("CONDA_PREFIX").into_iter().chain(toolchains).map(|prefix| prefix.join("lib"));
+    let system = [&format!("/usr/lib/{}-linux-gnu", env::consts::ARCH), "/usr/lib64", "/usr/lib"].map(PathBuf::from);
+    searched.chain(installed).chain(system).collect()
 }
 
 fn newest_first(folders: Vec<PathBuf>) -> Vec<PathBuf> {

@@ -215,7 +215,7 @@ const LIKELY: u32 = 20;
 const EMPTY: u32 = 21;
 
 /// A module, and the function that is being added to it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Writer {
     finished: String,
     declarations: BTreeSet<String>,
@@ -226,6 +226,11 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
+    /// The size of the functions that have ended.
+    pub(crate) fn bytes(&self) -> usize {
+        self.finished.len()
+    }
+
     pub(crate) fn finish(mut self) -> String {
         self.declarations.iter().for_each(|line| _ = writeln!(self.finished, "{line}"));
         self.finished.push_str("!0 = !{!\"cardless\"}\n");
@@ -252,6 +257,7 @@ impl Writer {
 
     pub(crate) fn end(&mut self) {
         _ = writeln!(self.finished, "{}{}}}", self.header, self.body);
+        self.body.clear();
     }
 
     fn local(&mut self, ty: Ty) -> Value {
