@@ -27,6 +27,8 @@ _AFTER = {
     "torch._inductor.config": "pytorch.inductor:configure",
     "torch._inductor.runtime.benchmarking": "pytorch.inductor:skip_timing",
     "torch.utils.cpp_extension": "pytorch.extensions:keep_ptx",
+    "torchaudio": "pytorch:adapt_companion",
+    "torchvision": "pytorch:adapt_companion",
     "triton.backends.nvidia.compiler": "triton:keep_ptx",
     "triton.backends.nvidia.driver": "triton:skip_cache_flush",
     "triton.runtime.autotuner": "triton:skip_timing",

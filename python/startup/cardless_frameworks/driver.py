@@ -16,10 +16,15 @@ _STREAM_CAPTURE_STATUS_NONE = 0
 _ERROR_LAUNCH_FAILED = 719
 _RECORDINGS_BETWEEN_SWEEPS = 4096
 
-# A name, a device address, the contiguous bytes there, a count and a stride in bytes for each further axis, an access.
-Range = tuple[str, int, int, Sequence[int], int]
+# Six words for each range: its name, its device address, the contiguous bytes there, the address and the number of its
+# further axes, and how it is accessed. An axis is a count and a stride in bytes.
+Ranges = list[int]
+_RANGE_WORDS = 6
+# A task's `run`, `destroy`, `data` and `flags`.
+_Work = tuple[int, int, int, int]
 
 _cuda = ctypes.CDLL("libcuda.so.1")
+_cuda.cuCtxGetCurrent.argtypes = _cuda.cuCtxSetCurrent.argtypes = [ctypes.c_void_p]
 _libc = ctypes.CDLL(None)
 _Run = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 
@@ -38,9 +43,9 @@ class _Call(ctypes.Structure):
 
 def _check(status: int) -> None:
     if status:
-        text = ctypes.c_char_p()
-        _cuda.cuGetErrorString(status, ctypes.byref(text))
-        raise DriverError(f"CUDA error: {(text.value or b'unknown error').decode()}")
+        message = ctypes.c_char_p()
+        _cuda.cuGetErrorString(status, ctypes.byref(message))
+        raise DriverError(f"CUDA error: {(message.value or b'unknown error').decode()}")
 
 
 @functools.cache
@@ -52,59 +57,59 @@ def _extension(name: str, *parameters: Any) -> Any:
 
 
 @functools.cache
-def _primary_context(device: int) -> ctypes.c_void_p:
+def _primary_context(device: int) -> int:
     context = ctypes.c_void_p()
     _check(_cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), device))
-    return context
+    return context.value or 0
 
 
 _texts: list[Any] = []
 
 
 @functools.cache
-def _text(text: str) -> int:
+def text(name: str) -> int:
     """The address of a C string that is never freed."""
-    buffer = ctypes.create_string_buffer(text.encode())
+    buffer = ctypes.create_string_buffer(name.encode())
     _texts.append(buffer)
     return ctypes.addressof(buffer)
 
 
-def _launch(device: int, stream: int, name: str, ranges: Sequence[Range], run: int, destroy: int, data: int) -> None:
-    fields, held = array("Q"), []
-    for label, address, size, axes, access in ranges:
-        start = 0
-        if axes:
-            held.append(array("Q", axes))
-            start = held[-1].buffer_info()[0]
-        fields.extend((_text(label), address, size, start, len(axes) // 2, access))
-    task = array("Q", (_text(name), fields.buffer_info()[0], len(ranges), run, destroy, data, _ON_CALLING_THREAD))
-
+def _launch(device: int, stream: int, name: str, ranges: Ranges, work: _Work) -> None:
+    # The task, room for the current context, and the ranges.
+    words = array("Q", [text(name), 0, len(ranges) // _RANGE_WORDS, *work, 0, *ranges])
+    task = words.buffer_info()[0]
+    words[1] = task + 64
     # The null stream is that of the current context. A thread with none keeps this one, as after any runtime call.
-    wanted, current = _primary_context(device), ctypes.c_void_p()
-    _cuda.cuCtxGetCurrent(ctypes.byref(current))
-    if current.value != wanted.value:
+    _cuda.cuCtxGetCurrent(task + 56)
+    current, wanted = words[7], _primary_context(device)
+    if current != wanted:
         _cuda.cuCtxSetCurrent(wanted)
-    try:
-        _check(_extension("cardlessLaunchTask", ctypes.c_void_p, ctypes.c_void_p)(stream, task.buffer_info()[0]))
-    finally:
-        if current.value not in (None, wanted.value):
-            _cuda.cuCtxSetCurrent(current)
+    status = _extension("cardlessLaunchTask", ctypes.c_void_p, ctypes.c_void_p)(stream, task)
+    if current and current != wanted:
+        _cuda.cuCtxSetCurrent(current)
+    if status:
+        _check(status)
 
 
-def borrow(device: int, stream: int, name: str, ranges: Sequence[Range]) -> Sequence[int]:
+def borrow(device: int, stream: int, name: str, ranges: Ranges) -> Sequence[int]:
     """Waits for the stream's earlier work, and returns the host address of each range.
 
     The checker counts the accesses as the stream's, and does not take the wait for the program's own.
     """
-    pointers = array("Q", bytes(8 * len(ranges)))
-    _launch(device, stream, name, ranges, 0, 0, pointers.buffer_info()[0])
+    pointers = array("Q", ranges[::_RANGE_WORDS])
+    _launch(device, stream, name, ranges, (0, 0, pointers.buffer_info()[0], _ON_CALLING_THREAD))
     return pointers
 
 
+def sleep(device: int, stream: int, microseconds: int) -> None:
+    """Keeps a stream busy, and returns at once."""
+    _launch(device, stream, "sleep", [], (_address(_libc.usleep), 0, microseconds, 0))
+
+
 def is_capturing(stream: int) -> bool:
+    """For any stream but the null one, which cannot capture."""
     status = ctypes.c_int(_STREAM_CAPTURE_STATUS_NONE)
-    if stream:
-        _check(_cuda.cuStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status)))
+    _check(_cuda.cuStreamIsCapturing(ctypes.c_void_p(stream), ctypes.byref(status)))
     return status.value != _STREAM_CAPTURE_STATUS_NONE
 
 
@@ -122,16 +127,16 @@ _nodes: dict[int, _Node] = {}
 _recordings = itertools.count()
 
 
-def record(device: int, stream: int, name: str, ranges: Sequence[Range], run: Callable[[Sequence[int]], None]) -> None:
+def record(device: int, stream: int, name: str, ranges: Ranges, run: Callable[[Sequence[int]], None]) -> None:
     """Adds a node to the graph that the stream captures. Each launch calls `run` with the ranges' host addresses."""
     if next(_recordings) % _RECORDINGS_BETWEEN_SWEEPS == 0:
         for key, node in list(_nodes.items()):
             if _libc.sem_trywait(node.semaphore) == 0:
                 del _nodes[key]
-    node = _Node(run, len(ranges))
+    node = _Node(run, len(ranges) // _RANGE_WORDS)
     key = ctypes.addressof(node.semaphore)
     _nodes[key] = node
-    _launch(device, stream, name, ranges, _address(_run_node), _address(_libc.sem_post), key)
+    _launch(device, stream, name, ranges, (_address(_run_node), _address(_libc.sem_post), key, _ON_CALLING_THREAD))
 
 
 def _address(function: Any) -> int:

@@ -1,6 +1,7 @@
 """Tells the checker which line of the program allocated a tensor or called an operator."""
 
 import functools
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -22,6 +23,9 @@ _thread = threading.local()
 def name_allocations() -> None:
     kernels = [(name, naming_caller(dispatcher.current_kernel(name, "CUDA"))) for name in _ALLOCATING]
     dispatcher.replace("CUDA", kernels)
+    # Compiled code goes round the dispatcher.
+    guards = torch._C._dynamo.guards
+    guards._empty_strided_cuda = naming_caller(guards._empty_strided_cuda)
 
 
 def naming_caller(kernel: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,7 +45,7 @@ def naming_caller(kernel: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _place(frame: FrameType | None) -> str:
-    """The innermost line outside PyTorch."""
+    """The innermost line outside PyTorch and the code that it generates."""
     while frame and _is_library(frame.f_code.co_filename):
         frame = frame.f_back
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "autograd's backward pass"
@@ -49,4 +53,4 @@ def _place(frame: FrameType | None) -> str:
 
 @functools.cache
 def _is_library(file: str) -> bool:
-    return file.startswith(_LIBRARY_FOLDERS)
+    return file.startswith((*_LIBRARY_FOLDERS, "<eval_with_key>", os.environ.get("TORCHINDUCTOR_CACHE_DIR") or "<"))

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from . import dispatcher
-from .views import is_dense
+from .views import layout_of
 
 
 @dispatcher.hidden_from_dynamo
@@ -21,12 +21,10 @@ def copy(
         return native(target, source, non_blocking)
     if target.device == source.device:
         return on_cpu(target, source)
-    staged = torch.empty(source.shape, dtype=source.dtype, device=source.device).copy_(source)
-    return target.copy_(staged.to(target.device))
+    sent, received = (torch.empty(source.shape, dtype=source.dtype, device=end.device) for end in (source, target))
+    return on_cpu(target, native(received, on_cpu(sent, source), non_blocking))
 
 
 def _are_alike(target: Tensor, source: Tensor) -> bool:
-    def traits(tensor: Tensor) -> tuple[object, ...]:
-        return tensor.dtype, tensor.shape, tensor.stride(), tensor.is_conj(), tensor.is_neg()
-
-    return traits(target) == traits(source) and is_dense(target)
+    layout = layout_of(target)
+    return layout.is_dense and layout is layout_of(source)

@@ -12,6 +12,7 @@ from . import callers, copying, dispatcher, kernels
 from .operator import Operator
 from .rules import family, names
 
+_CYCLES_IN_A_MICROSECOND = 1980
 _NAMESPACES = ("aten::", "fsdp::", "quantization::", "c10d::check_for_nan")
 
 # These launch no kernel: they allocate, make views, copy one value or answer a question.
@@ -47,12 +48,22 @@ def run_operators_on_cpu() -> None:
         copying.copy, dispatcher.current_kernel("aten::copy_", "CUDA"), _on_cpu("aten::copy_", "CUDA")
     )
     dispatcher.replace("CUDA", [("aten::copy_", callers.naming_caller(copy) if is_checking() else copy)])
-    dispatcher.replace("CUDA", kernels.WITHOUT_DATA.items())
+    torch._C._cuda_sleep = _sleep
 
 
-def _registered(key: str) -> Iterator[str]:
+def run_companion_on_cpu(namespace: str) -> None:
+    """For torchvision and torchaudio, whose operators count as built-in."""
+    _replace("CUDA", list(_registered("CUDA", (f"{namespace}::",))))
+
+
+def _sleep(cycles: int) -> None:
+    device = torch.cuda.current_device()
+    driver.sleep(device, torch.cuda.current_stream().cuda_stream, cycles // _CYCLES_IN_A_MICROSECOND)
+
+
+def _registered(key: str, namespaces: tuple[str, ...] = _NAMESPACES) -> Iterator[str]:
     registered = torch._C._dispatch_get_registrations_for_dispatch_key(key)
-    return (name for name in registered if name.startswith(_NAMESPACES))
+    return (name for name in registered if name.startswith(namespaces))
 
 
 def _replace(key: str, operators: list[str]) -> None:
@@ -61,6 +72,8 @@ def _replace(key: str, operators: list[str]) -> None:
 
 
 def _on_cpu(name: str, key: str) -> Callable[..., Any]:
+    if family(name) in kernels.WITHOUT_DATA:
+        return kernels.WITHOUT_DATA[family(name)]
     native = dispatcher.current_kernel(name, key)
     operator: Operator | None = None
 

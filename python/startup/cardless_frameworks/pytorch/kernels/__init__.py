@@ -15,11 +15,11 @@ from . import attention, normalization, other, precision, recurrent
 _KERNELS = attention.KERNELS | normalization.KERNELS | other.KERNELS | recurrent.KERNELS
 _CPU_KEYS = ("CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
 
-# Steps on the way to cuDNN. They get the CUDA tensors themselves.
+# Steps on the way to cuDNN, by family. They get the CUDA tensors themselves.
 WITHOUT_DATA: dict[str, Callable[..., Any]] = {
-    "aten::_use_cudnn_ctc_loss": lambda *_: False,
-    "aten::_use_cudnn_ctc_loss.Tensor": lambda *_: False,
-    "aten::_cudnn_rnn_flatten_weight": lambda weights, *_: weights[0].new_empty(0),
+    "_use_cudnn_ctc_loss": lambda *_: False,
+    "_use_miopen_ctc_loss": lambda *_: False,
+    "_cudnn_rnn_flatten_weight": lambda weights, *_: weights[0].new_empty(0),
 }
 
 
