@@ -1,5 +1,5 @@
-/* libcudart.so.MAJOR: each function is a jump into libcardless_runtime.so, which lies beside it.
- * The command's build script defines MAJOR, and FUNCTIONS from symbols.txt. */
+/* A libcudart.so: each function is a jump into libcardless_runtime.so, which lies beside it.
+ * The command's build script defines RELEASES and FUNCTIONS from src/table. */
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -14,8 +14,8 @@ static int unavailable(void) { return 3; /* cudaErrorInitializationError */ }
 
 __attribute__((constructor)) static void bind(void) {
     void *runtime = dlopen("libcardless_runtime.so", RTLD_NOW | RTLD_NODELETE);
-    void *(*lookup)(unsigned, const char *) = runtime ? dlsym(runtime, "cardless_runtime_lookup") : NULL;
+    void *(*lookup)(unsigned, unsigned, const char *) = runtime ? dlsym(runtime, "cardless_runtime_lookup") : NULL;
     if (!lookup) fprintf(stderr, "cardless: %s\n", dlerror());
-#define BIND(name) target_##name = lookup ? lookup(MAJOR, #name) : (void *)unavailable;
+#define BIND(name) target_##name = lookup ? lookup(RELEASES, #name) : (void *)unavailable;
     FUNCTIONS(BIND)
 }

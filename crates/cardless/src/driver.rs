@@ -65,7 +65,7 @@ struct Loaded {
 
 impl PartialEq for Driver {
     fn eq(&self, other: &Self) -> bool {
-        self.functions().identity() == other.functions().identity()
+        self.functions() == other.functions()
     }
 }
 
@@ -117,11 +117,8 @@ impl Driver {
     /// The library must implement the driver API. Loading it runs its code.
     pub unsafe fn from_library(path: impl AsRef<OsStr>) -> Result<Self> {
         // SAFETY: the caller vouches for the library.
-        let library = unsafe { libloading::Library::new(path.as_ref()) }
-            .or_else(|error| ErrorKind::Unavailable(error.to_string()).fail("dlopen"))?;
-        let library = std::mem::ManuallyDrop::new(library);
-        // SAFETY: each symbol is the function of its name, and the library is never unloaded.
-        Self::start(unsafe { Functions::load(|name| library.get(name.as_bytes()).ok().map(|symbol| *symbol)) })
+        let functions = unsafe { Functions::open(path) };
+        Self::start(functions.or_else(|error| ErrorKind::Unavailable(error.to_string()).fail("dlopen"))?)
     }
 
     fn system() -> Result<Self> {

@@ -57,7 +57,7 @@ fn build(crates: &Path, out: &Path) -> Result<Vec<Library>> {
     if prebuilt.is_some() {
         libraries.iter().for_each(|library| rerun_if_changed(&library.file));
     }
-    libraries.extend(shims::build(&crates.join("cudart"), out)?);
+    libraries.extend(shims::build(out)?);
     Ok(libraries)
 }
 

@@ -7,7 +7,8 @@ use std::{env, io};
 use crate::{Result, rerun_if_changed};
 
 /// The crates whose sources end up in the libraries.
-const SOURCES: [&str; 9] = ["abi", "capi", "cudart", "driver", "exec", "libcuda", "ptx", "report", "settings"];
+const SOURCES: [&str; 10] =
+    ["abi", "capi", "cudart", "driver", "exec", "libcuda", "loader", "ptx", "report", "settings"];
 
 /// Returns the folder that holds the built libraries.
 pub fn build(crates: &Path, out: &Path) -> Result<PathBuf> {

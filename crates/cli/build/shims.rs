@@ -5,9 +5,27 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::{Library, Result, rerun_if_changed};
+use crate::{Library, Result};
 
-const MAJOR_VERSIONS: [&str; 2] = ["12", "13"];
+macro_rules! functions {
+    ($($_function:ident $_parameters:tt -> $_result:ty
+        = $($symbol:ident in $oldest:literal..=$newest:literal $(with $per_thread:ident)?),+;)*) => {
+        /// The runtime's symbols, with the first and last release that has them.
+        const SYMBOLS: &[(&str, u32, u32)] =
+            &[$($((stringify!($symbol), $oldest, $newest), $((stringify!($per_thread), $oldest, $newest),)?)+)*];
+    };
+}
+
+macro_rules! libraries {
+    ($($soname:literal in $oldest:literal..=$newest:literal: $($_releases:expr),+;)*) => {
+        const RUNTIMES: &[(&str, u32, u32)] = &[$(($soname, $oldest, $newest)),*];
+    };
+}
+
+include!("../../cudart/src/table/functions.rs");
+include!("../../cudart/src/table/libraries.rs");
+
+const JIT_LINK_VERSIONS: [&str; 2] = ["12", "13"];
 
 /// What other libraries import from nvJitLink, each under a name per toolkit version.
 const JIT_LINK_FUNCTIONS: [&str; 15] = [
@@ -28,31 +46,19 @@ const JIT_LINK_FUNCTIONS: [&str; 15] = [
     "GetInfoLog",
 ];
 
-pub fn build(cudart: &Path, out: &Path) -> Result<Vec<Library>> {
-    let read = |name| {
-        rerun_if_changed(&cudart.join(name));
-        fs::read_to_string(cudart.join(name))
-    };
-    let (symbols, forwarder) = (read("symbols.txt")?, read("forwarder.c")?);
-    let mut libraries = Vec::new();
-    for major in MAJOR_VERSIONS {
-        let source = runtime_source(major, &symbols, &forwarder)?;
-        libraries.push(link(format!("libcudart.so.{major}"), &source, out)?);
-        libraries.push(link(format!("libnvJitLink.so.{major}"), &jit_link_source(major)?, out)?);
-    }
-    Ok(libraries)
+pub fn build(out: &Path) -> Result<Vec<Library>> {
+    let runtimes =
+        RUNTIMES.iter().map(|&(name, oldest, newest)| link(name.into(), &runtime_source(oldest, newest), out));
+    let linkers =
+        JIT_LINK_VERSIONS.map(|major| link(format!("libnvJitLink.so.{major}"), &jit_link_source(major)?, out));
+    runtimes.chain(linkers).collect()
 }
 
-fn runtime_source(major: &str, symbols: &str, forwarder: &str) -> Result<String> {
-    let mut source = format!("#define MAJOR {major}\n#define FUNCTIONS(X)");
-    for line in symbols.lines().filter(|line| !line.starts_with('#')) {
-        if let Some((name, versions)) = line.split_once(' ')
-            && versions.contains(major)
-        {
-            write!(source, " X({name})")?;
-        }
-    }
-    Ok(format!("{source}\n{forwarder}"))
+fn runtime_source(oldest: u32, newest: u32) -> String {
+    let symbols = SYMBOLS.iter().filter(|&&(_, from, to)| from <= newest && oldest <= to);
+    let functions: String = symbols.map(|(name, ..)| format!(" X({name})")).collect();
+    let forwarder = include_str!("../../cudart/forwarder.c");
+    format!("#define RELEASES {oldest}, {newest}\n#define FUNCTIONS(X){functions}\n{forwarder}")
 }
 
 /// nvJitLink turns PTX into machine code. Clients that find one without `nvJitLinkVersion` link through the driver

@@ -18,6 +18,10 @@ include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
 /// The names that linkers and some clients ask for, and the files that they stand for.
 const ALIASES: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.so", "libcudart.so.13")];
 
+pub fn carries(library: &str) -> bool {
+    FILES.iter().any(|&(name, _)| name == library)
+}
+
 /// Returns the folder that holds the libraries, after unpacking any that are missing.
 pub fn unpack() -> Result<PathBuf> {
     private_folder::in_cache(&format!("lib-{}-{FINGERPRINT}", env!("CARGO_PKG_VERSION")), unpack_into).map_err(

@@ -1,73 +1,126 @@
-//! What happens around every call: the driver and a context are made ready, and a failure is remembered.
+//! What happens around every call: what it needs is made ready, its arguments are converted, and a failure is
+//! remembered.
 
 use std::cell::Cell;
+use std::ffi::c_void;
+use std::ops::Deref;
 use std::panic::{self, AssertUnwindSafe};
+
+use cardless_abi::CUdeviceptr;
 
 use crate::context;
 use crate::driver::Driver;
 use crate::error::{Error, Result, Status};
+use crate::registry::HostAddress;
+use crate::version::Runtime;
 
 thread_local! {
-    static LAST_ERROR: Cell<Status> = const { Cell::new(Status::SUCCESS) };
+    static LAST_ERROR: Cell<Result> = const { Cell::new(Ok(())) };
 }
 
-/// What a call needs before it starts.
-pub(crate) trait Mode {
-    const PER_THREAD: bool = false;
+/// What a function needs before it starts, which is its first parameter.
+pub(crate) trait Need: Sized {
+    fn prepare(runtime: Runtime) -> Result<Self>;
+}
 
-    fn prepare() -> Result<&'static Driver>;
-
-    fn run(body: impl FnOnce(&Driver) -> Result) -> Status {
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| body(Self::prepare()?)));
-        finish(outcome.unwrap_or(Err(Error::Unknown)))
+/// Nothing, not even a driver.
+impl Need for Runtime {
+    fn prepare(runtime: Runtime) -> Result<Self> {
+        Ok(runtime)
     }
 }
 
-/// The call needs only an initialised driver.
-pub(crate) struct WithoutContext;
-
-/// The call works in the thread's context, and its null stream is the legacy one.
-pub(crate) struct InContext;
-
-/// The call works in the thread's context, and its null stream is the thread's own: the `_ptsz` and `_ptds` forms.
-pub(crate) struct PerThread;
-
-impl Mode for WithoutContext {
-    fn prepare() -> Result<&'static Driver> {
-        Driver::initialised(false)
+/// An initialised driver, and a current context.
+impl Need for Driver {
+    fn prepare(runtime: Runtime) -> Result<Self> {
+        Self::initialised(runtime).and_then(|cu| context::ensure(&cu).map(|()| cu))
     }
 }
 
-impl Mode for InContext {
-    fn prepare() -> Result<&'static Driver> {
-        Driver::initialised(false).and_then(|cu| context::ensure(cu).map(|()| cu))
+/// An initialised driver alone.
+pub(crate) struct WithoutContext(Driver);
+
+impl Need for WithoutContext {
+    fn prepare(runtime: Runtime) -> Result<Self> {
+        Driver::initialised(runtime).map(Self)
     }
 }
 
-impl Mode for PerThread {
-    const PER_THREAD: bool = true;
+impl Deref for WithoutContext {
+    type Target = Driver;
 
-    fn prepare() -> Result<&'static Driver> {
-        InContext::prepare().and_then(|_| Driver::initialised(true))
+    fn deref(&self) -> &Driver {
+        &self.0
     }
 }
 
-/// Turns a call's outcome into its status, and keeps a failure for `cudaGetLastError`.
-pub(crate) fn finish(outcome: Result) -> Status {
-    let Err(error) = outcome else { return Status::SUCCESS };
+/// Runs a function's body, and keeps a failure for `cudaGetLastError`.
+pub(crate) fn run<T, C: Returned<T>>(runtime: Runtime, body: &dyn Fn() -> Result<T>) -> C {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or(Err(Error::Unknown));
     // "Not ready" is an answer, not a failure.
-    if error != Error::NotReady {
-        LAST_ERROR.set(error.into());
+    if let Err(error) = outcome
+        && error != Error::NotReady
+    {
+        LAST_ERROR.set(Err(error));
     }
-    error.into()
+    C::from_outcome(outcome, runtime)
 }
 
-pub(crate) extern "C" fn cudaGetLastError() -> Status {
-    LAST_ERROR.replace(Status::SUCCESS)
+pub(crate) fn cudaGetLastError(runtime: &Runtime) -> Result<Status> {
+    Ok(Status::of(LAST_ERROR.replace(Ok(())), *runtime))
 }
 
-pub(crate) extern "C" fn cudaPeekAtLastError() -> Status {
-    LAST_ERROR.get()
+pub(crate) fn cudaPeekAtLastError(runtime: &Runtime) -> Result<Status> {
+    Ok(Status::of(LAST_ERROR.get(), *runtime))
+}
+
+/// What C gets from a function that returns `Result<T>`.
+pub(crate) trait Returned<T> {
+    fn from_outcome(outcome: Result<T>, runtime: Runtime) -> Self;
+}
+
+impl Returned<()> for Status {
+    fn from_outcome(outcome: Result, runtime: Runtime) -> Self {
+        Self::of(outcome, runtime)
+    }
+}
+
+impl<T: Default> Returned<T> for T {
+    fn from_outcome(outcome: Result<T>, _: Runtime) -> T {
+        outcome.unwrap_or_default()
+    }
+}
+
+/// How a function may take a parameter that the table declares as `C`. Any other mismatch does not compile.
+pub(crate) trait FromC<C> {
+    fn from_c(value: C) -> Self;
+}
+
+impl<T> FromC<T> for T {
+    fn from_c(value: T) -> T {
+        value
+    }
+}
+
+macro_rules! casts {
+    ($($from:ty => $($to:ty),+;)*) => {$($(
+        impl FromC<$from> for $to {
+            fn from_c(value: $from) -> Self {
+                value as Self
+            }
+        }
+    )+)*};
+}
+
+// The runtime's addresses are pointers where the driver's are integers, and the two disagree about `const`.
+casts! {
+    *mut c_void => CUdeviceptr, HostAddress, *mut CUdeviceptr;
+    *const c_void => CUdeviceptr, HostAddress, *mut c_void;
+    *mut *mut c_void => *mut CUdeviceptr;
+    *const *mut c_void => *mut CUdeviceptr;
+    *const *const c_void => *mut CUdeviceptr;
+    *const usize => *mut usize;
+    u32 => u64;
 }
 
 /// Reads the caller's argument.

@@ -1,8 +1,11 @@
 //! `cudaError_t`. A status that the driver also has carries the same number there.
 
 use std::ffi::CStr;
+use std::ops::RangeInclusive;
 
 use cardless_abi::{CUDA_SUCCESS, CUresult};
+
+use crate::version::Runtime;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -12,7 +15,7 @@ pub(crate) struct Error(u32);
 
 /// What a call returns to C.
 #[repr(transparent)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Status(u32);
 
 impl Error {
@@ -26,23 +29,44 @@ impl Error {
     }
 }
 
-impl From<Error> for Status {
-    fn from(error: Error) -> Self {
-        Self(error.0)
-    }
-}
-
 const UNRECOGNISED: &CStr = c"unrecognized error code";
 
-impl Status {
-    pub const SUCCESS: Self = Self(0);
+/// Today's number for each status of CUDA 10.0 and before. Those of a capture, from 900, were the same.
+const RENUMBERED: [u32; 85] = [
+    0, 52, 2, 3, 719, 53, 702, 701, 98, 9, 101, 1, 12, 13, 205, 206, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27,
+    28, 4, 999, 31, 32, 400, 600, 35, 708, 37, 100, 214, 302, 303, 215, 43, 44, 45, 46, 200, 209, 49, 704, 705, 999,
+    999, 216, 5, 6, 7, 8, 710, 711, 712, 713, 304, 217, 65, 66, 67, 68, 69, 800, 801, 714, 715, 716, 717, 718, 700,
+    218, 219, 220, 221, 720, 802, 401,
+];
+const CAPTURE: RangeInclusive<u32> = 900..=907;
 
-    pub fn name(self) -> &'static CStr {
-        name(self.0).and_then(|name| CStr::from_bytes_with_nul(name.as_bytes()).ok()).unwrap_or(UNRECOGNISED)
+impl Status {
+    pub fn of(outcome: Result, runtime: Runtime) -> Self {
+        let code = outcome.err().map_or(0, |error| error.0);
+        if runtime.releases.newest > 10000 || CAPTURE.contains(&code) {
+            return Self(code);
+        }
+        let early = RENUMBERED.iter().position(|&today| today == code);
+        early.map_or_else(|| Self::of(Err(Error::Unknown), runtime), |early| Self(early as u32))
     }
 
-    pub fn description(self) -> &'static CStr {
-        description(self.0).or(CUresult(self.0).c_description()).unwrap_or(self.name())
+    /// The number that the status has today.
+    fn code(self, runtime: Runtime) -> u32 {
+        RENUMBERED.get(self.0 as usize).copied().filter(|_| runtime.releases.newest <= 10000).unwrap_or(self.0)
+    }
+
+    pub fn name(self, runtime: Runtime) -> &'static CStr {
+        let name = name(self.code(runtime)).and_then(|name| CStr::from_bytes_with_nul(name.as_bytes()).ok());
+        name.unwrap_or(UNRECOGNISED)
+    }
+
+    pub fn description(self, runtime: Runtime) -> &'static CStr {
+        match Error(self.code(runtime)) {
+            Error::InvalidNormSetting if runtime.major() < 13 => {
+                c"read as normalized float not supported for 32-bit non float type"
+            }
+            Error(code) => description(code).or(CUresult(code).c_description()).unwrap_or(self.name(runtime)),
+        }
     }
 }
 
@@ -87,8 +111,8 @@ errors! {
     InvalidSymbol = 13: c"invalid device symbol",
     InvalidHostPointer = 16: c"invalid host pointer",
     InvalidDevicePointer = 17: c"invalid device pointer",
-    InvalidTexture = 18,
-    InvalidTextureBinding = 19,
+    InvalidTexture = 18: c"invalid texture reference",
+    InvalidTextureBinding = 19: c"texture is not bound to a pointer",
     InvalidChannelDescriptor = 20: c"invalid channel descriptor",
     InvalidMemcpyDirection = 21: c"invalid copy direction for memcpy",
     AddressOfConstant = 22,
@@ -103,7 +127,7 @@ errors! {
     StubLibrary = 34,
     InsufficientDriver = 35: c"CUDA driver version is insufficient for CUDA runtime version",
     CallRequiresNewerDriver = 36: c"API call is not supported in the installed CUDA driver",
-    InvalidSurface = 37,
+    InvalidSurface = 37: c"invalid surface reference",
     DuplicateVariableName = 43,
     DuplicateTextureName = 44,
     DuplicateSurfaceName = 45,
@@ -124,21 +148,21 @@ errors! {
     StartupFailure = 127,
     InvalidKernelImage = 200: c"device kernel image is invalid",
     DeviceUninitialized = 201: c"invalid device context",
-    MapBufferObjectFailed = 205,
-    UnmapBufferObjectFailed = 206,
+    MapBufferObjectFailed = 205: c"mapping of buffer object failed",
+    UnmapBufferObjectFailed = 206: c"unmapping of buffer object failed",
     ArrayIsMapped = 207,
     AlreadyMapped = 208: c"resource already mapped",
     NoKernelImageForDevice = 209: c"no kernel image is available for execution on the device",
     AlreadyAcquired = 210,
     NotMapped = 211: c"resource not mapped",
-    NotMappedAsArray = 212,
-    NotMappedAsPointer = 213,
+    NotMappedAsArray = 212: c"resource not mapped as array",
+    NotMappedAsPointer = 213: c"resource not mapped as pointer",
     ECCUncorrectable = 214,
     UnsupportedLimit = 215: c"limit is not supported on this architecture",
     DeviceAlreadyInUse = 216,
     PeerAccessUnsupported = 217: c"peer access is not supported between these two devices",
     InvalidPtx = 218: c"a PTX JIT compilation failed",
-    InvalidGraphicsContext = 219,
+    InvalidGraphicsContext = 219: c"invalid OpenGL or DirectX context",
     NvlinkUncorrectable = 220,
     JitCompilerNotFound = 221: c"PTX JIT compiler library not found",
     UnsupportedPtxVersion = 222: c"the provided PTX was compiled with an unsupported toolchain.",

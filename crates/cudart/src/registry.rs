@@ -15,6 +15,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::driver::Driver;
 use crate::entry::output;
 use crate::error::{Error, Result};
+use crate::version::Runtime;
 
 /// An address in the program, which stands for a kernel or a variable.
 pub(crate) type HostAddress = usize;
@@ -23,8 +24,6 @@ pub(crate) type HostAddress = usize;
 pub(crate) struct Image {
     /// The address of the fat binary's wrapper. It comes first, since generated code may look behind its handle.
     wrapper: usize,
-    /// The major version of the runtime that the program was built for.
-    pub major: u32,
     library: OnceLock<Result<CUlibrary>>,
     /// The managed variables: where the host keeps the address of each, and its name.
     managed: Mutex<Vec<(HostAddress, CString)>>,
@@ -64,20 +63,28 @@ static EXITING: AtomicBool = AtomicBool::new(false);
 ///
 /// # Safety
 /// `wrapper` points to a fat binary until the image is removed.
-pub(crate) unsafe fn add_image(wrapper: usize, major: u32) -> usize {
+pub(crate) unsafe fn add_image(wrapper: usize) -> usize {
     let image =
-        Arc::new(Image { wrapper, major, library: OnceLock::new(), managed: Mutex::default(), keys: Mutex::default() });
+        Arc::new(Image { wrapper, library: OnceLock::new(), managed: Mutex::default(), keys: Mutex::default() });
     let handle = &raw const image.wrapper as usize;
     REGISTRY.write().images.insert(handle, image);
     handle
 }
 
-pub(crate) fn image(handle: usize) -> Option<Arc<Image>> {
-    REGISTRY.read().images.get(&handle).cloned()
+pub(crate) fn image(handle: usize) -> Result<Arc<Image>> {
+    REGISTRY.read().images.get(&handle).cloned().ok_or(Error::InvalidValue)
+}
+
+/// The newest release of CUDA `major` that has built one of the images.
+pub(crate) fn newest_toolkit(major: u32) -> Option<u32> {
+    let registry = REGISTRY.read();
+    // SAFETY: the wrapper is valid, by `add_image`.
+    let toolkits = registry.images.values().filter_map(|image| unsafe { crate::version::toolkit_of(image.wrapper) });
+    toolkits.filter(|release| release / 1000 == major).max()
 }
 
 /// Forgets an image whose shared library is being closed. At exit it stays, for the destructors that follow.
-pub(crate) fn remove_image(handle: usize) {
+pub(crate) fn remove_image(runtime: Runtime, handle: usize) {
     if EXITING.load(Ordering::Relaxed) {
         return;
     }
@@ -94,7 +101,7 @@ pub(crate) fn remove_image(handle: usize) {
     drop(registry);
     if let Some(&Ok(library)) = image.library.get() {
         // SAFETY: the call takes no pointer. A destructor has nobody to report a failure to.
-        let _ = Driver::loaded().and_then(|cu| unsafe { cu.cuLibraryUnload(library) });
+        let _ = Driver::loaded(runtime).and_then(|cu| unsafe { cu.cuLibraryUnload(library) });
     }
 }
 

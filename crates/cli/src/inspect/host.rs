@@ -20,15 +20,15 @@ pub(super) fn examine(file: &[u8], report: &mut Report) {
 
     let has = |name| elf.symbols().chain(elf.dynamic_symbols()).any(|s| s.is_definition() && s.name() == Ok(name));
     let imports = |name| elf.dynamic_symbols().any(|symbol| symbol.is_undefined() && symbol.name() == Ok(name));
-    let too_old = "its runtime is older than version 12; build it with CUDA 12 or later";
+    let too_old = "its runtime is older than CUDA 9.2; build it with a later toolkit";
     let (runtime, problem) = if let Some(library) = needed.iter().find(|name| name.starts_with("libcudart.so")) {
-        let provided = matches!(*library, "libcudart.so.12" | "libcudart.so.13");
+        let provided = crate::libraries::carries(library);
         (format!("shared, {library}"), (!provided).then_some(too_old))
     } else if has("cudaGetExportTable") {
         let problem = if needed.is_empty() {
             Some("it is linked with -static, so nothing can be loaded into it; link it dynamically")
         } else {
-            (has("cudaThreadSynchronize") && !has("cudaGetDeviceProperties_v2")).then_some(too_old)
+            (has("cudaConfigureCall") && !has("__cudaPushCallConfiguration")).then_some(too_old)
         };
         ("static, redirected by `cardless run`".into(), problem)
     } else if elf.section_by_name(".nvFatBinSegment").is_some() && !imports("__cudaRegisterFatBinary") {

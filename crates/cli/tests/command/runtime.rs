@@ -7,8 +7,9 @@ use crate::{cardless, compile, library_folder, stderr, stdout, succeed};
 
 const STATIC: [&str; 2] = ["app.c", "static_runtime.c"];
 
-fn expected(major: u32) -> String {
-    format!("runtime {major}, sum 600, answer 42, cudaErrorNotSupported\n")
+fn expected(release: u32) -> String {
+    let not_supported = if release <= 10000 { 71 } else { 801 };
+    format!("runtime {release}, sum 600, answer 42, {not_supported} cudaErrorNotSupported\n")
 }
 
 fn compile_static(folder: &Path, name: &str, flags: &[&str]) -> std::path::PathBuf {
@@ -18,21 +19,24 @@ fn compile_static(folder: &Path, name: &str, flags: &[&str]) -> std::path::PathB
 #[test]
 fn each_shared_runtime_works_without_the_command_and_names_what_it_refuses() {
     let (folder, libraries) = (tempfile::tempdir().unwrap(), library_folder(&mut cardless()));
-    for major in [12, 13] {
-        let runtime = libraries.join(format!("libcudart.so.{major}"));
+    for (soname, release) in
+        [("9.2", 9020), ("10.0", 10000), ("10.2", 10020), ("11.0", 11080), ("12", 12090), ("13", 13050)]
+    {
+        let runtime = libraries.join(format!("libcudart.so.{soname}"));
         let program = compile(folder.path(), "app", &["app.c", runtime.to_str().unwrap()]);
         let output = Command::new(program).env("LD_LIBRARY_PATH", &libraries).output().unwrap();
-        assert_eq!(stdout(&output), expected(major));
-        assert!(stderr(&output).starts_with("cardless: cudaGLSetGLDevice is not supported"), "{}", stderr(&output));
+        assert_eq!(stdout(&output), expected(release));
+        assert!(stderr(&output).starts_with("cardless: cudaVDPAUGetDevice is not supported"), "{}", stderr(&output));
     }
 }
 
 #[test]
 fn a_static_runtime_in_the_program_is_redirected() {
     let folder = tempfile::tempdir().unwrap();
-    for (flag, major) in [("-O1", 13), ("-no-pie", 13), ("-DCUDA_12", 12), ("-Wl,--hash-style=sysv", 13)] {
+    for (flag, release) in [("-O1", 13000), ("-no-pie", 13000), ("-DCUDA_12", 12040), ("-Wl,--hash-style=sysv", 13000)]
+    {
         let program = compile_static(folder.path(), "app", &[flag]);
-        assert_eq!(succeed(cardless().arg("run").arg(program)), expected(major), "{flag}");
+        assert_eq!(succeed(cardless().arg("run").arg(program)), expected(release), "{flag}");
     }
 }
 
@@ -42,11 +46,11 @@ fn a_static_runtime_in_a_library_is_redirected_before_its_constructors() {
     let new = compile_static(folder.path(), "libnew.so", &["-shared", "-fPIC"]);
     let old = compile_static(folder.path(), "libold.so", &["-shared", "-fPIC", "-DCUDA_12"]);
     let linked = compile(folder.path(), "linked", &[new.to_str().unwrap()]);
-    assert_eq!(succeed(cardless().arg("run").arg(linked)), expected(13));
+    assert_eq!(succeed(cardless().arg("run").arg(linked)), expected(13000));
 
     let loader = compile(folder.path(), "loader", &["loader.c"]);
     let opened = succeed(cardless().arg("run").args([&loader, &new, &old, &new]));
-    assert_eq!(opened, [13, 12, 13].map(expected).concat());
+    assert_eq!(opened, [13000, 12040, 13000].map(expected).concat());
 }
 
 #[test]

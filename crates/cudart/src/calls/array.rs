@@ -1,9 +1,15 @@
 //! Arrays and mipmapped arrays. The runtime's handles and flags are the driver's.
 
 use super::prelude::*;
+pub(crate) use crate::driver::in_context::{
+    cuArrayGetMemoryRequirements as cudaArrayGetMemoryRequirements, cuArrayGetPlane as cudaArrayGetPlane,
+    cuArrayGetSparseProperties as cudaArrayGetSparseProperties, cuMipmappedArrayGetLevel as cudaGetMipmappedArrayLevel,
+    cuMipmappedArrayGetMemoryRequirements as cudaMipmappedArrayGetMemoryRequirements,
+    cuMipmappedArrayGetSparseProperties as cudaMipmappedArrayGetSparseProperties,
+};
 
-extern "C" fn cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, kind: u32) -> ChannelFormat {
-    ChannelFormat { bits: [x, y, z, w], kind }
+pub(crate) fn cudaCreateChannelDesc(_: &Runtime, x: i32, y: i32, z: i32, w: i32, kind: u32) -> Result<ChannelFormat> {
+    Ok(ChannelFormat { bits: [x, y, z, w], kind })
 }
 
 unsafe fn descriptor(format: *const ChannelFormat, extent: Extent, flags: u32) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
@@ -12,75 +18,60 @@ unsafe fn descriptor(format: *const ChannelFormat, extent: Extent, flags: u32) -
     Ok(CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Format, NumChannels, Flags: flags })
 }
 
-unsafe extern "C" fn cudaMalloc3DArray(
+pub(crate) unsafe fn cudaMalloc3DArray(
+    cu: &Driver,
     array: *mut CUarray,
     format: *const ChannelFormat,
     extent: Extent,
     flags: u32,
-) -> Status {
-    InContext::run(|cu| cu.cuArray3DCreate_v2(array, &descriptor(format, extent, flags)?))
+) -> Result {
+    cu.cuArray3DCreate_v2(array, &descriptor(format, extent, flags)?)
 }
 
-unsafe extern "C" fn cudaMallocArray(
+pub(crate) unsafe fn cudaMallocArray(
+    cu: &Driver,
     array: *mut CUarray,
     format: *const ChannelFormat,
     width: usize,
     height: usize,
     flags: u32,
-) -> Status {
-    cudaMalloc3DArray(array, format, Extent { width, height, depth: 0 }, flags)
+) -> Result {
+    cudaMalloc3DArray(cu, array, format, Extent { width, height, depth: 0 }, flags)
 }
 
-unsafe extern "C" fn cudaMallocMipmappedArray(
+pub(crate) unsafe fn cudaMallocMipmappedArray(
+    cu: &Driver,
     array: *mut CUmipmappedArray,
     format: *const ChannelFormat,
     extent: Extent,
     levels: u32,
     flags: u32,
-) -> Status {
-    InContext::run(|cu| cu.cuMipmappedArrayCreate(array, &descriptor(format, extent, flags)?, levels))
+) -> Result {
+    cu.cuMipmappedArrayCreate(array, &descriptor(format, extent, flags)?, levels)
 }
 
-unsafe extern "C" fn cudaFreeArray(array: CUarray) -> Status {
-    InContext::run(|cu| if array.is_null() { Ok(()) } else { cu.cuArrayDestroy(array) })
+pub(crate) unsafe fn cudaFreeArray(cu: &Driver, array: CUarray) -> Result {
+    if array.is_null() { Ok(()) } else { cu.cuArrayDestroy(array) }
 }
 
-unsafe extern "C" fn cudaFreeMipmappedArray(array: CUmipmappedArray) -> Status {
-    InContext::run(|cu| if array.is_null() { Ok(()) } else { cu.cuMipmappedArrayDestroy(array) })
+pub(crate) unsafe fn cudaFreeMipmappedArray(cu: &Driver, array: CUmipmappedArray) -> Result {
+    if array.is_null() { Ok(()) } else { cu.cuMipmappedArrayDestroy(array) }
 }
 
-unsafe extern "C" fn cudaGetChannelDesc(format: *mut ChannelFormat, array: CUarray) -> Status {
-    InContext::run(|cu| write(format, describe_array(cu, array)?.0))
+pub(crate) unsafe fn cudaGetChannelDesc(cu: &Driver, format: *mut ChannelFormat, array: CUarray) -> Result {
+    write(format, describe_array(cu, array)?.0)
 }
 
-unsafe extern "C" fn cudaArrayGetInfo(
+pub(crate) unsafe fn cudaArrayGetInfo(
+    cu: &Driver,
     format: *mut ChannelFormat,
     extent: *mut Extent,
     flags: *mut u32,
     array: CUarray,
-) -> Status {
-    InContext::run(|cu| {
-        let (channels, found) = describe_array(cu, array)?;
-        let size = Extent { width: found.Width, height: found.Height, depth: found.Depth };
-        // Any of the three may be left out.
-        let _ = (write(format, channels), write(extent, size), write(flags, found.Flags));
-        Ok(())
-    })
-}
-
-exports! {
-    cudaCreateChannelDesc,
-    cudaMallocArray,
-    cudaMalloc3DArray,
-    cudaMallocMipmappedArray,
-    cudaFreeArray,
-    cudaFreeMipmappedArray,
-    cudaGetChannelDesc,
-    cudaArrayGetInfo,
-    cudaGetMipmappedArrayLevel = cuMipmappedArrayGetLevel<M>,
-    cudaArrayGetPlane = cuArrayGetPlane<M>,
-    cudaArrayGetMemoryRequirements = cuArrayGetMemoryRequirements<M>,
-    cudaArrayGetSparseProperties = cuArrayGetSparseProperties<M>,
-    cudaMipmappedArrayGetMemoryRequirements = cuMipmappedArrayGetMemoryRequirements<M>,
-    cudaMipmappedArrayGetSparseProperties = cuMipmappedArrayGetSparseProperties<M>,
+) -> Result {
+    let (channels, found) = describe_array(cu, array)?;
+    let size = Extent { width: found.Width, height: found.Height, depth: found.Depth };
+    // Any of the three may be left out.
+    let _ = (write(format, channels), write(extent, size), write(flags, found.Flags));
+    Ok(())
 }

@@ -1,6 +1,10 @@
 //! Copies. Each has a form that waits and one that is queued: the helpers take `None` or the stream.
 
 use super::prelude::*;
+pub(crate) use crate::driver::in_context::{
+    cuMemcpy3DBatchAsync as cudaMemcpy3DBatchAsync, cuMemcpy3DBatchAsync_v2 as cudaMemcpy3DBatchAsync_v13,
+    cuMemcpyBatchAsync as cudaMemcpyBatchAsync, cuMemcpyBatchAsync_v2 as cudaMemcpyBatchAsync_v13,
+};
 
 unsafe fn linear(
     cu: &Driver,
@@ -145,84 +149,98 @@ unsafe fn wrapping(cu: &Driver, to: Run, from: Run, bytes: usize, kind: CopyKind
     Ok(())
 }
 
-unsafe extern "C" fn cudaMemcpy<M: Mode>(to: CUdeviceptr, from: CUdeviceptr, bytes: usize, kind: CopyKind) -> Status {
-    M::run(|cu| linear(cu, to, from, bytes, kind, None))
+pub(crate) unsafe fn cudaMemcpy(
+    cu: &Driver,
+    to: CUdeviceptr,
+    from: CUdeviceptr,
+    bytes: usize,
+    kind: CopyKind,
+) -> Result {
+    linear(cu, to, from, bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     from: CUdeviceptr,
     bytes: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| linear(cu, to, from, bytes, kind, Some(stream)))
+) -> Result {
+    linear(cu, to, from, bytes, kind, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpyToSymbol<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyToSymbol(
+    cu: &Driver,
     symbol: HostAddress,
     from: CUdeviceptr,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| linear(cu, symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind, None))
+) -> Result {
+    linear(cu, symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyToSymbolAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyToSymbolAsync(
+    cu: &Driver,
     symbol: HostAddress,
     from: CUdeviceptr,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| linear(cu, symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind, Some(stream)))
+) -> Result {
+    linear(cu, symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpyFromSymbol<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyFromSymbol(
+    cu: &Driver,
     to: CUdeviceptr,
     symbol: HostAddress,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| linear(cu, to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind, None))
+) -> Result {
+    linear(cu, to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyFromSymbolAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyFromSymbolAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     symbol: HostAddress,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| linear(cu, to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind, Some(stream)))
+) -> Result {
+    linear(cu, to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpyPeer<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyPeer(
+    cu: &Driver,
     to: CUdeviceptr,
     to_device: i32,
     from: CUdeviceptr,
     from_device: i32,
     bytes: usize,
-) -> Status {
-    M::run(|cu| peer(cu, (to, to_device), (from, from_device), bytes, None))
+) -> Result {
+    peer(cu, (to, to_device), (from, from_device), bytes, None)
 }
 
-unsafe extern "C" fn cudaMemcpyPeerAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyPeerAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     to_device: i32,
     from: CUdeviceptr,
     from_device: i32,
     bytes: usize,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| peer(cu, (to, to_device), (from, from_device), bytes, Some(stream)))
+) -> Result {
+    peer(cu, (to, to_device), (from, from_device), bytes, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpy2D<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2D(
+    cu: &Driver,
     to: CUdeviceptr,
     to_pitch: usize,
     from: CUdeviceptr,
@@ -230,13 +248,12 @@ unsafe extern "C" fn cudaMemcpy2D<M: Mode>(
     width: usize,
     height: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?, None)
-    })
+) -> Result {
+    strided(cu, Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpy2DAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     to_pitch: usize,
     from: CUdeviceptr,
@@ -245,17 +262,16 @@ unsafe extern "C" fn cudaMemcpy2DAsync<M: Mode>(
     height: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| {
-        strided(
-            cu,
-            Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?,
-            Some(stream),
-        )
-    })
+) -> Result {
+    strided(
+        cu,
+        Copy3D::planar(Side::rows(to, to_pitch), Side::rows(from, from_pitch), width, height, kind)?,
+        Some(stream),
+    )
 }
 
-unsafe extern "C" fn cudaMemcpy2DToArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DToArray(
+    cu: &Driver,
     to: CUarray,
     x: usize,
     y: usize,
@@ -264,13 +280,12 @@ unsafe extern "C" fn cudaMemcpy2DToArray<M: Mode>(
     width: usize,
     height: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, None)
-    })
+) -> Result {
+    strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpy2DToArrayAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DToArrayAsync(
+    cu: &Driver,
     to: CUarray,
     x: usize,
     y: usize,
@@ -280,13 +295,12 @@ unsafe extern "C" fn cudaMemcpy2DToArrayAsync<M: Mode>(
     height: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, Some(stream))
-    })
+) -> Result {
+    strided(cu, Copy3D::planar(Side::array(to, x, y)?, Side::rows(from, pitch), width, height, kind)?, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpy2DFromArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DFromArray(
+    cu: &Driver,
     to: CUdeviceptr,
     pitch: usize,
     from: CUarray,
@@ -295,13 +309,12 @@ unsafe extern "C" fn cudaMemcpy2DFromArray<M: Mode>(
     width: usize,
     height: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, None)
-    })
+) -> Result {
+    strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpy2DFromArrayAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DFromArrayAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     pitch: usize,
     from: CUarray,
@@ -311,24 +324,24 @@ unsafe extern "C" fn cudaMemcpy2DFromArrayAsync<M: Mode>(
     height: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| {
-        strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, Some(stream))
-    })
+) -> Result {
+    strided(cu, Copy3D::planar(Side::rows(to, pitch), Side::array(from, x, y)?, width, height, kind)?, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpyToArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyToArray(
+    cu: &Driver,
     to: CUarray,
     x: usize,
     y: usize,
     from: CUdeviceptr,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| wrapping(cu, Run::in_array(cu, to, x, y, bytes)?, Run::Linear(from), bytes, kind, None))
+) -> Result {
+    wrapping(cu, Run::in_array(cu, to, x, y, bytes)?, Run::Linear(from), bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyToArrayAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyToArrayAsync(
+    cu: &Driver,
     to: CUarray,
     x: usize,
     y: usize,
@@ -336,22 +349,24 @@ unsafe extern "C" fn cudaMemcpyToArrayAsync<M: Mode>(
     bytes: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| wrapping(cu, Run::in_array(cu, to, x, y, bytes)?, Run::Linear(from), bytes, kind, Some(stream)))
+) -> Result {
+    wrapping(cu, Run::in_array(cu, to, x, y, bytes)?, Run::Linear(from), bytes, kind, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpyFromArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyFromArray(
+    cu: &Driver,
     to: CUdeviceptr,
     from: CUarray,
     x: usize,
     y: usize,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| wrapping(cu, Run::Linear(to), Run::in_array(cu, from, x, y, bytes)?, bytes, kind, None))
+) -> Result {
+    wrapping(cu, Run::Linear(to), Run::in_array(cu, from, x, y, bytes)?, bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyFromArrayAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyFromArrayAsync(
+    cu: &Driver,
     to: CUdeviceptr,
     from: CUarray,
     x: usize,
@@ -359,27 +374,28 @@ unsafe extern "C" fn cudaMemcpyFromArrayAsync<M: Mode>(
     bytes: usize,
     kind: CopyKind,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| wrapping(cu, Run::Linear(to), Run::in_array(cu, from, x, y, bytes)?, bytes, kind, Some(stream)))
+) -> Result {
+    wrapping(cu, Run::Linear(to), Run::in_array(cu, from, x, y, bytes)?, bytes, kind, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpy3D<M: Mode>(copy: *const Copy3D) -> Status {
-    M::run(|cu| strided(cu, read(copy)?.in_bytes(cu)?, None))
+pub(crate) unsafe fn cudaMemcpy3D(cu: &Driver, copy: *const Copy3D) -> Result {
+    strided(cu, read(copy)?.in_bytes(cu)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpy3DAsync<M: Mode>(copy: *const Copy3D, stream: CUstream) -> Status {
-    M::run(|cu| strided(cu, read(copy)?.in_bytes(cu)?, Some(stream)))
+pub(crate) unsafe fn cudaMemcpy3DAsync(cu: &Driver, copy: *const Copy3D, stream: CUstream) -> Result {
+    strided(cu, read(copy)?.in_bytes(cu)?, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpy3DPeer<M: Mode>(copy: *const PeerCopy3D) -> Status {
-    M::run(|cu| strided_peer(cu, read(copy)?, None))
+pub(crate) unsafe fn cudaMemcpy3DPeer(cu: &Driver, copy: *const PeerCopy3D) -> Result {
+    strided_peer(cu, read(copy)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpy3DPeerAsync<M: Mode>(copy: *const PeerCopy3D, stream: CUstream) -> Status {
-    M::run(|cu| strided_peer(cu, read(copy)?, Some(stream)))
+pub(crate) unsafe fn cudaMemcpy3DPeerAsync(cu: &Driver, copy: *const PeerCopy3D, stream: CUstream) -> Result {
+    strided_peer(cu, read(copy)?, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemcpy2DArrayToArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy2DArrayToArray(
+    cu: &Driver,
     to: CUarray,
     to_x: usize,
     to_y: usize,
@@ -389,14 +405,13 @@ unsafe extern "C" fn cudaMemcpy2DArrayToArray<M: Mode>(
     width: usize,
     height: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| {
-        let (to, from) = (Side::array(to, to_x, to_y)?, Side::array(from, from_x, from_y)?);
-        strided(cu, Copy3D::planar(to, from, width, height, kind)?, None)
-    })
+) -> Result {
+    let (to, from) = (Side::array(to, to_x, to_y)?, Side::array(from, from_x, from_y)?);
+    strided(cu, Copy3D::planar(to, from, width, height, kind)?, None)
 }
 
-unsafe extern "C" fn cudaMemcpyArrayToArray<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyArrayToArray(
+    cu: &Driver,
     to: CUarray,
     to_x: usize,
     to_y: usize,
@@ -405,60 +420,27 @@ unsafe extern "C" fn cudaMemcpyArrayToArray<M: Mode>(
     from_y: usize,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    M::run(|cu| {
-        let (to, from) = (Run::in_array(cu, to, to_x, to_y, bytes)?, Run::in_array(cu, from, from_x, from_y, bytes)?);
-        wrapping(cu, to, from, bytes, kind, None)
-    })
+) -> Result {
+    let (to, from) = (Run::in_array(cu, to, to_x, to_y, bytes)?, Run::in_array(cu, from, from_x, from_y, bytes)?);
+    wrapping(cu, to, from, bytes, kind, None)
 }
 
-unsafe extern "C" fn cudaMemcpyWithAttributesAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpyWithAttributesAsync(
+    cu: &Driver,
     mut to: CUdeviceptr,
     mut from: CUdeviceptr,
     mut bytes: usize,
     attributes: *mut CUmemcpyAttributes,
     stream: CUstream,
-) -> Status {
-    cuMemcpyBatchAsync_v2::<M>(&mut to, &mut from, &mut bytes, 1, attributes, &mut 0, 1, stream)
+) -> Result {
+    cu.cuMemcpyBatchAsync_v2(&mut to, &mut from, &mut bytes, 1, attributes, &mut 0, 1, stream)
 }
 
-unsafe extern "C" fn cudaMemcpy3DWithAttributesAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemcpy3DWithAttributesAsync(
+    cu: &Driver,
     copy: *mut CUDA_MEMCPY3D_BATCH_OP,
     flags: u64,
     stream: CUstream,
-) -> Status {
-    cuMemcpy3DBatchAsync_v2::<M>(1, copy, flags, stream)
-}
-
-exports! {
-    cudaMemcpy<M>,
-    cudaMemcpyAsync<M>,
-    cudaMemcpyToSymbol<M>,
-    cudaMemcpyToSymbolAsync<M>,
-    cudaMemcpyFromSymbol<M>,
-    cudaMemcpyFromSymbolAsync<M>,
-    cudaMemcpyPeer<M>,
-    cudaMemcpyPeerAsync<M>,
-    cudaMemcpy2D<M>,
-    cudaMemcpy2DAsync<M>,
-    cudaMemcpy2DToArray<M>,
-    cudaMemcpy2DToArrayAsync<M>,
-    cudaMemcpy2DFromArray<M>,
-    cudaMemcpy2DFromArrayAsync<M>,
-    cudaMemcpyToArray<M>,
-    cudaMemcpyToArrayAsync<M>,
-    cudaMemcpyFromArray<M>,
-    cudaMemcpyFromArrayAsync<M>,
-    cudaMemcpy3D<M>,
-    cudaMemcpy3DAsync<M>,
-    cudaMemcpy3DPeer<M>,
-    cudaMemcpy3DPeerAsync<M>,
-    cudaMemcpy2DArrayToArray<M>,
-    cudaMemcpyArrayToArray<M>,
-    cudaMemcpyBatchAsync @ 12 = cuMemcpyBatchAsync<M>,
-    cudaMemcpyBatchAsync @ 13 = cuMemcpyBatchAsync_v2<M>,
-    cudaMemcpy3DBatchAsync @ 12 = cuMemcpy3DBatchAsync<M>,
-    cudaMemcpy3DBatchAsync @ 13 = cuMemcpy3DBatchAsync_v2<M>,
-    cudaMemcpyWithAttributesAsync<M>,
-    cudaMemcpy3DWithAttributesAsync<M>,
+) -> Result {
+    cu.cuMemcpy3DBatchAsync_v2(1, copy, flags, stream)
 }

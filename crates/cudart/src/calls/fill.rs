@@ -44,58 +44,53 @@ unsafe fn fill_box(
     })
 }
 
-unsafe extern "C" fn cudaMemset<M: Mode>(start: CUdeviceptr, value: i32, bytes: usize) -> Status {
-    M::run(|cu| fill_rows(cu, start, bytes, value, bytes, 1, None))
+pub(crate) unsafe fn cudaMemset(cu: &Driver, start: CUdeviceptr, value: i32, bytes: usize) -> Result {
+    fill_rows(cu, start, bytes, value, bytes, 1, None)
 }
 
-unsafe extern "C" fn cudaMemsetAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemsetAsync(
+    cu: &Driver,
     start: CUdeviceptr,
     value: i32,
     bytes: usize,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| fill_rows(cu, start, bytes, value, bytes, 1, Some(stream)))
+) -> Result {
+    fill_rows(cu, start, bytes, value, bytes, 1, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemset2D<M: Mode>(
+pub(crate) unsafe fn cudaMemset2D(
+    cu: &Driver,
     start: CUdeviceptr,
     pitch: usize,
     value: i32,
     width: usize,
     height: usize,
-) -> Status {
-    M::run(|cu| fill_rows(cu, start, pitch, value, width, height, None))
+) -> Result {
+    fill_rows(cu, start, pitch, value, width, height, None)
 }
 
-unsafe extern "C" fn cudaMemset2DAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemset2DAsync(
+    cu: &Driver,
     start: CUdeviceptr,
     pitch: usize,
     value: i32,
     width: usize,
     height: usize,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| fill_rows(cu, start, pitch, value, width, height, Some(stream)))
+) -> Result {
+    fill_rows(cu, start, pitch, value, width, height, Some(stream))
 }
 
-unsafe extern "C" fn cudaMemset3D<M: Mode>(memory: PitchedPointer, value: i32, extent: Extent) -> Status {
-    M::run(|cu| fill_box(cu, memory, value, extent, None))
+pub(crate) unsafe fn cudaMemset3D(cu: &Driver, memory: PitchedPointer, value: i32, extent: Extent) -> Result {
+    fill_box(cu, memory, value, extent, None)
 }
 
-unsafe extern "C" fn cudaMemset3DAsync<M: Mode>(
+pub(crate) unsafe fn cudaMemset3DAsync(
+    cu: &Driver,
     memory: PitchedPointer,
     value: i32,
     extent: Extent,
     stream: CUstream,
-) -> Status {
-    M::run(|cu| fill_box(cu, memory, value, extent, Some(stream)))
-}
-
-exports! {
-    cudaMemset<M>,
-    cudaMemsetAsync<M>,
-    cudaMemset2D<M>,
-    cudaMemset2DAsync<M>,
-    cudaMemset3D<M>,
-    cudaMemset3DAsync<M>,
+) -> Result {
+    fill_box(cu, memory, value, extent, Some(stream))
 }

@@ -1,60 +1,106 @@
 //! Graphs. The runtime's nodes are the driver's, but name a kernel by its host stub and take the current context.
 
 use super::prelude::*;
+pub(crate) use crate::driver::in_context::{
+    cuDeviceGetGraphMemAttribute as cudaDeviceGetGraphMemAttribute, cuDeviceGraphMemTrim as cudaDeviceGraphMemTrim,
+    cuDeviceSetGraphMemAttribute as cudaDeviceSetGraphMemAttribute,
+    cuGraphAddChildGraphNode as cudaGraphAddChildGraphNode, cuGraphAddDependencies as cudaGraphAddDependencies,
+    cuGraphAddDependencies_v2 as cudaGraphAddDependencies_v2, cuGraphAddEmptyNode as cudaGraphAddEmptyNode,
+    cuGraphAddEventRecordNode as cudaGraphAddEventRecordNode, cuGraphAddEventWaitNode as cudaGraphAddEventWaitNode,
+    cuGraphAddHostNode as cudaGraphAddHostNode, cuGraphAddMemAllocNode as cudaGraphAddMemAllocNode,
+    cuGraphAddMemFreeNode as cudaGraphAddMemFreeNode, cuGraphChildGraphNodeGetGraph as cudaGraphChildGraphNodeGetGraph,
+    cuGraphClone as cudaGraphClone, cuGraphCreate as cudaGraphCreate, cuGraphDebugDotPrint as cudaGraphDebugDotPrint,
+    cuGraphDestroy as cudaGraphDestroy, cuGraphDestroyNode as cudaGraphDestroyNode,
+    cuGraphEventRecordNodeGetEvent as cudaGraphEventRecordNodeGetEvent,
+    cuGraphEventRecordNodeSetEvent as cudaGraphEventRecordNodeSetEvent,
+    cuGraphEventWaitNodeGetEvent as cudaGraphEventWaitNodeGetEvent,
+    cuGraphEventWaitNodeSetEvent as cudaGraphEventWaitNodeSetEvent,
+    cuGraphExecChildGraphNodeSetParams as cudaGraphExecChildGraphNodeSetParams,
+    cuGraphExecDestroy as cudaGraphExecDestroy,
+    cuGraphExecEventRecordNodeSetEvent as cudaGraphExecEventRecordNodeSetEvent,
+    cuGraphExecEventWaitNodeSetEvent as cudaGraphExecEventWaitNodeSetEvent,
+    cuGraphExecGetFlags as cudaGraphExecGetFlags, cuGraphExecHostNodeSetParams as cudaGraphExecHostNodeSetParams,
+    cuGraphExecUpdate as cudaGraphExecUpdate, cuGraphExecUpdate_v2 as cudaGraphExecUpdate_v12,
+    cuGraphGetEdges as cudaGraphGetEdges, cuGraphGetEdges_v2 as cudaGraphGetEdges_v2,
+    cuGraphGetNodes as cudaGraphGetNodes, cuGraphGetRootNodes as cudaGraphGetRootNodes,
+    cuGraphHostNodeGetParams as cudaGraphHostNodeGetParams, cuGraphHostNodeSetParams as cudaGraphHostNodeSetParams,
+    cuGraphInstantiate_v2 as cudaGraphInstantiate, cuGraphInstantiateWithFlags as cudaGraphInstantiate_v12,
+    cuGraphInstantiateWithFlags as cudaGraphInstantiateWithFlags,
+    cuGraphInstantiateWithParams as cudaGraphInstantiateWithParams,
+    cuGraphKernelNodeCopyAttributes as cudaGraphKernelNodeCopyAttributes, cuGraphLaunch as cudaGraphLaunch,
+    cuGraphMemAllocNodeGetParams as cudaGraphMemAllocNodeGetParams,
+    cuGraphMemFreeNodeGetParams as cudaGraphMemFreeNodeGetParams,
+    cuGraphMemsetNodeGetParams as cudaGraphMemsetNodeGetParams,
+    cuGraphMemsetNodeSetParams as cudaGraphMemsetNodeSetParams, cuGraphNodeFindInClone as cudaGraphNodeFindInClone,
+    cuGraphNodeGetDependencies as cudaGraphNodeGetDependencies,
+    cuGraphNodeGetDependencies_v2 as cudaGraphNodeGetDependencies_v2,
+    cuGraphNodeGetDependentNodes as cudaGraphNodeGetDependentNodes,
+    cuGraphNodeGetDependentNodes_v2 as cudaGraphNodeGetDependentNodes_v2,
+    cuGraphNodeGetEnabled as cudaGraphNodeGetEnabled, cuGraphNodeGetType as cudaGraphNodeGetType,
+    cuGraphNodeSetEnabled as cudaGraphNodeSetEnabled, cuGraphReleaseUserObject as cudaGraphReleaseUserObject,
+    cuGraphRemoveDependencies as cudaGraphRemoveDependencies,
+    cuGraphRemoveDependencies_v2 as cudaGraphRemoveDependencies_v2,
+    cuGraphRetainUserObject as cudaGraphRetainUserObject, cuGraphUpload as cudaGraphUpload,
+    cuUserObjectCreate as cudaUserObjectCreate, cuUserObjectRelease as cudaUserObjectRelease,
+    cuUserObjectRetain as cudaUserObjectRetain,
+};
 
-unsafe extern "C" fn cudaGraphAddKernelNode(
+pub(crate) unsafe fn cudaGraphAddKernelNode(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
     count: usize,
     kernel: *const KernelNode,
-) -> Status {
-    InContext::run(|cu| cu.cuGraphAddKernelNode(node, graph, after, count, &read(kernel)?.to_driver(cu)?))
+) -> Result {
+    cu.cuGraphAddKernelNode(node, graph, after, count, &read(kernel)?.to_driver(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphKernelNodeGetParams(node: CUgraphNode, kernel: *mut KernelNode) -> Status {
-    InContext::run(|cu| {
-        write(kernel, KernelNode::from_driver(output(|kernel| cu.cuGraphKernelNodeGetParams(node, kernel))?))
-    })
+pub(crate) unsafe fn cudaGraphKernelNodeGetParams(cu: &Driver, node: CUgraphNode, kernel: *mut KernelNode) -> Result {
+    write(kernel, KernelNode::from_driver(output(|kernel| cu.cuGraphKernelNodeGetParams(node, kernel))?))
 }
 
-unsafe extern "C" fn cudaGraphKernelNodeSetParams(node: CUgraphNode, kernel: *const KernelNode) -> Status {
-    InContext::run(|cu| cu.cuGraphKernelNodeSetParams(node, &read(kernel)?.to_driver(cu)?))
+pub(crate) unsafe fn cudaGraphKernelNodeSetParams(cu: &Driver, node: CUgraphNode, kernel: *const KernelNode) -> Result {
+    cu.cuGraphKernelNodeSetParams(node, &read(kernel)?.to_driver(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphExecKernelNodeSetParams(
+pub(crate) unsafe fn cudaGraphExecKernelNodeSetParams(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     kernel: *const KernelNode,
-) -> Status {
-    InContext::run(|cu| cu.cuGraphExecKernelNodeSetParams(executable, node, &read(kernel)?.to_driver(cu)?))
+) -> Result {
+    cu.cuGraphExecKernelNodeSetParams(executable, node, &read(kernel)?.to_driver(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphAddMemsetNode(
+pub(crate) unsafe fn cudaGraphAddMemsetNode(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
     count: usize,
     fill: *const CUDA_MEMSET_NODE_PARAMS,
-) -> Status {
-    InContext::run(|cu| cu.cuGraphAddMemsetNode(node, graph, after, count, fill, context::current(cu)?))
+) -> Result {
+    cu.cuGraphAddMemsetNode(node, graph, after, count, fill, context::current(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphExecMemsetNodeSetParams(
+pub(crate) unsafe fn cudaGraphExecMemsetNodeSetParams(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     fill: *const CUDA_MEMSET_NODE_PARAMS,
-) -> Status {
-    InContext::run(|cu| cu.cuGraphExecMemsetNodeSetParams(executable, node, fill, context::current(cu)?))
+) -> Result {
+    cu.cuGraphExecMemsetNodeSetParams(executable, node, fill, context::current(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphConditionalHandleCreate(
+pub(crate) unsafe fn cudaGraphConditionalHandleCreate(
+    cu: &Driver,
     handle: *mut CUgraphConditionalHandle,
     graph: CUgraph,
     default: u32,
     flags: u32,
-) -> Status {
-    InContext::run(|cu| cu.cuGraphConditionalHandleCreate(handle, graph, context::current(cu)?, default, flags))
+) -> Result {
+    cu.cuGraphConditionalHandleCreate(handle, graph, context::current(cu)?, default, flags)
 }
 
 /// `cudaGraphNodeParams`, which is the driver's struct but for the members that `with_node` translates.
@@ -70,150 +116,81 @@ struct CopyNode {
 }
 
 /// Calls the driver with its form of `parameters`, and passes back what it writes there.
-unsafe fn with_node(parameters: *mut AnyNode, call: impl FnOnce(&Driver, &mut AnyNode) -> Result) -> Status {
-    InContext::run(|cu| {
-        let (mut node, context) = (read(parameters)?, context::current(cu)?);
-        match node.r#type {
-            CU_GRAPH_NODE_TYPE_KERNEL => {
-                node.u.kernel.func = registry::remembered_function(cu, node.u.kernel.func.0)?;
-                (node.u.kernel.kern, node.u.kernel.ctx) = Default::default();
-            }
-            CU_GRAPH_NODE_TYPE_MEMCPY => {
-                let CopyNode { flags, copy, .. } = read((&raw const node.u).cast())?;
-                let copyParams = copy.in_bytes(cu)?.to_driver()?;
-                node.u.memcpy = CUDA_MEMCPY_NODE_PARAMS { flags, reserved: 0, copyCtx: context, copyParams };
-            }
-            CU_GRAPH_NODE_TYPE_MEMSET => node.u.memset.ctx = context,
-            CU_GRAPH_NODE_TYPE_CONDITIONAL => node.u.conditional.ctx = context,
-            _ => {}
+unsafe fn with_node(cu: &Driver, parameters: *mut AnyNode, call: impl FnOnce(&mut AnyNode) -> Result) -> Result {
+    let (mut node, context) = (read(parameters)?, context::current(cu)?);
+    match node.r#type {
+        CU_GRAPH_NODE_TYPE_KERNEL => {
+            node.u.kernel.func = registry::remembered_function(cu, node.u.kernel.func.0)?;
+            (node.u.kernel.kern, node.u.kernel.ctx) = Default::default();
         }
-        call(cu, &mut node)?;
-        match node.r#type {
-            CU_GRAPH_NODE_TYPE_MEM_ALLOC => (*parameters).u.alloc.dptr = node.u.alloc.dptr,
-            CU_GRAPH_NODE_TYPE_CONDITIONAL => (*parameters).u.conditional.phGraph_out = node.u.conditional.phGraph_out,
-            _ => {}
+        CU_GRAPH_NODE_TYPE_MEMCPY => {
+            let CopyNode { flags, copy, .. } = read((&raw const node.u).cast())?;
+            let copyParams = copy.in_bytes(cu)?.to_driver()?;
+            node.u.memcpy = CUDA_MEMCPY_NODE_PARAMS { flags, reserved: 0, copyCtx: context, copyParams };
         }
-        Ok(())
-    })
+        CU_GRAPH_NODE_TYPE_MEMSET => node.u.memset.ctx = context,
+        CU_GRAPH_NODE_TYPE_CONDITIONAL => node.u.conditional.ctx = context,
+        _ => {}
+    }
+    call(&mut node)?;
+    match node.r#type {
+        CU_GRAPH_NODE_TYPE_MEM_ALLOC => (*parameters).u.alloc.dptr = node.u.alloc.dptr,
+        CU_GRAPH_NODE_TYPE_CONDITIONAL => (*parameters).u.conditional.phGraph_out = node.u.conditional.phGraph_out,
+        _ => {}
+    }
+    Ok(())
 }
 
-unsafe extern "C" fn cudaGraphAddNode_v2(
+pub(crate) unsafe fn cudaGraphAddNode_v2(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
     edges: *const CUgraphEdgeData,
     count: usize,
     parameters: *mut AnyNode,
-) -> Status {
-    with_node(parameters, |cu, parameters| cu.cuGraphAddNode_v2(node, graph, after, edges, count, parameters))
+) -> Result {
+    with_node(cu, parameters, |parameters| cu.cuGraphAddNode_v2(node, graph, after, edges, count, parameters))
 }
 
-unsafe extern "C" fn cudaGraphAddNode(
+pub(crate) unsafe fn cudaGraphAddNode(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
     count: usize,
     parameters: *mut AnyNode,
-) -> Status {
-    cudaGraphAddNode_v2(node, graph, after, null(), count, parameters)
+) -> Result {
+    cudaGraphAddNode_v2(cu, node, graph, after, null(), count, parameters)
 }
 
-unsafe extern "C" fn cudaGraphNodeSetParams(node: CUgraphNode, parameters: *mut AnyNode) -> Status {
-    with_node(parameters, |cu, parameters| cu.cuGraphNodeSetParams(node, parameters))
+pub(crate) unsafe fn cudaGraphNodeSetParams(cu: &Driver, node: CUgraphNode, parameters: *mut AnyNode) -> Result {
+    with_node(cu, parameters, |parameters| cu.cuGraphNodeSetParams(node, parameters))
 }
 
-unsafe extern "C" fn cudaGraphExecNodeSetParams(
+pub(crate) unsafe fn cudaGraphExecNodeSetParams(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     parameters: *mut AnyNode,
-) -> Status {
-    with_node(parameters, |cu, parameters| cu.cuGraphExecNodeSetParams(executable, node, parameters))
+) -> Result {
+    with_node(cu, parameters, |parameters| cu.cuGraphExecNodeSetParams(executable, node, parameters))
 }
 
-exports! {
-    cudaGraphAddKernelNode,
-    cudaGraphKernelNodeGetParams,
-    cudaGraphKernelNodeSetParams,
-    cudaGraphExecKernelNodeSetParams,
-    cudaGraphAddMemsetNode,
-    cudaGraphExecMemsetNodeSetParams,
-    cudaGraphConditionalHandleCreate,
-    cudaGraphAddNode @ 12,
-    cudaGraphAddNode @ 13 = cudaGraphAddNode_v2,
-    cudaGraphAddNode_v2,
-    cudaGraphNodeSetParams,
-    cudaGraphExecNodeSetParams,
+pub(crate) unsafe fn cudaGraphKernelNodeGetAttribute(
+    cu: &Driver,
+    node: CUgraphNode,
+    attribute: CUlaunchAttributeID,
+    value: *mut CUlaunchAttributeValue,
+) -> Result {
+    cu.runtime.write(value, output(|value| cu.cuGraphKernelNodeGetAttribute(node, attribute, value))?)
+}
 
-    cudaGraphCreate = cuGraphCreate<M>,
-    cudaGraphDestroy = cuGraphDestroy<M>,
-    cudaGraphClone = cuGraphClone<M>,
-    cudaGraphDebugDotPrint = cuGraphDebugDotPrint<M>,
-    cudaGraphGetNodes = cuGraphGetNodes<M>,
-    cudaGraphGetRootNodes = cuGraphGetRootNodes<M>,
-    cudaGraphDestroyNode = cuGraphDestroyNode<M>,
-    cudaGraphNodeFindInClone = cuGraphNodeFindInClone<M>,
-    cudaGraphNodeGetType = cuGraphNodeGetType<M>,
-
-    cudaGraphAddEmptyNode = cuGraphAddEmptyNode<M>,
-    cudaGraphAddChildGraphNode = cuGraphAddChildGraphNode<M>,
-    cudaGraphChildGraphNodeGetGraph = cuGraphChildGraphNodeGetGraph<M>,
-    cudaGraphAddHostNode = cuGraphAddHostNode<M>,
-    cudaGraphHostNodeGetParams = cuGraphHostNodeGetParams<M>,
-    cudaGraphHostNodeSetParams = cuGraphHostNodeSetParams<M>,
-    cudaGraphAddEventRecordNode = cuGraphAddEventRecordNode<M>,
-    cudaGraphEventRecordNodeGetEvent = cuGraphEventRecordNodeGetEvent<M>,
-    cudaGraphEventRecordNodeSetEvent = cuGraphEventRecordNodeSetEvent<M>,
-    cudaGraphAddEventWaitNode = cuGraphAddEventWaitNode<M>,
-    cudaGraphEventWaitNodeGetEvent = cuGraphEventWaitNodeGetEvent<M>,
-    cudaGraphEventWaitNodeSetEvent = cuGraphEventWaitNodeSetEvent<M>,
-    cudaGraphMemsetNodeGetParams = cuGraphMemsetNodeGetParams<M>,
-    cudaGraphMemsetNodeSetParams = cuGraphMemsetNodeSetParams<M>,
-    cudaGraphKernelNodeGetAttribute = cuGraphKernelNodeGetAttribute<M>,
-    cudaGraphKernelNodeSetAttribute = cuGraphKernelNodeSetAttribute<M>,
-    cudaGraphKernelNodeCopyAttributes = cuGraphKernelNodeCopyAttributes<M>,
-
-    cudaGraphAddMemAllocNode = cuGraphAddMemAllocNode<M>,
-    cudaGraphMemAllocNodeGetParams = cuGraphMemAllocNodeGetParams<M>,
-    cudaGraphAddMemFreeNode = cuGraphAddMemFreeNode<M>,
-    cudaGraphMemFreeNodeGetParams = cuGraphMemFreeNodeGetParams<M>,
-    cudaDeviceGraphMemTrim = cuDeviceGraphMemTrim<M>,
-    cudaDeviceGetGraphMemAttribute = cuDeviceGetGraphMemAttribute<M>,
-    cudaDeviceSetGraphMemAttribute = cuDeviceSetGraphMemAttribute<M>,
-
-    cudaGraphInstantiate = cuGraphInstantiateWithFlags<M>,
-    cudaGraphInstantiateWithFlags = cuGraphInstantiateWithFlags<M>,
-    cudaGraphInstantiateWithParams = cuGraphInstantiateWithParams<M>,
-    cudaGraphUpload = cuGraphUpload<M>,
-    cudaGraphLaunch = cuGraphLaunch<M>,
-    cudaGraphExecDestroy = cuGraphExecDestroy<M>,
-    cudaGraphExecGetFlags = cuGraphExecGetFlags<M>,
-    cudaGraphExecUpdate = cuGraphExecUpdate_v2<M>,
-    cudaGraphExecHostNodeSetParams = cuGraphExecHostNodeSetParams<M>,
-    cudaGraphExecChildGraphNodeSetParams = cuGraphExecChildGraphNodeSetParams<M>,
-    cudaGraphExecEventRecordNodeSetEvent = cuGraphExecEventRecordNodeSetEvent<M>,
-    cudaGraphExecEventWaitNodeSetEvent = cuGraphExecEventWaitNodeSetEvent<M>,
-    cudaGraphNodeGetEnabled = cuGraphNodeGetEnabled<M>,
-    cudaGraphNodeSetEnabled = cuGraphNodeSetEnabled<M>,
-
-    cudaUserObjectCreate = cuUserObjectCreate<M>,
-    cudaUserObjectRetain = cuUserObjectRetain<M>,
-    cudaUserObjectRelease = cuUserObjectRelease<M>,
-    cudaGraphRetainUserObject = cuGraphRetainUserObject<M>,
-    cudaGraphReleaseUserObject = cuGraphReleaseUserObject<M>,
-
-    cudaGraphAddDependencies @ 12 = cuGraphAddDependencies<M>,
-    cudaGraphAddDependencies @ 13 = cuGraphAddDependencies_v2<M>,
-    cudaGraphAddDependencies_v2 = cuGraphAddDependencies_v2<M>,
-    cudaGraphRemoveDependencies @ 12 = cuGraphRemoveDependencies<M>,
-    cudaGraphRemoveDependencies @ 13 = cuGraphRemoveDependencies_v2<M>,
-    cudaGraphRemoveDependencies_v2 = cuGraphRemoveDependencies_v2<M>,
-    cudaGraphGetEdges @ 12 = cuGraphGetEdges<M>,
-    cudaGraphGetEdges @ 13 = cuGraphGetEdges_v2<M>,
-    cudaGraphGetEdges_v2 = cuGraphGetEdges_v2<M>,
-    cudaGraphNodeGetDependencies @ 12 = cuGraphNodeGetDependencies<M>,
-    cudaGraphNodeGetDependencies @ 13 = cuGraphNodeGetDependencies_v2<M>,
-    cudaGraphNodeGetDependencies_v2 = cuGraphNodeGetDependencies_v2<M>,
-    cudaGraphNodeGetDependentNodes @ 12 = cuGraphNodeGetDependentNodes<M>,
-    cudaGraphNodeGetDependentNodes @ 13 = cuGraphNodeGetDependentNodes_v2<M>,
-    cudaGraphNodeGetDependentNodes_v2 = cuGraphNodeGetDependentNodes_v2<M>,
+pub(crate) unsafe fn cudaGraphKernelNodeSetAttribute(
+    cu: &Driver,
+    node: CUgraphNode,
+    attribute: CUlaunchAttributeID,
+    value: *const CUlaunchAttributeValue,
+) -> Result {
+    cu.cuGraphKernelNodeSetAttribute(node, attribute, &cu.runtime.read(value)?)
 }

@@ -11,33 +11,31 @@ enum Target {
 
 impl Target {
     /// Gives the node a copy that counts in bytes.
-    unsafe fn set(self, copy: impl FnOnce(&Driver) -> Result<Copy3D>) -> Status {
-        InContext::run(|cu| {
-            let (copy, context) = (copy(cu)?.to_driver()?, context::current(cu)?);
-            match self {
-                Self::New { node, graph, after, count } => {
-                    cu.cuGraphAddMemcpyNode(node, graph, after, count, &copy, context)
-                }
-                Self::Node(node) => cu.cuGraphMemcpyNodeSetParams(node, &copy),
-                Self::Instantiated(executable, node) => {
-                    cu.cuGraphExecMemcpyNodeSetParams(executable, node, &copy, context)
-                }
+    unsafe fn set(self, cu: &Driver, copy: Copy3D) -> Result {
+        let (copy, context) = (copy.to_driver()?, context::current(cu)?);
+        match self {
+            Self::New { node, graph, after, count } => {
+                cu.cuGraphAddMemcpyNode(node, graph, after, count, &copy, context)
             }
-        })
+            Self::Node(node) => cu.cuGraphMemcpyNodeSetParams(node, &copy),
+            Self::Instantiated(executable, node) => cu.cuGraphExecMemcpyNodeSetParams(executable, node, &copy, context),
+        }
     }
 }
 
-unsafe extern "C" fn cudaGraphAddMemcpyNode(
+pub(crate) unsafe fn cudaGraphAddMemcpyNode(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
     count: usize,
     copy: *const Copy3D,
-) -> Status {
-    Target::New { node, graph, after, count }.set(|cu| read(copy)?.in_bytes(cu))
+) -> Result {
+    Target::New { node, graph, after, count }.set(cu, read(copy)?.in_bytes(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphAddMemcpyNode1D(
+pub(crate) unsafe fn cudaGraphAddMemcpyNode1D(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
@@ -46,11 +44,12 @@ unsafe extern "C" fn cudaGraphAddMemcpyNode1D(
     from: CUdeviceptr,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    Target::New { node, graph, after, count }.set(|_| Copy3D::linear(to, from, bytes, kind))
+) -> Result {
+    Target::New { node, graph, after, count }.set(cu, Copy3D::linear(to, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphAddMemcpyNodeToSymbol(
+pub(crate) unsafe fn cudaGraphAddMemcpyNodeToSymbol(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
@@ -60,12 +59,13 @@ unsafe extern "C" fn cudaGraphAddMemcpyNodeToSymbol(
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
+) -> Result {
     Target::New { node, graph, after, count }
-        .set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
+        .set(cu, Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphAddMemcpyNodeFromSymbol(
+pub(crate) unsafe fn cudaGraphAddMemcpyNodeFromSymbol(
+    cu: &Driver,
     node: *mut CUgraphNode,
     graph: CUgraph,
     after: *const CUgraphNode,
@@ -75,67 +75,73 @@ unsafe extern "C" fn cudaGraphAddMemcpyNodeFromSymbol(
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
+) -> Result {
     Target::New { node, graph, after, count }
-        .set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
+        .set(cu, Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphMemcpyNodeSetParams(node: CUgraphNode, copy: *const Copy3D) -> Status {
-    Target::Node(node).set(|cu| read(copy)?.in_bytes(cu))
+pub(crate) unsafe fn cudaGraphMemcpyNodeSetParams(cu: &Driver, node: CUgraphNode, copy: *const Copy3D) -> Result {
+    Target::Node(node).set(cu, read(copy)?.in_bytes(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphMemcpyNodeSetParams1D(
+pub(crate) unsafe fn cudaGraphMemcpyNodeSetParams1D(
+    cu: &Driver,
     node: CUgraphNode,
     to: CUdeviceptr,
     from: CUdeviceptr,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    Target::Node(node).set(|_| Copy3D::linear(to, from, bytes, kind))
+) -> Result {
+    Target::Node(node).set(cu, Copy3D::linear(to, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsToSymbol(
+pub(crate) unsafe fn cudaGraphMemcpyNodeSetParamsToSymbol(
+    cu: &Driver,
     node: CUgraphNode,
     symbol: HostAddress,
     from: CUdeviceptr,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
-    Target::Node(node).set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
+) -> Result {
+    Target::Node(node).set(cu, Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphMemcpyNodeSetParamsFromSymbol(
+pub(crate) unsafe fn cudaGraphMemcpyNodeSetParamsFromSymbol(
+    cu: &Driver,
     node: CUgraphNode,
     to: CUdeviceptr,
     symbol: HostAddress,
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
-    Target::Node(node).set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
+) -> Result {
+    Target::Node(node).set(cu, Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParams(
+pub(crate) unsafe fn cudaGraphExecMemcpyNodeSetParams(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     copy: *const Copy3D,
-) -> Status {
-    Target::Instantiated(executable, node).set(|cu| read(copy)?.in_bytes(cu))
+) -> Result {
+    Target::Instantiated(executable, node).set(cu, read(copy)?.in_bytes(cu)?)
 }
 
-unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParams1D(
+pub(crate) unsafe fn cudaGraphExecMemcpyNodeSetParams1D(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     to: CUdeviceptr,
     from: CUdeviceptr,
     bytes: usize,
     kind: CopyKind,
-) -> Status {
-    Target::Instantiated(executable, node).set(|_| Copy3D::linear(to, from, bytes, kind))
+) -> Result {
+    Target::Instantiated(executable, node).set(cu, Copy3D::linear(to, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
+pub(crate) unsafe fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     symbol: HostAddress,
@@ -143,12 +149,13 @@ unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsToSymbol(
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
+) -> Result {
     Target::Instantiated(executable, node)
-        .set(|cu| Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind))
+        .set(cu, Copy3D::linear(symbol_destination(cu, symbol, offset, bytes, kind)?, from, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
+pub(crate) unsafe fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
+    cu: &Driver,
     executable: CUgraphExec,
     node: CUgraphNode,
     to: CUdeviceptr,
@@ -156,29 +163,11 @@ unsafe extern "C" fn cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     bytes: usize,
     offset: usize,
     kind: CopyKind,
-) -> Status {
+) -> Result {
     Target::Instantiated(executable, node)
-        .set(|cu| Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind))
+        .set(cu, Copy3D::linear(to, symbol_source(cu, symbol, offset, bytes, kind)?, bytes, kind)?)
 }
 
-unsafe extern "C" fn cudaGraphMemcpyNodeGetParams(node: CUgraphNode, copy: *mut Copy3D) -> Status {
-    InContext::run(|cu| {
-        write(copy, Copy3D::from_driver(cu, &output(|copy| cu.cuGraphMemcpyNodeGetParams(node, copy))?)?)
-    })
-}
-
-exports! {
-    cudaGraphAddMemcpyNode,
-    cudaGraphAddMemcpyNode1D,
-    cudaGraphAddMemcpyNodeToSymbol,
-    cudaGraphAddMemcpyNodeFromSymbol,
-    cudaGraphMemcpyNodeSetParams,
-    cudaGraphMemcpyNodeSetParams1D,
-    cudaGraphMemcpyNodeSetParamsToSymbol,
-    cudaGraphMemcpyNodeSetParamsFromSymbol,
-    cudaGraphExecMemcpyNodeSetParams,
-    cudaGraphExecMemcpyNodeSetParams1D,
-    cudaGraphExecMemcpyNodeSetParamsToSymbol,
-    cudaGraphExecMemcpyNodeSetParamsFromSymbol,
-    cudaGraphMemcpyNodeGetParams,
+pub(crate) unsafe fn cudaGraphMemcpyNodeGetParams(cu: &Driver, node: CUgraphNode, copy: *mut Copy3D) -> Result {
+    write(copy, Copy3D::from_driver(cu, &output(|copy| cu.cuGraphMemcpyNodeGetParams(node, copy))?)?)
 }

@@ -1,6 +1,28 @@
 //! Allocating memory and asking about it. Unlike the driver, the runtime takes a size of zero.
 
 use super::prelude::*;
+pub(crate) use crate::driver::in_context::{
+    cuDeviceGetDefaultMemPool as cudaDeviceGetDefaultMemPool, cuDeviceGetMemPool as cudaDeviceGetMemPool,
+    cuDeviceSetMemPool as cudaDeviceSetMemPool, cuIpcCloseMemHandle as cudaIpcCloseMemHandle,
+    cuIpcGetMemHandle as cudaIpcGetMemHandle, cuIpcOpenMemHandle_v2 as cudaIpcOpenMemHandle,
+    cuMemAdvise as cudaMemAdvise, cuMemAdvise_v2 as cudaMemAdvise_v2, cuMemAllocAsync as cudaMallocAsync,
+    cuMemAllocFromPoolAsync as cudaMallocFromPoolAsync,
+    cuMemDiscardAndPrefetchBatchAsync as cudaMemDiscardAndPrefetchBatchAsync,
+    cuMemDiscardBatchAsync as cudaMemDiscardBatchAsync, cuMemFree_v2 as cudaFree, cuMemFreeAsync as cudaFreeAsync,
+    cuMemGetDefaultMemPool as cudaMemGetDefaultMemPool, cuMemGetMemPool as cudaMemGetMemPool,
+    cuMemHostGetDevicePointer_v2 as cudaHostGetDevicePointer, cuMemHostGetFlags as cudaHostGetFlags,
+    cuMemHostRegister_v2 as cudaHostRegister, cuMemHostUnregister as cudaHostUnregister,
+    cuMemPoolCreate as cudaMemPoolCreate, cuMemPoolDestroy as cudaMemPoolDestroy,
+    cuMemPoolExportPointer as cudaMemPoolExportPointer,
+    cuMemPoolExportToShareableHandle as cudaMemPoolExportToShareableHandle, cuMemPoolGetAccess as cudaMemPoolGetAccess,
+    cuMemPoolGetAttribute as cudaMemPoolGetAttribute,
+    cuMemPoolImportFromShareableHandle as cudaMemPoolImportFromShareableHandle,
+    cuMemPoolImportPointer as cudaMemPoolImportPointer, cuMemPoolSetAccess as cudaMemPoolSetAccess,
+    cuMemPoolSetAttribute as cudaMemPoolSetAttribute, cuMemPoolTrimTo as cudaMemPoolTrimTo,
+    cuMemPrefetchAsync as cudaMemPrefetchAsync, cuMemPrefetchAsync_v2 as cudaMemPrefetchAsync_v2,
+    cuMemPrefetchBatchAsync as cudaMemPrefetchBatchAsync, cuMemRangeGetAttribute as cudaMemRangeGetAttribute,
+    cuMemRangeGetAttributes as cudaMemRangeGetAttributes, cuMemSetMemPool as cudaMemSetMemPool,
+};
 
 /// The widest element for which a pitch is to suit.
 const PITCHED_ELEMENT_BYTES: u32 = 16;
@@ -11,20 +33,20 @@ unsafe fn allocate<T>(pointer: *mut T, bytes: usize, make: impl FnOnce() -> Resu
     if bytes == 0 { Ok(()) } else { make() }
 }
 
-unsafe extern "C" fn cudaMalloc(pointer: *mut CUdeviceptr, bytes: usize) -> Status {
-    InContext::run(|cu| allocate(pointer, bytes, || cu.cuMemAlloc_v2(pointer, bytes)))
+pub(crate) unsafe fn cudaMalloc(cu: &Driver, pointer: *mut CUdeviceptr, bytes: usize) -> Result {
+    allocate(pointer, bytes, || cu.cuMemAlloc_v2(pointer, bytes))
 }
 
-unsafe extern "C" fn cudaMallocManaged(pointer: *mut CUdeviceptr, bytes: usize, flags: u32) -> Status {
-    InContext::run(|cu| allocate(pointer, bytes, || cu.cuMemAllocManaged(pointer, bytes, flags)))
+pub(crate) unsafe fn cudaMallocManaged(cu: &Driver, pointer: *mut CUdeviceptr, bytes: usize, flags: u32) -> Result {
+    allocate(pointer, bytes, || cu.cuMemAllocManaged(pointer, bytes, flags))
 }
 
-unsafe extern "C" fn cudaHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: u32) -> Status {
-    InContext::run(|cu| allocate(pointer, bytes, || cu.cuMemHostAlloc(pointer, bytes, flags)))
+pub(crate) unsafe fn cudaHostAlloc(cu: &Driver, pointer: *mut *mut c_void, bytes: usize, flags: u32) -> Result {
+    allocate(pointer, bytes, || cu.cuMemHostAlloc(pointer, bytes, flags))
 }
 
-unsafe extern "C" fn cudaMallocHost(pointer: *mut *mut c_void, bytes: usize) -> Status {
-    cudaHostAlloc(pointer, bytes, 0)
+pub(crate) unsafe fn cudaMallocHost(cu: &Driver, pointer: *mut *mut c_void, bytes: usize) -> Result {
+    cudaHostAlloc(cu, pointer, bytes, 0)
 }
 
 unsafe fn allocate_rows(cu: &Driver, width: usize, rows: usize) -> Result<(CUdeviceptr, usize)> {
@@ -34,164 +56,48 @@ unsafe fn allocate_rows(cu: &Driver, width: usize, rows: usize) -> Result<(CUdev
     output(|(address, pitch)| cu.cuMemAllocPitch_v2(address, pitch, width, rows, PITCHED_ELEMENT_BYTES))
 }
 
-unsafe extern "C" fn cudaMallocPitch(
+pub(crate) unsafe fn cudaMallocPitch(
+    cu: &Driver,
     pointer: *mut CUdeviceptr,
     pitch: *mut usize,
     width: usize,
     height: usize,
-) -> Status {
-    InContext::run(|cu| {
-        write(pointer, 0).and(write(pitch, 0))?;
-        let rows = allocate_rows(cu, width, height)?;
-        write(pointer, rows.0).and(write(pitch, rows.1))
-    })
+) -> Result {
+    write(pointer, 0).and(write(pitch, 0))?;
+    let rows = allocate_rows(cu, width, height)?;
+    write(pointer, rows.0).and(write(pitch, rows.1))
 }
 
-unsafe extern "C" fn cudaMalloc3D(pointer: *mut PitchedPointer, extent: Extent) -> Status {
-    InContext::run(|cu| {
-        write(pointer, PitchedPointer::default())?;
-        let Extent { width, height, depth } = extent;
-        let (address, pitch) = allocate_rows(cu, width, height.checked_mul(depth).ok_or(Error::MemoryAllocation)?)?;
-        write(pointer, PitchedPointer { address, pitch, width, height })
-    })
+pub(crate) unsafe fn cudaMalloc3D(cu: &Driver, pointer: *mut PitchedPointer, extent: Extent) -> Result {
+    write(pointer, PitchedPointer::default())?;
+    let Extent { width, height, depth } = extent;
+    let (address, pitch) = allocate_rows(cu, width, height.checked_mul(depth).ok_or(Error::MemoryAllocation)?)?;
+    write(pointer, PitchedPointer { address, pitch, width, height })
 }
 
-unsafe extern "C" fn cudaFreeHost(pointer: *mut c_void) -> Status {
-    InContext::run(|cu| if pointer.is_null() { Ok(()) } else { cu.cuMemFreeHost(pointer) })
+pub(crate) unsafe fn cudaFreeHost(cu: &Driver, pointer: *mut c_void) -> Result {
+    if pointer.is_null() { Ok(()) } else { cu.cuMemFreeHost(pointer) }
 }
 
-unsafe extern "C" fn cudaMemGetInfo(free: *mut usize, total: *mut usize) -> Status {
-    InContext::run(|cu| {
-        let sizes = output(|(free, total)| cu.cuMemGetInfo_v2(free, total))?;
-        // Either may be left out.
-        let _ = (write(free, sizes.0), write(total, sizes.1));
-        Ok(())
-    })
+pub(crate) unsafe fn cudaMemGetInfo(cu: &Driver, free: *mut usize, total: *mut usize) -> Result {
+    let sizes = output(|(free, total)| cu.cuMemGetInfo_v2(free, total))?;
+    // Either may be left out.
+    let _ = (write(free, sizes.0), write(total, sizes.1));
+    Ok(())
 }
 
-unsafe extern "C" fn cudaGetSymbolAddress(pointer: *mut CUdeviceptr, symbol: HostAddress) -> Status {
-    InContext::run(|cu| write(pointer, registry::variable(cu, symbol)?.0))
+pub(crate) unsafe fn cudaGetSymbolAddress(cu: &Driver, pointer: *mut CUdeviceptr, symbol: HostAddress) -> Result {
+    write(pointer, registry::variable(cu, symbol)?.0)
 }
 
-unsafe extern "C" fn cudaGetSymbolSize(bytes: *mut usize, symbol: HostAddress) -> Status {
-    InContext::run(|cu| write(bytes, registry::variable(cu, symbol)?.1))
+pub(crate) unsafe fn cudaGetSymbolSize(cu: &Driver, bytes: *mut usize, symbol: HostAddress) -> Result {
+    write(bytes, registry::variable(cu, symbol)?.1)
 }
 
-/// `cudaPointerAttributes`.
-#[repr(C)]
-#[derive(Default)]
-struct PointerAttributes {
-    memory: u32,
-    device: i32,
-    device_pointer: CUdeviceptr,
-    host_pointer: usize,
-}
-
-unsafe extern "C" fn cudaPointerGetAttributes<const MAJOR: u32>(
+pub(crate) unsafe fn cudaPointerGetAttributes(
+    cu: &Driver,
     attributes: *mut PointerAttributes,
     pointer: CUdeviceptr,
-) -> Status {
-    const UNREGISTERED: u32 = 0;
-    const MANAGED: u32 = 3;
-    const INVALID_DEVICE: i32 = -2;
-    InContext::run(|cu| {
-        let (mut found, mut managed) = (PointerAttributes::default(), 0_u32);
-        let mut questions = [
-            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-            CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-            CU_POINTER_ATTRIBUTE_HOST_POINTER,
-            CU_POINTER_ATTRIBUTE_IS_MANAGED,
-        ];
-        let mut answers = [
-            (&raw mut found.memory).cast(),
-            (&raw mut found.device).cast(),
-            (&raw mut found.device_pointer).cast(),
-            (&raw mut found.host_pointer).cast(),
-            (&raw mut managed).cast(),
-        ];
-        cu.cuPointerGetAttributes(questions.len() as u32, questions.as_mut_ptr(), answers.as_mut_ptr(), pointer)?;
-        if managed != 0 {
-            found.memory = MANAGED;
-        } else if found.memory == UNREGISTERED {
-            found = PointerAttributes { device: INVALID_DEVICE, host_pointer: pointer as usize, ..Default::default() };
-        }
-        write_padded(attributes, found, if MAJOR == 12 { 0 } else { 88 })
-    })
-}
-
-unsafe extern "C" fn cudaMemPoolExportToShareableHandle(
-    handle: *mut c_void,
-    pool: CUmemoryPool,
-    kind: CUmemAllocationHandleType,
-    flags: u32,
-) -> Status {
-    cuMemPoolExportToShareableHandle::<InContext>(handle, pool, kind, flags.into())
-}
-
-unsafe extern "C" fn cudaMemPoolImportFromShareableHandle(
-    pool: *mut CUmemoryPool,
-    handle: *mut c_void,
-    kind: CUmemAllocationHandleType,
-    flags: u32,
-) -> Status {
-    cuMemPoolImportFromShareableHandle::<InContext>(pool, handle, kind, flags.into())
-}
-
-exports! {
-    cudaMalloc,
-    cudaMallocManaged,
-    cudaMallocPitch,
-    cudaMalloc3D,
-    cudaFree = cuMemFree_v2<M>,
-    cudaMemGetInfo,
-    cudaGetSymbolAddress,
-    cudaGetSymbolSize,
-    cudaPointerGetAttributes @ 12 <12>,
-    cudaPointerGetAttributes @ 13 <13>,
-
-    cudaMallocHost,
-    cudaHostAlloc,
-    cudaFreeHost,
-    cudaHostRegister = cuMemHostRegister_v2<M>,
-    cudaHostUnregister = cuMemHostUnregister<M>,
-    cudaHostGetDevicePointer = cuMemHostGetDevicePointer_v2<M>,
-    cudaHostGetFlags = cuMemHostGetFlags<M>,
-
-    cudaMemAdvise @ 12 = cuMemAdvise<M>,
-    cudaMemAdvise @ 13 = cuMemAdvise_v2<M>,
-    cudaMemAdvise_v2 = cuMemAdvise_v2<M>,
-    cudaMemPrefetchAsync @ 12 = cuMemPrefetchAsync<M>,
-    cudaMemPrefetchAsync @ 13 = cuMemPrefetchAsync_v2<M>,
-    cudaMemPrefetchAsync_v2 = cuMemPrefetchAsync_v2<M>,
-    cudaMemPrefetchBatchAsync = cuMemPrefetchBatchAsync<M>,
-    cudaMemDiscardBatchAsync = cuMemDiscardBatchAsync<M>,
-    cudaMemDiscardAndPrefetchBatchAsync = cuMemDiscardAndPrefetchBatchAsync<M>,
-    cudaMemRangeGetAttribute = cuMemRangeGetAttribute<M>,
-    cudaMemRangeGetAttributes = cuMemRangeGetAttributes<M>,
-
-    cudaMallocAsync = cuMemAllocAsync<M>,
-    cudaMallocFromPoolAsync = cuMemAllocFromPoolAsync<M>,
-    cudaFreeAsync = cuMemFreeAsync<M>,
-    cudaDeviceGetDefaultMemPool = cuDeviceGetDefaultMemPool<M>,
-    cudaDeviceGetMemPool = cuDeviceGetMemPool<M>,
-    cudaDeviceSetMemPool = cuDeviceSetMemPool<M>,
-    cudaMemGetDefaultMemPool = cuMemGetDefaultMemPool<M>,
-    cudaMemGetMemPool = cuMemGetMemPool<M>,
-    cudaMemSetMemPool = cuMemSetMemPool<M>,
-    cudaMemPoolCreate = cuMemPoolCreate<M>,
-    cudaMemPoolDestroy = cuMemPoolDestroy<M>,
-    cudaMemPoolTrimTo = cuMemPoolTrimTo<M>,
-    cudaMemPoolGetAttribute = cuMemPoolGetAttribute<M>,
-    cudaMemPoolSetAttribute = cuMemPoolSetAttribute<M>,
-    cudaMemPoolGetAccess = cuMemPoolGetAccess<M>,
-    cudaMemPoolSetAccess = cuMemPoolSetAccess<M>,
-    cudaMemPoolExportPointer = cuMemPoolExportPointer<M>,
-    cudaMemPoolImportPointer = cuMemPoolImportPointer<M>,
-    cudaMemPoolExportToShareableHandle,
-    cudaMemPoolImportFromShareableHandle,
-
-    cudaIpcGetMemHandle = cuIpcGetMemHandle<M>,
-    cudaIpcOpenMemHandle = cuIpcOpenMemHandle_v2<M>,
-    cudaIpcCloseMemHandle = cuIpcCloseMemHandle<M>,
+) -> Result {
+    cu.runtime.write(attributes, PointerAttributes::of(cu, pointer)?)
 }

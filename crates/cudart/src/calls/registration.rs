@@ -4,51 +4,72 @@ use std::cell::{Cell, RefCell};
 use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 
-use super::launch::cudaLaunchKernel;
+pub(crate) use super::launch::cudaLaunchKernel as __cudaLaunchKernel;
 use super::prelude::*;
-use crate::entry::finish;
 use crate::registry::Kind;
 
-unsafe extern "C" fn __cudaRegisterFatBinary<const MAJOR: u32>(wrapper: usize) -> usize {
-    registry::add_image(wrapper, MAJOR)
+pub(crate) unsafe fn __cudaRegisterFatBinary(_: &Runtime, wrapper: HostAddress) -> Result<usize> {
+    Ok(registry::add_image(wrapper))
 }
 
-extern "C" fn __cudaUnregisterFatBinary(handle: usize) {
-    registry::remove_image(handle);
+pub(crate) fn __cudaUnregisterFatBinary(runtime: &Runtime, handle: usize) -> Result {
+    registry::remove_image(*runtime, handle);
+    Ok(())
 }
 
-unsafe fn register(handle: usize, kind: Kind, address: HostAddress, name: *const c_char) {
-    if let Some(image) = registry::image(handle) {
-        registry::add_symbol(&image, kind, address, CStr::from_ptr(name).into());
-    }
+unsafe fn register(handle: usize, kind: Kind, address: HostAddress, name: *const c_char) -> Result {
+    registry::add_symbol(&registry::image(handle)?, kind, address, CStr::from_ptr(name).into());
+    Ok(())
 }
 
 // These three take further arguments, which repeat what the image says.
 
-unsafe extern "C" fn __cudaRegisterFunction(handle: usize, stub: HostAddress, _: usize, name: *const c_char) {
-    register(handle, Kind::Kernel, stub, name);
+pub(crate) unsafe fn __cudaRegisterFunction(
+    _: &Runtime,
+    handle: usize,
+    stub: HostAddress,
+    _: *const c_char,
+    name: *const c_char,
+) -> Result {
+    register(handle, Kind::Kernel, stub, name)
 }
 
-unsafe extern "C" fn __cudaRegisterVar(handle: usize, variable: HostAddress, _: usize, name: *const c_char) {
-    register(handle, Kind::Variable, variable, name);
+pub(crate) unsafe fn __cudaRegisterVar(
+    _: &Runtime,
+    handle: usize,
+    variable: HostAddress,
+    _: *const c_char,
+    name: *const c_char,
+) -> Result {
+    register(handle, Kind::Variable, variable, name)
 }
 
-unsafe extern "C" fn __cudaRegisterManagedVar(handle: usize, pointer: HostAddress, _: usize, name: *const c_char) {
-    if let Some(image) = registry::image(handle) {
-        image.add_managed(pointer, CStr::from_ptr(name).into());
-    }
+pub(crate) unsafe fn __cudaRegisterManagedVar(
+    _: &Runtime,
+    handle: usize,
+    pointer: HostAddress,
+    _: *const c_char,
+    name: *const c_char,
+) -> Result {
+    registry::image(handle).map(|image| image.add_managed(pointer, CStr::from_ptr(name).into()))
 }
 
 /// Called before the host first touches a managed variable. Returns whether the variables have their addresses.
-extern "C" fn __cudaInitModule(handle: usize) -> bool {
-    let load = |cu| registry::image(handle).ok_or(Error::InvalidValue)?.library(cu).map(drop);
-    let outcome = InContext::prepare().and_then(load);
-    finish(outcome);
-    outcome.is_ok()
+pub(crate) fn __cudaInitModule(cu: &Driver, handle: usize) -> Result<bool> {
+    registry::image(handle)?.library(cu).map(|_| true)
 }
 
-/// For notes that a runtime which loads lazily, and from PTX, has no use for.
-extern "C" fn ignore() {}
+// A runtime that loads lazily, and from PTX, has no use for these notes.
+
+pub(crate) fn __cudaRegisterFatBinaryEnd(_: &Runtime, _: usize) -> Result {
+    Ok(())
+}
+
+pub(crate) fn __cudaRegisterHostVar(_: &Runtime) -> Result {
+    Ok(())
+}
+
+pub(crate) use __cudaRegisterHostVar as __cudaRegisterUnifiedTable;
 
 thread_local! {
     // Neither has a destructor, so a launch from a static object's destructor still finds them.
@@ -57,46 +78,34 @@ thread_local! {
     static ENCLOSING: ManuallyDrop<RefCell<Vec<Shape>>> = const { ManuallyDrop::new(RefCell::new(Vec::new())) };
 }
 
-extern "C" fn __cudaPushCallConfiguration(grid: Dim3, block: Dim3, shared_bytes: usize, stream: CUstream) -> Status {
+pub(crate) fn __cudaPushCallConfiguration(
+    _: &Runtime,
+    grid: Dim3,
+    block: Dim3,
+    shared_bytes: usize,
+    stream: CUstream,
+) -> Result {
     let enclosing = INNERMOST.replace(Some(Shape { grid, block, shared_bytes, stream }));
     ENCLOSING.with(|stack| stack.borrow_mut().extend(enclosing));
-    Status::SUCCESS
+    Ok(())
 }
 
-unsafe extern "C" fn __cudaPopCallConfiguration(
+pub(crate) unsafe fn __cudaPopCallConfiguration(
+    _: &Runtime,
     grid: *mut Dim3,
     block: *mut Dim3,
     shared_bytes: *mut usize,
     stream: *mut CUstream,
-) -> Status {
+) -> Result {
     let shape = INNERMOST.replace(ENCLOSING.with(|stack| stack.borrow_mut().pop()));
-    finish(shape.ok_or(Error::MissingConfiguration).and_then(|shape| {
-        write(grid, shape.grid)?;
-        write(block, shape.block)?;
-        write(shared_bytes, shape.shared_bytes)?;
-        write(stream, shape.stream)
-    }))
+    let shape = shape.ok_or(Error::MissingConfiguration)?;
+    write(grid, shape.grid)?;
+    write(block, shape.block)?;
+    write(shared_bytes, shape.shared_bytes)?;
+    write(stream, shape.stream)
 }
 
 /// The handle only ever goes to `__cudaLaunchKernel`, so it is the stub itself, and the launch reports any failure.
-unsafe extern "C" fn __cudaGetKernel(kernel: *mut HostAddress, stub: HostAddress) -> Status {
-    finish(write(kernel, stub))
-}
-
-exports! {
-    __cudaRegisterFatBinary @ 12 <12>,
-    __cudaRegisterFatBinary @ 13 <13>,
-    __cudaRegisterFatBinaryEnd = ignore,
-    __cudaUnregisterFatBinary,
-    __cudaRegisterFunction,
-    __cudaRegisterVar,
-    __cudaRegisterManagedVar,
-    __cudaRegisterHostVar = ignore,
-    __cudaRegisterUnifiedTable = ignore,
-    __cudaInitModule,
-
-    __cudaPushCallConfiguration,
-    __cudaPopCallConfiguration,
-    __cudaGetKernel,
-    __cudaLaunchKernel = cudaLaunchKernel<M>,
+pub(crate) unsafe fn __cudaGetKernel(_: &Runtime, kernel: *mut *const c_void, stub: *const c_void) -> Result {
+    write(kernel, stub)
 }

@@ -1,67 +1,60 @@
 //! Versions, errors, and the way to the driver's own functions.
 
 use super::prelude::*;
-use crate::entry::{cudaGetLastError, cudaPeekAtLastError, finish};
+pub(crate) use crate::driver::in_context::{cuProfilerStart as cudaProfilerStart, cuProfilerStop as cudaProfilerStop};
+pub(crate) use crate::driver::without_context::{
+    cuLogsCurrent as cudaLogsCurrent, cuLogsDumpToFile as cudaLogsDumpToFile,
+    cuLogsDumpToMemory as cudaLogsDumpToMemory, cuLogsRegisterCallback as cudaLogsRegisterCallback,
+    cuLogsUnregisterCallback as cudaLogsUnregisterCallback,
+};
+pub(crate) use crate::entry::{cudaGetLastError, cudaPeekAtLastError};
 
-/// The newest version of each runtime whose functions are all in `symbols.txt`.
-const fn runtime_version(major: u32) -> i32 {
-    if major == 12 { 12090 } else { 13050 }
+pub(crate) unsafe fn cudaRuntimeGetVersion(runtime: &Runtime, version: *mut i32) -> Result {
+    write(version, runtime.release() as i32)
 }
 
-unsafe extern "C" fn cudaRuntimeGetVersion<const MAJOR: u32>(version: *mut i32) -> Status {
-    finish(write(version, runtime_version(MAJOR)))
+pub(crate) unsafe fn cudaDriverGetVersion(runtime: &Runtime, version: *mut i32) -> Result {
+    Driver::loaded(*runtime).map_or_else(|_| write(version, 0), |cu| cu.cuDriverGetVersion(version))
 }
 
-unsafe extern "C" fn cudaDriverGetVersion(version: *mut i32) -> Status {
-    finish(Driver::loaded().map_or_else(|_| write(version, 0), |cu| cu.cuDriverGetVersion(version)))
+pub(crate) fn cudaGetErrorName(runtime: &Runtime, status: Status) -> Result<*const c_char> {
+    Ok(status.name(*runtime).as_ptr())
 }
 
-extern "C" fn cudaGetErrorName(status: Status) -> *const c_char {
-    status.name().as_ptr()
+pub(crate) fn cudaGetErrorString(runtime: &Runtime, status: Status) -> Result<*const c_char> {
+    Ok(status.description(*runtime).as_ptr())
 }
 
-extern "C" fn cudaGetErrorString(status: Status) -> *const c_char {
-    status.description().as_ptr()
-}
-
-unsafe extern "C" fn cudaGetDriverEntryPointByVersion<M: Mode>(
+pub(crate) unsafe fn cudaGetDriverEntryPointByVersion(
+    cu: &WithoutContext,
     symbol: *const c_char,
     function: *mut *mut c_void,
     version: u32,
     flags: u64,
     found: *mut CUdriverProcAddressQueryResult,
-) -> Status {
+) -> Result {
     let per_thread = u64::from(CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM.0);
-    let flags = if flags == 0 && M::PER_THREAD { per_thread } else { flags };
-    WithoutContext::run(|cu| cu.cuGetProcAddress_v2(symbol, function, version as i32, flags, found))
+    let flags = if flags == 0 && cu.runtime.has_per_thread_streams { per_thread } else { flags };
+    cu.cuGetProcAddress_v2(symbol, function, version as i32, flags, found)
 }
 
-unsafe extern "C" fn cudaGetDriverEntryPoint<M: Mode>(
+pub(crate) unsafe fn cudaGetDriverEntryPoint_v12(
+    cu: &WithoutContext,
     symbol: *const c_char,
     function: *mut *mut c_void,
     flags: u64,
     found: *mut CUdriverProcAddressQueryResult,
-) -> Status {
-    // CUDA 13 keeps this function, with CUDA 12's meaning, only for old callers.
-    let driver = output(|version| Driver::loaded()?.cuDriverGetVersion(version)).unwrap_or(0);
-    cudaGetDriverEntryPointByVersion::<M>(symbol, function, runtime_version(12).min(driver) as u32, flags, found)
+) -> Result {
+    let version = cu.runtime.release().min(output(|version| cu.cuDriverGetVersion(version))? as u32);
+    cudaGetDriverEntryPointByVersion(cu, symbol, function, version, flags, found)
 }
 
-exports! {
-    cudaRuntimeGetVersion @ 12 <12>,
-    cudaRuntimeGetVersion @ 13 <13>,
-    cudaDriverGetVersion,
-    cudaGetLastError,
-    cudaPeekAtLastError,
-    cudaGetErrorName,
-    cudaGetErrorString,
-    cudaGetDriverEntryPoint<M>,
-    cudaGetDriverEntryPointByVersion<M>,
-    cudaProfilerStart = cuProfilerStart<M>,
-    cudaProfilerStop = cuProfilerStop<M>,
-    cudaLogsCurrent = cuLogsCurrent<WithoutContext>,
-    cudaLogsDumpToFile = cuLogsDumpToFile<WithoutContext>,
-    cudaLogsDumpToMemory = cuLogsDumpToMemory<WithoutContext>,
-    cudaLogsRegisterCallback = cuLogsRegisterCallback<WithoutContext>,
-    cudaLogsUnregisterCallback = cuLogsUnregisterCallback<WithoutContext>,
+pub(crate) unsafe fn cudaGetDriverEntryPoint(
+    cu: &WithoutContext,
+    symbol: *const c_char,
+    function: *mut *mut c_void,
+    flags: u64,
+) -> Result {
+    cudaGetDriverEntryPoint_v12(cu, symbol, function, flags, null_mut())?;
+    if read(function)?.is_null() { Err(Error::SymbolNotFound) } else { Ok(()) }
 }

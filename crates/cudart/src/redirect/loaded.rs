@@ -9,7 +9,7 @@ use libc::{Elf64_Phdr, Elf64_Sym, PF_R, PF_X, PT_DYNAMIC, PT_GNU_RELRO, PT_LOAD,
 use object::elf::{DT_GNU_HASH, DT_HASH, DT_JMPREL, DT_NULL, DT_PLTRELSZ, DT_RELA, DT_RELASZ};
 use object::elf::{DT_STRSZ, DT_STRTAB, DT_SYMTAB, SHN_UNDEF};
 
-use super::patch::PAGE_BYTES;
+use super::architecture::PAGE_BYTES;
 
 /// The program or a shared library. Only one that is starting is ever looked at, so it stays loaded meanwhile.
 #[derive(Clone, Copy)]

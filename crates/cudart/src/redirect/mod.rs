@@ -8,13 +8,13 @@
 //! initialisation by calling `__gmon_start__` if anything defines it, and that is the hook for the rest. Wrapping
 //! `dlopen` instead would come too late, and would change whose search path it uses.
 
+#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
+mod architecture;
 mod loaded;
 mod nvrtc;
 mod patch;
 mod python;
 mod symbols;
-
-use std::arch::naked_asm;
 
 use loaded::Object;
 
@@ -30,13 +30,6 @@ extern "C" fn redirect_program() {
     }
 }
 
-#[unsafe(naked)]
-#[unsafe(no_mangle)]
-extern "C" fn __gmon_start__() {
-    // The return address says which library is starting.
-    naked_asm!("mov rdi, [rsp]", "jmp {}", sym redirect_library)
-}
-
 extern "C" fn redirect_library(caller: usize) {
     if let Some(library) = Object::library_holding(caller) {
         redirect(&library);
@@ -46,20 +39,19 @@ extern "C" fn redirect_library(caller: usize) {
 }
 
 fn redirect(object: &Object) {
-    // NVIDIA's runtime imports this, and little else does, so most objects are passed over without opening their file.
-    if !object.may_import(c"dlvsym") {
+    // Every release imports this, and little else does, so most objects are passed over without opening their file.
+    if !object.may_import(c"pthread_rwlockattr_setpshared") {
         return;
     }
     // A stripped runtime has no names to go by. The driver explains that if it is ever called.
     let Some(runtime) = symbols::find_runtime(object) else { return };
     let path = object.path();
-    let Some(major) = runtime.major_version() else {
-        let cause =
-            format_args!("{} holds a CUDA runtime older than version 12, which cannot run here", path.display());
-        return complain(cause, "build it with CUDA 12 or later");
+    let Some(releases) = runtime.releases() else {
+        let cause = format_args!("{} holds a CUDA runtime older than 9.2, which cannot run here", path.display());
+        return complain(cause, "build it with CUDA 9.2 or later");
     };
     // SAFETY: the functions lie in an object that is loaded, and whose code nothing has run yet.
-    if let Err(error) = unsafe { patch::apply(&runtime.jumps(major)) } {
+    if let Err(error) = unsafe { patch::apply(&runtime.jumps(releases)) } {
         let cause = format_args!("cannot redirect the CUDA runtime in {}: {error}", path.display());
         complain(cause, "build it with `nvcc -cudart shared`");
     }

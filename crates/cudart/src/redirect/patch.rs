@@ -7,9 +7,7 @@ use std::io;
 
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 
-const FAR_JUMP_BYTES: usize = 12;
-const NEAR_JUMP_BYTES: usize = 5;
-pub(super) const PAGE_BYTES: usize = 4096;
+use super::architecture::{FAR_JUMP_BYTES, NEAR_JUMP_BYTES, PAGE_BYTES, far_jump, near_jump};
 
 /// A function of `room` bytes at `from`, whose callers are to arrive at `to`.
 #[derive(Clone, Copy)]
@@ -17,16 +15,6 @@ pub(super) struct Jump {
     pub from: usize,
     pub room: usize,
     pub to: usize,
-}
-
-/// `mov rax, to; jmp rax`. No runtime function is variadic, so none expects anything in `rax`.
-fn far_jump(to: usize) -> Vec<u8> {
-    [&[0x48, 0xb8][..], &to.to_le_bytes(), &[0xff, 0xe0]].concat()
-}
-
-fn near_jump(from: usize, to: usize) -> Option<Vec<u8>> {
-    let distance = i32::try_from(to.wrapping_sub(from + NEAR_JUMP_BYTES) as isize).ok()?;
-    Some([&[0xe9][..], &distance.to_le_bytes()].concat())
 }
 
 /// The bytes to write and where, or `None` if some function has no room.
@@ -73,7 +61,7 @@ mod tests {
     #[test]
     fn a_short_function_jumps_by_way_of_the_longest() {
         let jumps = [Jump { from: 0x1000, room: 24, to: 0xaaaa }, Jump { from: 0x1020, room: 10, to: 0xbbbb }];
-        let back = vec![0xe9, 0xe7, 0xff, 0xff, 0xff];
+        let back = near_jump(0x1020, 0x100c).unwrap();
         assert_eq!(plan(&jumps), Some(vec![(0x1000, far_jump(0xaaaa)), (0x100c, far_jump(0xbbbb)), (0x1020, back)]));
     }
 

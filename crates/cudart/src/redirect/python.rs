@@ -4,12 +4,14 @@
 //! under its C name and with its C signature, as a capsule in a dictionary. Each capsule is pointed at this runtime's
 //! function as it is added.
 
+use std::collections::HashSet;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::{env, fs, mem};
 
 use super::loaded::Object;
-use crate::{complain, exports};
+use crate::version::Releases;
+use crate::{complain, table};
 
 const ADD_ITEM: &CStr = c"PyDict_SetItemString";
 
@@ -20,7 +22,7 @@ type AddItem = unsafe extern "C" fn(*mut c_void, *const c_char, *mut c_void) -> 
 type SetPointer = unsafe extern "C" fn(*mut c_void, *const c_void) -> c_int;
 
 struct Bindings {
-    major: u32,
+    releases: Releases,
     has_per_thread_streams: bool,
     add_item: AddItem,
     set_pointer: SetPointer,
@@ -44,15 +46,15 @@ pub(super) fn redirect(library: &Object) {
 
 impl Bindings {
     fn of(library: &Object) -> Option<Self> {
-        const GONE_IN_13: &[u8] = b"cudaMemPrefetchAsync_v2";
         let file = fs::read(library.path()).ok()?;
-        let major = if file.windows(GONE_IN_13.len()).any(|window| window == GONE_IN_13) { 12 } else { 13 };
+        let names: HashSet<_> = file.split(|&byte| byte == 0).filter(|name| name.starts_with(b"cuda")).collect();
+        let releases = table::identify(|name| names.contains(name.as_bytes()));
         let per_thread = env::var("CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM");
         // SAFETY: these are the signatures of Python's stable ABI, and a null pointer is `None`.
         unsafe {
             let find = |name: &CStr| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
             Some(Self {
-                major,
+                releases,
                 has_per_thread_streams: per_thread.is_ok_and(|value| value.parse::<i32>().is_ok_and(|it| it != 0)),
                 add_item: mem::transmute::<*mut c_void, Option<AddItem>>(find(ADD_ITEM))?,
                 set_pointer: mem::transmute::<*mut c_void, Option<SetPointer>>(find(c"PyCapsule_SetPointer"))?,
@@ -61,10 +63,10 @@ impl Bindings {
     }
 
     /// The function that C code would get by this name.
-    fn function(&self, name: &str) -> Option<exports::Address> {
-        let version = if self.major == 12 && RENAMED_IN_12.contains(&name) { "_v2" } else { "" };
+    fn function(&self, name: &str) -> Option<table::Address> {
+        let version = if self.releases.newest / 1000 == 12 && RENAMED_IN_12.contains(&name) { "_v2" } else { "" };
         let suffixes: &[&str] = if self.has_per_thread_streams { &["_ptsz", "_ptds", ""] } else { &[""] };
-        suffixes.iter().find_map(|suffix| exports::lookup(&format!("{name}{version}{suffix}"), self.major))
+        suffixes.iter().find_map(|suffix| table::lookup(&format!("{name}{version}{suffix}"), self.releases))
     }
 }
 

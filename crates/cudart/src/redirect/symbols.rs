@@ -10,7 +10,8 @@ use object::{NativeEndian, Object as _, ObjectSection, ReadCache, ReadRef};
 
 use super::loaded::Object;
 use super::patch::Jump;
-use crate::exports;
+use crate::table;
+use crate::version::Releases;
 
 /// Functions that the runtime always has, and that a library which only wraps some of its calls does not.
 const MARKERS: [&str; 2] = ["__cudaRegisterFatBinary", "cudaGetExportTable"];
@@ -61,19 +62,17 @@ pub(super) fn find_functions(object: &Object, prefixes: &[&str], required: &[&st
 }
 
 impl Runtime {
-    /// The version, told by names that came or went with it. `None` before 12.
-    pub fn major_version(&self) -> Option<u32> {
-        match ["cudaGetDeviceProperties_v2", "cudaThreadSynchronize"].map(|name| self.0.contains_key(name)) {
-            [true, _] => Some(12),
-            [false, false] => Some(13),
-            [false, true] => None,
-        }
+    /// The releases that have this copy's names. `None` before 9.2, which brought the launch sequence of today.
+    pub fn releases(&self) -> Option<Releases> {
+        let has = |name: &str| self.0.contains_key(name);
+        (has("__cudaPushCallConfiguration") || !has("cudaConfigureCall")).then(|| table::identify(has))
     }
 
     /// A jump for each function of the runtime. The program's own may have names like theirs, and are left alone.
-    pub fn jumps(&self, major: u32) -> Vec<Jump> {
-        let jump =
-            |(name, &(from, room)): (&String, _)| Some(Jump { from, room, to: exports::lookup(name, major)? as usize });
+    pub fn jumps(&self, releases: Releases) -> Vec<Jump> {
+        let jump = |(name, &(from, room)): (&String, _)| {
+            Some(Jump { from, room, to: table::lookup(name, releases)? as usize })
+        };
         self.0.iter().filter_map(jump).collect()
     }
 }

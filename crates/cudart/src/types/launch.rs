@@ -64,7 +64,7 @@ impl KernelNode {
 
 /// `cudaFuncAttributes`.
 #[repr(C)]
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct FunctionAttributes {
     sizes: [usize; 3],
     numbers: [i32; 13],

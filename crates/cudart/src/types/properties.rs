@@ -2,59 +2,58 @@
 
 use cardless_abi::*;
 
-use self::Field::{Int, IntBefore13, IntSince13, Size};
+use self::Field::{Int, IntBefore13, IntSince, Size};
 use crate::driver::Driver;
 use crate::entry::output;
 use crate::error::Result;
 
-/// The versions of the struct, and their sizes in bytes.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Layout {
-    /// A prefix of CUDA 12's, which that version keeps under the function's old name.
-    Cuda11 = 728,
-    Cuda12 = 1032,
-    Cuda13 = 1008,
-}
-
 const NAME_BYTES: usize = 256;
-const TOTAL_MEMORY_OFFSET: usize = 288;
+/// Since CUDA 10: the UUID, then the LUID and its mask, which only Windows has.
+const IDENTITY_BYTES: usize = 32;
+
+/// Room for the struct in any release.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Properties([u8; 1032]);
 
 #[derive(Clone, Copy)]
 enum Field {
     Int(CUdevice_attribute),
     IntBefore13(CUdevice_attribute),
-    IntSince13(CUdevice_attribute),
+    IntSince(u32, CUdevice_attribute),
     Size(CUdevice_attribute),
 }
 
-/// The bytes of the struct for `device`.
-pub(crate) fn device_properties(cu: &Driver, device: CUdevice, layout: Layout) -> Result<Vec<u8>> {
-    let mut bytes = vec![0_u8; TOTAL_MEMORY_OFFSET];
-    // SAFETY: the name and the UUID each have room in `bytes`, and the other pointer is to a local.
-    unsafe {
-        cu.cuDeviceGetName(bytes.as_mut_ptr().cast(), NAME_BYTES as i32, device)?;
-        cu.cuDeviceGetUuid_v2(bytes[NAME_BYTES..].as_mut_ptr().cast(), device)?;
-        bytes.extend(output(|total| cu.cuDeviceTotalMem_v2(total, device))?.to_ne_bytes());
-    }
-    append_fields(&mut bytes, layout, |attribute| {
+impl Properties {
+    /// The struct as CUDA `major` orders it. The fields that follow its end there are for the caller to cut off.
+    pub fn of(cu: &Driver, device: CUdevice, major: u32) -> Result<Self> {
+        let mut bytes = vec![0_u8; NAME_BYTES + IDENTITY_BYTES];
+        // SAFETY: the name and the UUID each have room in `bytes`, and the other pointer is to a local.
+        unsafe {
+            cu.cuDeviceGetName(bytes.as_mut_ptr().cast(), NAME_BYTES as i32, device)?;
+            cu.cuDeviceGetUuid_v2(bytes[NAME_BYTES..].as_mut_ptr().cast(), device)?;
+            bytes.truncate(if major < 10 { NAME_BYTES } else { bytes.len() });
+            bytes.extend(output(|total| cu.cuDeviceTotalMem_v2(total, device))?.to_ne_bytes());
+        }
         // SAFETY: the pointer is to a local.
-        output(|value| unsafe { cu.cuDeviceGetAttribute(value, attribute, device) })
-    })?;
-    bytes.resize(layout as usize, 0);
-    Ok(bytes)
+        let ask = |attribute| output(|value| unsafe { cu.cuDeviceGetAttribute(value, attribute, device) });
+        append_fields(&mut bytes, major, ask)?;
+        Ok(Self(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))))
+    }
 }
 
-fn append_fields(bytes: &mut Vec<u8>, layout: Layout, ask: impl Fn(CUdevice_attribute) -> Result<i32>) -> Result {
+fn append_fields(bytes: &mut Vec<u8>, major: u32, ask: impl Fn(CUdevice_attribute) -> Result<i32>) -> Result {
     for &field in FIELDS {
-        match (field, layout == Layout::Cuda13) {
-            (Int(attribute), _) | (IntBefore13(attribute), false) => bytes.extend(ask(attribute)?.to_ne_bytes()),
+        match field {
+            IntBefore13(_) if major >= 13 => {}
+            IntSince(since, _) if major < since => {}
+            Int(attribute) | IntBefore13(attribute) => bytes.extend(ask(attribute)?.to_ne_bytes()),
             // A driver that reports a lower version may not know these.
-            (IntSince13(attribute), true) => bytes.extend(ask(attribute).unwrap_or(0).to_ne_bytes()),
-            (Size(attribute), _) => {
+            IntSince(_, attribute) => bytes.extend(ask(attribute).unwrap_or(0).to_ne_bytes()),
+            Size(attribute) => {
                 bytes.resize(bytes.len().next_multiple_of(align_of::<usize>()), 0);
                 bytes.extend((ask(attribute)? as usize).to_ne_bytes());
             }
-            _ => {}
         }
     }
     Ok(())
@@ -136,7 +135,7 @@ const FIELDS: &[Field] = &[
     IntBefore13(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
     Int(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
     Int(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-    Int(CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE),
+    IntSince(11, CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE),
     Int(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
     Int(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED),
     Int(CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED),
@@ -173,25 +172,26 @@ const FIELDS: &[Field] = &[
     Int(CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED),
     Int(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH),
     Int(CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS),
-    IntSince13(CU_DEVICE_ATTRIBUTE_NUMA_CONFIG),
-    IntSince13(CU_DEVICE_ATTRIBUTE_NUMA_ID),
-    IntSince13(CU_DEVICE_ATTRIBUTE_MPS_ENABLED),
-    IntSince13(CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID),
-    IntSince13(CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID),
-    IntSince13(CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID),
-    IntSince13(CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_NUMA_CONFIG),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_NUMA_ID),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_MPS_ENABLED),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID),
+    IntSince(13, CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED),
 ];
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::version::Layout;
 
     #[test]
     fn the_fields_end_where_the_reserved_words_start() {
-        for (layout, reserved_words) in [(Layout::Cuda12, 63), (Layout::Cuda13, 56)] {
-            let mut bytes = vec![0; TOTAL_MEMORY_OFFSET + size_of::<usize>()];
-            append_fields(&mut bytes, layout, |_| Ok(1)).unwrap();
-            assert_eq!(bytes.len() + 4 * reserved_words, layout as usize);
+        for (major, reserved_words) in [(12, 63), (13, 56)] {
+            let mut bytes = vec![0; NAME_BYTES + IDENTITY_BYTES + size_of::<usize>()];
+            append_fields(&mut bytes, major, |_| Ok(1)).unwrap();
+            assert_eq!(bytes.len() + 4 * reserved_words, Properties::bytes_in(major * 1000));
         }
     }
 }

@@ -134,6 +134,11 @@ pub(crate) struct Sampler {
     seamless_cubemap: u32,
 }
 
+/// `cudaTextureDesc_v2`, under which name CUDA 11.8 has the last field.
+#[repr(transparent)]
+#[derive(Clone, Copy)]
+pub(crate) struct SamplerV2(pub Sampler);
+
 impl Sampler {
     /// Refuses a way of reading that `format` does not allow.
     pub fn check(self, format: ChannelFormat) -> Result {

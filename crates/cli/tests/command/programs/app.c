@@ -6,10 +6,10 @@ void **__cudaRegisterFatBinary(const void *);
 void __cudaUnregisterFatBinary(void **);
 void __cudaRegisterFunction(void **, const void *, const char *, const char *);
 void __cudaRegisterVar(void **, void *, const char *, const char *);
-int __cudaLaunchKernel(const void *, dim3, dim3, void **, size_t, void *);
+int cudaLaunchKernel(const void *, dim3, dim3, void **, size_t, void *);
 int cudaMemcpyFromSymbol(void *, const void *, size_t, size_t, int);
 int cudaRuntimeGetVersion(int *);
-int cudaGLSetGLDevice(int);
+int cudaVDPAUGetDevice(int *, unsigned, void *);
 const char *cudaGetErrorName(int);
 
 static const char ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n.global .u32 sum;\n"
@@ -34,9 +34,10 @@ int main(void) {
     unsigned n = 5, result = 0;
     int version = 0;
     void *arguments[] = {&n};
-    __cudaLaunchKernel(add, (dim3){3, 1, 1}, (dim3){40, 1, 1}, arguments, 0, 0);
+    cudaLaunchKernel(add, (dim3){3, 1, 1}, (dim3){40, 1, 1}, arguments, 0, 0);
     cudaMemcpyFromSymbol(&result, &sum, sizeof result, 0, 2);
     cudaRuntimeGetVersion(&version);
-    printf("runtime %d, sum %u, answer %d, %s\n", version / 1000, result, cudaAnswer(), cudaGetErrorName(cudaGLSetGLDevice(0)));
+    int refusal = cudaVDPAUGetDevice(0, 0, 0);
+    printf("runtime %d, sum %u, answer %d, %d %s\n", version, result, cudaAnswer(), refusal, cudaGetErrorName(refusal));
     return 0;
 }

@@ -1,0 +1,44 @@
+// Written by tools/abi/generate_runtime.py. Do not edit.
+layouts! {
+    CUDA_ARRAY_MEMORY_REQUIREMENTS: 32;
+    CUDA_ARRAY_SPARSE_PROPERTIES: 48;
+    CUDA_EXTERNAL_MEMORY_BUFFER_DESC: 24, 88 since 13000;
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC: 40, 104 since 13000;
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC: 32, 96 since 13000;
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS: 144;
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS: 144;
+    CUDA_EXT_SEM_SIGNAL_NODE_PARAMS<'static>: 24;
+    CUDA_EXT_SEM_WAIT_NODE_PARAMS<'static>: 24;
+    CUDA_GRAPH_INSTANTIATE_PARAMS: 32;
+    CUDA_HOST_NODE_PARAMS: 16;
+    CUDA_MEMCPY3D_BATCH_OP: 112;
+    CUDA_MEMSET_NODE_PARAMS: 40;
+    CUDA_MEM_ALLOC_NODE_PARAMS<'static>: 120;
+    CUgraphEdgeData: 8;
+    CUgraphExecUpdateResultInfo: 24;
+    CUgraphNodeParams<'static>: 256;
+    CUipcEventHandle: 64;
+    CUipcMemHandle: 64;
+    CUlaunchAttributeValue: 32, 64 since 11080;
+    CUmemAccessDesc: 12;
+    CUmemLocation: 8;
+    CUmemPoolProps: 88;
+    CUmemPoolPtrExportData: 64;
+    CUmemcpyAttributes: 24;
+    CUuuid: 16;
+    ChannelFormat: 20;
+    Copy3D: 160;
+    Dim3: 12;
+    Extent: 24;
+    FunctionAttributes: 56, 144 since 12000;
+    KernelNode: 56;
+    LaunchConfig: 56;
+    PeerCopy3D: 168;
+    PitchedPointer: 32;
+    PointerAttributes: 32, 40 since 10000, 24 since 11000, 88 since 13000;
+    Properties: 680, 712 since 10000, 728 since 11000, 1032 since 12000, 1008 since 13000;
+    Resource: 64, 144 since 13000;
+    ResourceView: 48, 112 since 13000;
+    Sampler: 64, 68 since 11000, 72 since 11060, 68 since 11080, 72 since 12000;
+    SamplerV2: 72;
+}
