@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cuda11_cases
 import mpi_cases
 import nvcc_cases
 import python_cases
@@ -74,7 +75,8 @@ def verdict(case: Case, arguments: argparse.Namespace) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    cases = [case for kind in [nvcc_cases, sample_cases, mpi_cases, python_cases, rust_cases] for case in kind.cases()]
+    kinds = [nvcc_cases, cuda11_cases, sample_cases, mpi_cases, python_cases, rust_cases]
+    cases = [case for kind in kinds for case in kind.cases()]
     cases = [case for case in cases if case.quick or not arguments.quick]
     cases = [case for case in cases if not arguments.names or any(name in case.name for name in arguments.names)]
     if not cases:

@@ -32,9 +32,9 @@ void __cudaUnregisterFatBinary(image image);
 void __cudaRegisterFunction(image image, const void *stub, const char *address, const char *name);
 void __cudaRegisterVar(image image, const void *variable, const char *address, const char *name);
 void __cudaRegisterManagedVar(image image, const void *pointer, const char *address, const char *name);
-void __cudaRegisterTexture(image image, const struct textureReference *texref, const void *address, const char *name,
+void __cudaRegisterTexture(image image, const struct textureReference *texref, const char *name, const char *inSource,
     int dimensions, int normalized);
-void __cudaRegisterSurface(image image, const struct surfaceReference *surfref, const void *address, const char *name);
+void __cudaRegisterSurface(image image, const struct surfaceReference *surfref, const char *name, const char *inSource);
 void __cudaRegisterHostVar(void);
 void __cudaRegisterUnifiedTable(void);
 _Bool __cudaInitModule(image image);

@@ -87,6 +87,12 @@ pub(crate) fn primary(cu: &Driver, device: CUdevice) -> Result<CUcontext> {
     Ok(context)
 }
 
+/// An attribute of the thread's device.
+pub(crate) fn attribute(cu: &Driver, attribute: CUdevice_attribute) -> Result<usize> {
+    // SAFETY: the pointer is to a local.
+    Ok(output(|value| unsafe { cu.cuDeviceGetAttribute(value, attribute, device(cu)?) })? as usize)
+}
+
 pub(crate) fn device_count(cu: &Driver) -> Result<i32> {
     // SAFETY: the pointer is to a local.
     output(|count| unsafe { cu.cuDeviceGetCount(count) })

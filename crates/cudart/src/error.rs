@@ -124,7 +124,7 @@ errors! {
     MixedDeviceExecution = 28,
     NotYetImplemented = 31,
     MemoryValueTooLarge = 32,
-    StubLibrary = 34,
+    StubLibrary = 34: c"CUDA driver is a stub library",
     InsufficientDriver = 35: c"CUDA driver version is insufficient for CUDA runtime version",
     CallRequiresNewerDriver = 36: c"API call is not supported in the installed CUDA driver",
     InvalidSurface = 37: c"invalid surface reference",

@@ -5,11 +5,12 @@
 //! - each `libcudart.so` is a table of jumps into it (`forwarder.c`);
 //! - when it is preloaded, `redirect` points any copy of NVIDIA's runtime in the process at it.
 //!
-//! Devices, memory and streams all live in the driver. The state here is what a program registered (`registry`), and
-//! each thread's device and last error. The driver is not loaded until a call needs it.
+//! Devices, memory and streams all live in the driver. The state here is what a program registered (`registry`), the
+//! texture references that it bound (`bindings`), and each thread's device and last error. The driver is not loaded until a call needs it.
 
 #![allow(non_snake_case, reason = "the functions have their C names")]
 
+mod bindings;
 mod calls;
 mod context;
 mod driver;

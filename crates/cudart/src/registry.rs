@@ -1,5 +1,5 @@
-//! The device code that a program's constructors register, and the host addresses that stand for its kernels and
-//! variables.
+//! The device code that a program's constructors register, and the host addresses that stand for its kernels,
+//! variables and references.
 //!
 //! Registering only takes notes. An image goes to the driver, as a library, when something in it is first used.
 
@@ -15,6 +15,7 @@ use parking_lot::{Mutex, RwLock};
 use crate::driver::Driver;
 use crate::entry::output;
 use crate::error::{Error, Result};
+use crate::types::TextureType;
 use crate::version::Runtime;
 
 /// An address in the program, which stands for a kernel or a variable.
@@ -31,11 +32,13 @@ pub(crate) struct Image {
     keys: Mutex<Vec<(Kind, HostAddress)>>,
 }
 
-/// A kernel or a variable of an image.
+/// A kernel, a variable or a reference of an image.
 pub(crate) struct Symbol {
     pub image: Arc<Image>,
     name: CString,
     kernel: OnceLock<Result<CUkernel>>,
+    /// Of a texture reference.
+    pub texture_type: TextureType,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +46,8 @@ pub(crate) enum Kind {
     Kernel,
     Variable,
     Managed,
+    Texture,
+    Surface,
 }
 
 struct Registry {
@@ -105,8 +110,14 @@ pub(crate) fn remove_image(runtime: Runtime, handle: usize) {
     }
 }
 
-pub(crate) fn add_symbol(image: &Arc<Image>, kind: Kind, address: HostAddress, name: CString) {
-    let symbol = Arc::new(Symbol { image: image.clone(), name, kernel: OnceLock::new() });
+pub(crate) fn add_symbol(
+    image: &Arc<Image>,
+    kind: Kind,
+    address: HostAddress,
+    name: CString,
+    texture_type: TextureType,
+) {
+    let symbol = Arc::new(Symbol { image: image.clone(), name, kernel: OnceLock::new(), texture_type });
     image.keys.lock().push((kind, address));
     REGISTRY.write().symbols.entry((kind, address)).or_default().push(symbol);
 }
@@ -139,7 +150,7 @@ impl Image {
             let address = output(|address| unsafe { cu.cuLibraryGetManaged(address, &mut 0, library, name.as_ptr()) })?;
             // SAFETY: the pointer is writable, by `add_managed`.
             unsafe { (pointer as *mut CUdeviceptr).write(address) };
-            add_symbol(self, Kind::Managed, address as HostAddress, name);
+            add_symbol(self, Kind::Managed, address as HostAddress, name, TextureType::default());
         }
         Ok(library)
     }
@@ -156,6 +167,22 @@ fn watch_for_exit() {
 }
 
 impl Symbol {
+    /// The handle that `find` gives for this name in the current context.
+    pub fn in_module<T: Default>(
+        &self,
+        cu: &Driver,
+        find: unsafe fn(&Driver, *mut T, CUmodule, *const c_char) -> Result,
+        missing: Error,
+    ) -> Result<T> {
+        let library = self.image.library(cu)?;
+        // SAFETY: the name is a C string, and the other pointers are to locals.
+        unsafe {
+            let module = output(|module| cu.cuLibraryGetModule(module, library))?;
+            output(|handle| find(cu, handle, module, self.name.as_ptr()))
+                .map_err(|error| error.replacing(Error::SymbolNotFound, missing))
+        }
+    }
+
     pub fn kernel(&self, cu: &Driver) -> Result<CUkernel> {
         *self.kernel.get_or_init(|| {
             let library = self.image.library(cu)?;

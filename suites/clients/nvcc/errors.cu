@@ -46,7 +46,9 @@ void devices() {
     TRY(cudaGetDevice(nullptr));
     TRY(cudaSetDevice(-1));
     TRY(cudaSetDevice(99));
+#if CUDART_VERSION >= 12000
     TRY(cudaInitDevice(99, 0, 0));
+#endif
     TRY(cudaDeviceGetAttribute(&number, cudaDevAttrWarpSize, 99));
     TRY(cudaDeviceGetAttribute(&number, cudaDeviceAttr(9999), 0));
     TRY(cudaDeviceCanAccessPeer(&number, 0, 0));
@@ -59,9 +61,10 @@ void devices() {
     TRY(cudaGetDeviceProperties(nullptr, 0));
     TRY(cudaGetDeviceProperties(&p, 99));
     TRY(cudaGetDeviceProperties(&p, 0));
+    CHECK(cudaDeviceGetAttribute(&number, cudaDevAttrMemoryPoolsSupported, 0));
     printf("capability %d.%d, warp %d, block %d, grid %d, shared %zu %zu, texture %d %zu, surface %d, managed %d, pools %d\n",
            p.major, p.minor, p.warpSize, p.maxThreadsDim[2], p.maxGridSize[1], p.sharedMemPerBlock, p.sharedMemPerBlockOptin,
-           p.maxTexture3D[2], p.texturePitchAlignment, p.maxSurface2D[1], p.managedMemory, p.memoryPoolsSupported);
+           p.maxTexture3D[2], p.texturePitchAlignment, p.maxSurface2D[1], p.managedMemory, number);
 }
 
 void last_error() {
@@ -160,6 +163,8 @@ cudaError_t copy_3d(cudaArray_t array, cudaPitchedPtr to, cudaPitchedPtr from, c
     return cudaMemcpy3D(&copy);
 }
 
+// CUDA 11 has a template of this name.
+#define texture try_texture
 cudaError_t texture(cudaChannelFormatDesc format, cudaTextureReadMode read, cudaTextureFilterMode filter) {
     cudaResourceDesc resource = {cudaResourceTypePitch2D};
     resource.res.pitch2D = {device, format, 8, 8, 128};
@@ -235,9 +240,11 @@ void launches() {
     TRY(cudaFuncGetAttributes(&found, (const void *)nullptr));
     TRY(cudaFuncGetAttributes(&found, narrow));
     printf("threads %d, shared %zu, dynamic %d\n", found.maxThreadsPerBlock, found.sharedSizeBytes, found.maxDynamicSharedSizeBytes);
-    cudaKernel_t kernel;
     cudaFunction_t function;
+#if CUDART_VERSION >= 12000
+    cudaKernel_t kernel;
     TRY(cudaGetKernel(&kernel, (const void *)nothing));
+#endif
     TRY(cudaGetFuncBySymbol(&function, (const void *)nothing));
 #if CUDART_VERSION >= 13000
     TRY(cudaLaunchKernel((void *)kernel, 1, 1, nullptr, 0, 0));

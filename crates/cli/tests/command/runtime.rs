@@ -31,6 +31,13 @@ fn each_shared_runtime_works_without_the_command_and_names_what_it_refuses() {
 }
 
 #[test]
+fn a_launch_reads_the_fields_of_a_bound_texture_reference() {
+    let (folder, runtime) = (tempfile::tempdir().unwrap(), library_folder(&mut cardless()).join("libcudart.so.11.0"));
+    let program = compile(folder.path(), "app", &["texture_reference.c", runtime.to_str().unwrap()]);
+    assert_eq!(succeed(cardless().arg("run").arg(program)), "20\n17.5\n");
+}
+
+#[test]
 fn a_static_runtime_in_the_program_is_redirected() {
     let folder = tempfile::tempdir().unwrap();
     for (flag, release) in [("-O1", 13000), ("-no-pie", 13000), ("-DCUDA_12", 12040), ("-Wl,--hash-style=sysv", 13000)]

@@ -1,6 +1,7 @@
 //! Launching kernels, asking about them, and loading libraries of them. `entry` is a host stub or a driver's handle.
 
 use super::prelude::*;
+use crate::bindings;
 pub(crate) use crate::driver::in_context::{
     cuLibraryEnumerateKernels as cudaLibraryEnumerateKernels, cuLibraryGetGlobal as cudaLibraryGetGlobal,
     cuLibraryGetKernel as cudaLibraryGetKernel, cuLibraryGetKernelCount as cudaLibraryGetKernelCount,
@@ -13,19 +14,24 @@ use crate::registry::Kind;
 type Arguments = *mut *mut c_void;
 
 /// Makes a launch, with the runtime's statuses.
-unsafe fn launch(cu: &Driver, entry: HostAddress, shape: Shape, start: impl FnOnce(CUfunction) -> Result) -> Result {
+pub(super) fn launch(
+    cu: &Driver,
+    entry: HostAddress,
+    shape: Shape,
+    start: impl FnOnce(CUfunction) -> Result,
+) -> Result {
     // A captured launch becomes a node, whose function the program may ask for.
     let function = registry::remembered_function(cu, entry)?;
-    start(function).map_err(|error| {
-        if error == Error::InvalidValue && cu.runtime.major() < 13 && !fits_device(cu, shape).unwrap_or(true) {
-            Error::InvalidConfiguration
-        } else {
-            error
-        }
-    })
+    let references = if cu.runtime.major() < 12 { bindings::apply(cu) } else { Ok(()) };
+    let outcome = references.and_then(|()| start(function));
+    let is_refused = references.is_err() || outcome == Err(Error::InvalidValue);
+    if is_refused && cu.runtime.major() < 13 && !fits_device(cu, shape)? {
+        return Err(Error::InvalidConfiguration);
+    }
+    outcome
 }
 
-unsafe fn fits_device(cu: &Driver, Shape { grid, block, .. }: Shape) -> Result<bool> {
+fn fits_device(cu: &Driver, Shape { grid, block, .. }: Shape) -> Result<bool> {
     let sizes = [
         (block.0.saturating_mul(block.1).saturating_mul(block.2), CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
         (block.2, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z),
@@ -33,10 +39,8 @@ unsafe fn fits_device(cu: &Driver, Shape { grid, block, .. }: Shape) -> Result<b
         (grid.1, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y),
         (grid.2, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z),
     ];
-    let device = context::device(cu)?;
     sizes.into_iter().try_fold(true, |fits, (size, limit)| {
-        let limit = output(|value| cu.cuDeviceGetAttribute(value, limit, device))?;
-        Ok(fits && (1..=limit as u32).contains(&size))
+        Ok(fits && (1..=context::attribute(cu, limit)?).contains(&(size as usize)))
     })
 }
 
@@ -70,6 +74,36 @@ pub(crate) unsafe fn cudaLaunchCooperativeKernel(
     launch(cu, entry, shape, |function| {
         cu.cuLaunchCooperativeKernel(function, gx, gy, gz, bx, by, bz, shape.shared_bytes()?, stream, arguments)
     })
+}
+
+/// Each launch goes to its stream's device.
+pub(crate) unsafe fn cudaLaunchCooperativeKernelMultiDevice(
+    cu: &Driver,
+    launches: *mut DeviceLaunch,
+    count: u32,
+    flags: u32,
+) -> Result {
+    if !(1..=context::device_count(cu)? as u32).contains(&count) {
+        return Err(Error::InvalidValue);
+    }
+    let mut translated = Vec::new();
+    for index in 0..count as usize {
+        let DeviceLaunch { entry, grid, block, arguments, shared_bytes, stream } = read(launches.wrapping_add(index))?;
+        if [CUstream::NULL, CU_STREAM_LEGACY, CU_STREAM_PER_THREAD].contains(&stream) {
+            return Err(Error::InvalidResourceHandle);
+        }
+        let shape = Shape { grid, block, shared_bytes, stream };
+        cu.cuCtxPushCurrent_v2(output(|context| cu.cuStreamGetCtx(stream, context))?)?;
+        let outcome = launch(cu, entry, shape, |function| {
+            let launch = CUDA_LAUNCH_PARAMS { kernelParams: arguments, ..Default::default() }.function(function);
+            let launch = launch.gridDimX(grid.0).gridDimY(grid.1).gridDimZ(grid.2).hStream(stream);
+            let launch = launch.blockDimX(block.0).blockDimY(block.1).blockDimZ(block.2);
+            translated.push(launch.sharedMemBytes(shape.shared_bytes()?));
+            if fits_device(cu, shape)? { Ok(()) } else { Err(Error::InvalidValue) }
+        });
+        outcome.and(cu.cuCtxPopCurrent_v2(&mut CUcontext::default()))?;
+    }
+    cu.cuLaunchCooperativeKernelMultiDevice(translated.as_mut_ptr(), count, flags)
 }
 
 pub(crate) unsafe fn cudaLaunchKernelExC(

@@ -8,7 +8,7 @@ pub(crate) use crate::driver::in_context::{
     cuMemAdvise as cudaMemAdvise, cuMemAdvise_v2 as cudaMemAdvise_v2, cuMemAllocAsync as cudaMallocAsync,
     cuMemAllocFromPoolAsync as cudaMallocFromPoolAsync,
     cuMemDiscardAndPrefetchBatchAsync as cudaMemDiscardAndPrefetchBatchAsync,
-    cuMemDiscardBatchAsync as cudaMemDiscardBatchAsync, cuMemFree_v2 as cudaFree, cuMemFreeAsync as cudaFreeAsync,
+    cuMemDiscardBatchAsync as cudaMemDiscardBatchAsync, cuMemFreeAsync as cudaFreeAsync,
     cuMemGetDefaultMemPool as cudaMemGetDefaultMemPool, cuMemGetMemPool as cudaMemGetMemPool,
     cuMemHostGetDevicePointer_v2 as cudaHostGetDevicePointer, cuMemHostGetFlags as cudaHostGetFlags,
     cuMemHostRegister_v2 as cudaHostRegister, cuMemHostUnregister as cudaHostUnregister,
@@ -75,6 +75,11 @@ pub(crate) unsafe fn cudaMalloc3D(cu: &Driver, pointer: *mut PitchedPointer, ext
     write(pointer, PitchedPointer { address, pitch, width, height })
 }
 
+pub(crate) unsafe fn cudaFree(cu: &Driver, pointer: CUdeviceptr) -> Result {
+    let stray = if cu.runtime.releases.newest <= 10000 { Error::InvalidDevicePointer } else { Error::InvalidValue };
+    cu.cuMemFree_v2(pointer).map_err(|error| error.replacing(Error::InvalidValue, stray))
+}
+
 pub(crate) unsafe fn cudaFreeHost(cu: &Driver, pointer: *mut c_void) -> Result {
     if pointer.is_null() { Ok(()) } else { cu.cuMemFreeHost(pointer) }
 }
@@ -99,5 +104,6 @@ pub(crate) unsafe fn cudaPointerGetAttributes(
     attributes: *mut PointerAttributes,
     pointer: CUdeviceptr,
 ) -> Result {
-    cu.runtime.write(attributes, PointerAttributes::of(cu, pointer)?)
+    let (found, outcome) = PointerAttributes::of(cu, pointer)?;
+    cu.runtime.write(attributes, found).and(outcome)
 }

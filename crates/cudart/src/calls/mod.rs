@@ -16,15 +16,17 @@ mod graph;
 mod graph_copy;
 mod launch;
 mod memory;
+mod reference;
 mod refused;
 mod registration;
+mod staged_launch;
 mod stream;
 mod system;
 mod texture;
 
 pub(crate) use self::{
-    array::*, copy::*, device::*, fill::*, graph::*, graph_copy::*, launch::*, memory::*, refused::*, registration::*,
-    stream::*, system::*, texture::*,
+    array::*, copy::*, device::*, fill::*, graph::*, graph_copy::*, launch::*, memory::*, reference::*, refused::*,
+    registration::*, staged_launch::*, stream::*, system::*, texture::*,
 };
 
 /// What every module here uses.

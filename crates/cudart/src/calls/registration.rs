@@ -18,11 +18,11 @@ pub(crate) fn __cudaUnregisterFatBinary(runtime: &Runtime, handle: usize) -> Res
 }
 
 unsafe fn register(handle: usize, kind: Kind, address: HostAddress, name: *const c_char) -> Result {
-    registry::add_symbol(&registry::image(handle)?, kind, address, CStr::from_ptr(name).into());
+    registry::add_symbol(&registry::image(handle)?, kind, address, CStr::from_ptr(name).into(), TextureType::default());
     Ok(())
 }
 
-// These three take further arguments, which repeat what the image says.
+// These take further arguments, which repeat what the image says.
 
 pub(crate) unsafe fn __cudaRegisterFunction(
     _: &Runtime,
@@ -52,6 +52,33 @@ pub(crate) unsafe fn __cudaRegisterManagedVar(
     name: *const c_char,
 ) -> Result {
     registry::image(handle).map(|image| image.add_managed(pointer, CStr::from_ptr(name).into()))
+}
+
+// A reference's second name is the one in the source, such as `::scene::mask`.
+
+pub(crate) unsafe fn __cudaRegisterTexture(
+    _: &Runtime,
+    handle: usize,
+    reference: *const TextureReference,
+    name: *const c_char,
+    _: *const c_char,
+    geometry: i32,
+    normalised: i32,
+) -> Result {
+    let (name, texture_type) =
+        (CStr::from_ptr(name).into(), TextureType { geometry, reads_normalised_floats: normalised != 0 });
+    registry::image(handle)
+        .map(|image| registry::add_symbol(&image, Kind::Texture, reference as HostAddress, name, texture_type))
+}
+
+pub(crate) unsafe fn __cudaRegisterSurface(
+    _: &Runtime,
+    handle: usize,
+    reference: *const ChannelFormat,
+    name: *const c_char,
+    _: *const c_char,
+) -> Result {
+    register(handle, Kind::Surface, reference as HostAddress, name)
 }
 
 /// Called before the host first touches a managed variable. Returns whether the variables have their addresses.

@@ -55,6 +55,6 @@ pub(crate) unsafe fn cudaGetDriverEntryPoint(
     function: *mut *mut c_void,
     flags: u64,
 ) -> Result {
-    cudaGetDriverEntryPoint_v12(cu, symbol, function, flags, null_mut())?;
-    if read(function)?.is_null() { Err(Error::SymbolNotFound) } else { Ok(()) }
+    let found = output(|found| cudaGetDriverEntryPoint_v12(cu, symbol, found, flags, null_mut()))?;
+    if found.is_null() { Err(Error::SymbolNotFound) } else { write(function, found) }
 }

@@ -10,8 +10,8 @@ functions! {
     __cudaRegisterFunction(image: usize, stub: *const c_void, address: *const c_char, name: *const c_char) -> () = __cudaRegisterFunction in 9020..=13050;
     __cudaRegisterHostVar() -> () = __cudaRegisterHostVar in 10000..=13050;
     __cudaRegisterManagedVar(image: usize, pointer: *const c_void, address: *const c_char, name: *const c_char) -> () = __cudaRegisterManagedVar in 9020..=13050;
-    __cudaRegisterSurface(image: usize, surfref: *const ChannelFormat, address: *const c_void, name: *const c_char) -> () = __cudaRegisterSurface in 9020..=11080;
-    __cudaRegisterTexture(image: usize, texref: *const c_void, address: *const c_void, name: *const c_char, dimensions: i32, normalized: i32) -> () = __cudaRegisterTexture in 9020..=11080;
+    __cudaRegisterSurface(image: usize, surfref: *const ChannelFormat, name: *const c_char, inSource: *const c_char) -> () = __cudaRegisterSurface in 9020..=11080;
+    __cudaRegisterTexture(image: usize, texref: *const TextureReference, name: *const c_char, inSource: *const c_char, dimensions: i32, normalized: i32) -> () = __cudaRegisterTexture in 9020..=11080;
     __cudaRegisterUnifiedTable() -> () = __cudaRegisterUnifiedTable in 12000..=13050;
     __cudaRegisterVar(image: usize, variable: *const c_void, address: *const c_char, name: *const c_char) -> () = __cudaRegisterVar in 9020..=13050;
     __cudaUnregisterFatBinary(image: usize) -> () = __cudaUnregisterFatBinary in 9020..=13050;
@@ -20,10 +20,10 @@ functions! {
     cudaArrayGetPlane(pPlaneArray: *mut CUarray, hArray: CUarray, planeIdx: u32) -> Status = cudaArrayGetPlane in 11000..=13050;
     cudaArrayGetSparseProperties(sparseProperties: *mut CUDA_ARRAY_SPARSE_PROPERTIES, array: CUarray) -> Status = cudaArrayGetSparseProperties in 11000..=13050;
     cudaBindSurfaceToArray(surfref: *const ChannelFormat, array: CUarray, desc: *const ChannelFormat) -> Status = cudaBindSurfaceToArray in 9020..=11080;
-    cudaBindTexture(offset: *mut usize, texref: *const c_void, devPtr: *const c_void, desc: *const ChannelFormat, size: usize) -> Status = cudaBindTexture in 9020..=11080;
-    cudaBindTexture2D(offset: *mut usize, texref: *const c_void, devPtr: *const c_void, desc: *const ChannelFormat, width: usize, height: usize, pitch: usize) -> Status = cudaBindTexture2D in 9020..=11080;
-    cudaBindTextureToArray(texref: *const c_void, array: CUarray, desc: *const ChannelFormat) -> Status = cudaBindTextureToArray in 9020..=11080;
-    cudaBindTextureToMipmappedArray(texref: *const c_void, mipmappedArray: CUmipmappedArray, desc: *const ChannelFormat) -> Status = cudaBindTextureToMipmappedArray in 9020..=11080;
+    cudaBindTexture(offset: *mut usize, texref: *const TextureReference, devPtr: *const c_void, desc: *const ChannelFormat, size: usize) -> Status = cudaBindTexture in 9020..=11080;
+    cudaBindTexture2D(offset: *mut usize, texref: *const TextureReference, devPtr: *const c_void, desc: *const ChannelFormat, width: usize, height: usize, pitch: usize) -> Status = cudaBindTexture2D in 9020..=11080;
+    cudaBindTextureToArray(texref: *const TextureReference, array: CUarray, desc: *const ChannelFormat) -> Status = cudaBindTextureToArray in 9020..=11080;
+    cudaBindTextureToMipmappedArray(texref: *const TextureReference, mipmappedArray: CUmipmappedArray, desc: *const ChannelFormat) -> Status = cudaBindTextureToMipmappedArray in 9020..=11080;
     cudaChooseDevice(device: *mut i32, prop: *const Properties) -> Status = cudaChooseDevice in 9020..=13050;
     cudaConfigureCall(gridDim: Dim3, blockDim: Dim3, sharedMem: usize, stream: CUstream) -> Status = cudaConfigureCall in 9020..=10000;
     cudaCreateChannelDesc(x: i32, y: i32, z: i32, w: i32, f: u32) -> ChannelFormat = cudaCreateChannelDesc in 9020..=13050;
@@ -140,12 +140,12 @@ functions! {
     cudaGetSurfaceReference(surfref: *mut *const ChannelFormat, symbol: *const c_void) -> Status = cudaGetSurfaceReference in 9020..=11080;
     cudaGetSymbolAddress(devPtr: *mut *mut c_void, symbol: *const c_void) -> Status = cudaGetSymbolAddress in 9020..=13050;
     cudaGetSymbolSize(size: *mut usize, symbol: *const c_void) -> Status = cudaGetSymbolSize in 9020..=13050;
-    cudaGetTextureAlignmentOffset(offset: *mut usize, texref: *const c_void) -> Status = cudaGetTextureAlignmentOffset in 9020..=11080;
+    cudaGetTextureAlignmentOffset(offset: *mut usize, texref: *const TextureReference) -> Status = cudaGetTextureAlignmentOffset in 9020..=11080;
     cudaGetTextureObjectResourceDesc(pResDesc: *mut Resource, texObject: CUtexObject) -> Status = cudaGetTextureObjectResourceDesc in 9020..=13050;
     cudaGetTextureObjectResourceViewDesc(pResViewDesc: *mut ResourceView, texObject: CUtexObject) -> Status = cudaGetTextureObjectResourceViewDesc in 9020..=13050;
     cudaGetTextureObjectTextureDesc(pTexDesc: *mut Sampler, texObject: CUtexObject) -> Status = cudaGetTextureObjectTextureDesc in 9020..=13050;
     cudaGetTextureObjectTextureDesc_v2(pTexDesc: *mut SamplerV2, texObject: CUtexObject) -> Status = cudaGetTextureObjectTextureDesc_v2 in 11080..=11080;
-    cudaGetTextureReference(texref: *mut *const c_void, symbol: *const c_void) -> Status = cudaGetTextureReference in 9020..=11080;
+    cudaGetTextureReference(texref: *mut *const TextureReference, symbol: *const c_void) -> Status = cudaGetTextureReference in 9020..=11080;
     cudaGraphAddChildGraphNode(pGraphNode: *mut CUgraphNode, graph: CUgraph, pDependencies: *const CUgraphNode, numDependencies: usize, childGraph: CUgraph) -> Status = cudaGraphAddChildGraphNode in 10000..=13050;
     cudaGraphAddDependencies(graph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, numDependencies: usize) -> Status = cudaGraphAddDependencies in 10000..=12090;
     cudaGraphAddDependencies_v2(graph: CUgraph, from: *const CUgraphNode, to: *const CUgraphNode, edgeData: *const CUgraphEdgeData, numDependencies: usize) -> Status = cudaGraphAddDependencies_v2 in 12030..=12090, cudaGraphAddDependencies in 13000..=13050;
@@ -273,7 +273,7 @@ functions! {
     cudaKernelSetAttributeForDevice(kernel: CUkernel, attr: CUfunction_attribute, value: i32, device: i32) -> Status = cudaKernelSetAttributeForDevice in 12070..=13050;
     cudaLaunch(func: *const c_void) -> Status = cudaLaunch in 9020..=10000 with cudaLaunch_ptsz;
     cudaLaunchCooperativeKernel(func: *const c_void, gridDim: Dim3, blockDim: Dim3, args: *mut *mut c_void, sharedMem: usize, stream: CUstream) -> Status = cudaLaunchCooperativeKernel in 9020..=13050 with cudaLaunchCooperativeKernel_ptsz;
-    cudaLaunchCooperativeKernelMultiDevice(launchParamsList: *mut c_void, numDevices: u32, flags: u32) -> Status = cudaLaunchCooperativeKernelMultiDevice in 9020..=12090;
+    cudaLaunchCooperativeKernelMultiDevice(launchParamsList: *mut DeviceLaunch, numDevices: u32, flags: u32) -> Status = cudaLaunchCooperativeKernelMultiDevice in 9020..=12090;
     cudaLaunchHostFunc(stream: CUstream, r#fn: CUhostFn, userData: *mut c_void) -> Status = cudaLaunchHostFunc in 10000..=13050 with cudaLaunchHostFunc_ptsz;
     cudaLaunchHostFunc_v2(stream: CUstream, r#fn: CUhostFn, userData: *mut c_void, syncMode: u32) -> Status = cudaLaunchHostFunc_v2 in 13020..=13050 with cudaLaunchHostFunc_v2_ptsz;
     cudaLaunchKernel(func: *const c_void, gridDim: Dim3, blockDim: Dim3, args: *mut *mut c_void, sharedMem: usize, stream: CUstream) -> Status = cudaLaunchKernel in 9020..=13050 with cudaLaunchKernel_ptsz;
@@ -422,7 +422,7 @@ functions! {
     cudaThreadSetCacheConfig(cacheConfig: CUfunc_cache) -> Status = cudaThreadSetCacheConfig in 9020..=12090;
     cudaThreadSetLimit(limit: CUlimit, value: usize) -> Status = cudaThreadSetLimit in 9020..=12090;
     cudaThreadSynchronize() -> Status = cudaThreadSynchronize in 9020..=12090;
-    cudaUnbindTexture(texref: *const c_void) -> Status = cudaUnbindTexture in 9020..=11080;
+    cudaUnbindTexture(texref: *const TextureReference) -> Status = cudaUnbindTexture in 9020..=11080;
     cudaUserObjectCreate(object_out: *mut CUuserObject, ptr: *mut c_void, destroy: CUhostFn, initialRefcount: u32, flags: u32) -> Status = cudaUserObjectCreate in 11000..=13050;
     cudaUserObjectRelease(object: CUuserObject, count: u32) -> Status = cudaUserObjectRelease in 11000..=13050;
     cudaUserObjectRetain(object: CUuserObject, count: u32) -> Status = cudaUserObjectRetain in 11000..=13050;

@@ -28,6 +28,7 @@ layouts! {
     CUuuid: 16;
     ChannelFormat: 20;
     Copy3D: 160;
+    DeviceLaunch: 56;
     Dim3: 12;
     Extent: 24;
     FunctionAttributes: 56, 144 since 12000;
@@ -41,4 +42,5 @@ layouts! {
     ResourceView: 48, 112 since 13000;
     Sampler: 64, 68 since 11000, 72 since 11060, 68 since 11080, 72 since 12000;
     SamplerV2: 72;
+    TextureReference: 124;
 }

@@ -47,6 +47,18 @@ impl LaunchConfig {
     }
 }
 
+/// `cudaLaunchParams`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct DeviceLaunch {
+    pub entry: HostAddress,
+    pub grid: Dim3,
+    pub block: Dim3,
+    pub arguments: *mut *mut c_void,
+    pub shared_bytes: usize,
+    pub stream: CUstream,
+}
+
 /// `cudaKernelNodeParams`: the driver's first version of that struct, with a host address for its function.
 #[repr(transparent)]
 #[derive(Clone, Copy)]

@@ -7,11 +7,18 @@ mod copy;
 mod launch;
 mod pointer;
 mod properties;
+mod reference;
 mod texture;
 
 pub(crate) use channel::{ChannelFormat, describe_array};
 pub(crate) use copy::{Copy3D, CopyKind, Extent, PeerCopy3D, PitchedPointer, Side};
-pub(crate) use launch::{Dim3, FunctionAttributes, KernelNode, LaunchConfig, Shape};
+pub(crate) use launch::{DeviceLaunch, Dim3, FunctionAttributes, KernelNode, LaunchConfig, Shape};
 pub(crate) use pointer::PointerAttributes;
 pub(crate) use properties::Properties;
+pub(crate) use reference::{TextureReference, TextureType};
 pub(crate) use texture::{Resource, ResourceView, Sampler, SamplerV2};
+
+/// The flags whose conditions hold.
+fn flags<const N: usize>(choices: [(bool, u32); N]) -> u32 {
+    choices.iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum()
+}

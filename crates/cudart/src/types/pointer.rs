@@ -15,7 +15,8 @@ const INVALID_DEVICE: i32 = -2;
 pub(crate) struct PointerAttributes([u64; 5]);
 
 impl PointerAttributes {
-    pub fn of(cu: &Driver, pointer: CUdeviceptr) -> Result<Self> {
+    /// The struct, and the status that goes with it: before CUDA 11, memory that the driver does not know is an error.
+    pub fn of(cu: &Driver, pointer: CUdeviceptr) -> Result<(Self, Result)> {
         let (mut memory, mut device, mut on_device, mut on_host, mut managed) = (0_u32, 0_i32, 0_u64, 0_u64, 0_u32);
         let mut questions = [
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -34,15 +35,16 @@ impl PointerAttributes {
         // SAFETY: each answer is a local of its question's type.
         unsafe { cu.cuPointerGetAttributes(5, questions.as_mut_ptr(), answers.as_mut_ptr(), pointer) }?;
         let kind = if managed != 0 { MANAGED } else { memory };
+        let is_refused = kind == UNREGISTERED && cu.runtime.major() < 11;
         if kind == UNREGISTERED {
-            (device, on_device, on_host) = (INVALID_DEVICE, 0, pointer);
+            (device, on_device, on_host) = if is_refused { (-1, 0, 0) } else { (INVALID_DEVICE, 0, pointer) };
         }
         let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
-        Ok(Self(match cu.runtime.major() {
-            ..11 if kind == UNREGISTERED => return Err(Error::InvalidValue),
+        let words = match cu.runtime.major() {
             ..10 => [pair(memory, device as u32), on_device, on_host, managed.into(), 0],
             10 => [pair(memory, kind), pair(device as u32, 0), on_device, on_host, managed.into()],
             _ => [pair(kind, device as u32), on_device, on_host, 0, 0],
-        }))
+        };
+        Ok((Self(words), if is_refused { Err(Error::InvalidValue) } else { Ok(()) }))
     }
 }

@@ -154,17 +154,17 @@ impl Sampler {
     }
 
     pub fn to_driver(self, format: ChannelFormat) -> CUDA_TEXTURE_DESC {
-        let flags = [
+        let flags = super::flags([
             (self.read_as_normalised_float == 0 && format.is_integer(), CU_TRSF_READ_AS_INTEGER),
             (self.srgb != 0, CU_TRSF_SRGB),
             (self.normalised_coordinates != 0, CU_TRSF_NORMALIZED_COORDINATES),
             (self.disable_trilinear_optimisation != 0, CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION),
             (self.seamless_cubemap != 0, CU_TRSF_SEAMLESS_CUBEMAP),
-        ];
+        ]);
         CUDA_TEXTURE_DESC {
             addressMode: self.address_modes,
             filterMode: self.filter,
-            flags: flags.iter().filter(|(set, _)| *set).map(|(_, flag)| flag).sum(),
+            flags,
             maxAnisotropy: self.max_anisotropy,
             mipmapFilterMode: self.mipmap_filter,
             mipmapLevelBias: self.level_bias,
