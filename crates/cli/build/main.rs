@@ -5,6 +5,7 @@
 
 mod llvm;
 mod nested;
+mod python;
 mod shims;
 
 use std::error::Error;
@@ -58,6 +59,7 @@ fn build(crates: &Path, out: &Path) -> Result<Vec<Library>> {
         libraries.iter().for_each(|library| rerun_if_changed(&library.file));
     }
     libraries.extend(shims::build(out)?);
+    libraries.extend(python::sources(&crates.join("../python/startup"), "python")?);
     Ok(libraries)
 }
 

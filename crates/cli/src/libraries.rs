@@ -3,10 +3,10 @@
 //! Each build has a folder of its own. A file appears there by a rename, so any number of processes may unpack at once,
 //! and its bytes are compared on every use, so a damaged one is replaced.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use cardless_settings::private_folder;
@@ -39,6 +39,7 @@ fn unpack_into(folder: &Path) -> io::Result<()> {
     for (name, bytes) in FILES {
         let path = folder.join(name);
         if !holds(&path, bytes) {
+            path.parent().map_or(Ok(()), |parent| DirBuilder::new().recursive(true).mode(0o755).create(parent))?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(bytes)?;
             file.as_file().set_permissions(Permissions::from_mode(0o555))?;

@@ -16,6 +16,7 @@ mod context;
 mod driver;
 mod entry;
 mod error;
+mod python_path;
 mod redirect;
 mod registry;
 mod table;

@@ -36,6 +36,8 @@ pub fn variables(settings: &Settings) -> Result<Vec<(&'static str, OsString)>> {
         ),
         // The user's come first, as a sanitizer's runtime must.
         ("LD_PRELOAD", join(&[&without(&inherited("LD_PRELOAD"), is_ours), &preloaded.join(OsStr::new(":"))])),
+        // The runtime puts it on `PYTHONPATH`.
+        ("CARDLESS_PYTHON", folder.join("python").into()),
     ];
     let defaults = CLIENT_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none());
     variables.extend(defaults.chain(settings.variables()).map(|(name, value)| (name, value.into())));

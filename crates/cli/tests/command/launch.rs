@@ -72,3 +72,11 @@ fn a_program_that_never_uses_cuda_does_not_load_the_driver() {
 fn completions_know_the_options() {
     assert!(succeed(cardless().args(["completions", "bash"])).contains("--compute-capability"));
 }
+
+#[test]
+fn pythons_adapters_come_first_even_if_a_script_sets_the_path() {
+    let adapters = library_folder(&mut cardless()).join("python");
+    assert!(adapters.join("sitecustomize.py").is_file());
+    let shown = succeed(cardless().args(["run", "env", "PYTHONPATH=src", "env", "printenv", "PYTHONPATH"]));
+    assert_eq!(shown, format!("{}:src\n", adapters.display()));
+}

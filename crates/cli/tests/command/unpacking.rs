@@ -60,5 +60,5 @@ fn many_processes_unpack_at_once() {
     let folders: Vec<_> = children.into_iter().map(|child| crate::stdout(&child.wait_with_output().unwrap())).collect();
     assert!(Path::new(&folders[0]).starts_with(cache.path()) && folders.iter().all(|folder| *folder == folders[0]));
     let mut names = fs::read_dir(folders[0].trim_end()).unwrap().map(|entry| entry.unwrap().file_name());
-    assert!(names.all(|name| name.to_string_lossy().starts_with("lib")));
+    assert!(names.all(|name| !name.to_string_lossy().starts_with(".tmp")));
 }
