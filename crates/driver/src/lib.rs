@@ -47,6 +47,7 @@ pub mod sharing;
 pub mod stream;
 pub mod submit;
 pub mod task;
+pub mod tensor_map;
 pub mod texture;
 pub mod transfer;
 

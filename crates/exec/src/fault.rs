@@ -64,6 +64,20 @@ pub enum FaultKind {
         /// Which operand is wrong.
         reason: String,
     },
+    /// `CUDA_ERROR_LAUNCH_FAILED`: an access to distributed shared memory that is not there.
+    #[error("an access to {reason}")]
+    AbsentBlock {
+        /// Whose memory it is.
+        reason: String,
+    },
+    /// `CUDA_ERROR_LAUNCH_FAILED`
+    #[error("the mbarrier at shared address {address:#x} is misused: {reason}")]
+    BadMbarrier {
+        /// In its own block.
+        address: u32,
+        /// What it cannot count.
+        reason: String,
+    },
     /// `CUDA_ERROR_LAUNCH_FAILED`. The card would hang.
     #[error("deadlock: {waits}")]
     Deadlock {
@@ -190,6 +204,11 @@ impl Fault {
 
     pub(crate) fn at_line(mut self, kernel: &Kernel, location: Location) -> Self {
         self.0.line = (location.ptx_line != 0).then(|| (SourceLine::of(kernel.ir(), location), location));
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: FaultKind) -> Self {
+        self.0.kind = kind;
         self
     }
 

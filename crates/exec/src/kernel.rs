@@ -19,6 +19,7 @@ pub(crate) const STALE_BYTE: u8 = 0x5a;
 pub struct Kernel {
     ir: Arc<ir::Kernel>,
     instruction_count: OnceLock<usize>,
+    needs_cluster: OnceLock<bool>,
     interpreted: OnceLock<interp::Program>,
     pub(crate) compiled: jit::Translations,
     pub(crate) checked: OnceLock<crate::check::Sites>,
@@ -32,6 +33,7 @@ impl Kernel {
         Self {
             ir,
             instruction_count: OnceLock::new(),
+            needs_cluster: OnceLock::new(),
             interpreted: OnceLock::new(),
             compiled: jit::Translations::default(),
             checked: OnceLock::new(),
@@ -56,6 +58,12 @@ impl Kernel {
 
     pub(crate) fn interpreted(&self) -> &interp::Program {
         self.interpreted.get_or_init(|| interp::Program::new(&self.ir))
+    }
+
+    /// Whether its blocks need a [`Seat`](crate::cluster::Seat), even in clusters of one.
+    pub(crate) fn needs_cluster(&self) -> bool {
+        let mut ops = self.ir.functions.iter().flat_map(ir::Function::instructions).map(|each| each.op);
+        *self.needs_cluster.get_or_init(|| ops.any(crate::cluster::is_needed_for))
     }
 
     /// Shared addresses below this do not fault.

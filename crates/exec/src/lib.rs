@@ -4,6 +4,7 @@
 //! A kernel reaches memory only through the launch's [`AddressMap`]; anything else is a [`Fault`].
 
 pub mod check;
+mod cluster;
 mod collective;
 mod engine;
 mod executor;

@@ -1,6 +1,5 @@
 //! A function's attributes, and its occupancy.
 
-use cardless_driver::device::limits;
 use cardless_driver::module::Function;
 use cardless_ptx::KernelInfo;
 
@@ -127,13 +126,14 @@ pub(crate) fn cuOccupancyAvailableDynamicSMemPerBlock(
     size.give(available.ok_or_else(too_many)?)
 }
 
-/// Only clusters of one block can be launched.
-pub(crate) fn cuOccupancyMaxPotentialClusterSize(
+pub(crate) unsafe fn cuOccupancyMaxPotentialClusterSize(
     size: Out<i32>,
-    _: Arc<Function>,
-    _: &CUlaunchConfig<'_>,
+    function: Arc<Function>,
+    config: &CUlaunchConfig<'_>,
 ) -> Result<()> {
-    size.give(1)
+    // SAFETY: the program's promise.
+    let (shape, _) = unsafe { read_config(config) }?;
+    size.give(shape.largest_cluster(&function.resources())? as i32)
 }
 
 pub(crate) unsafe fn cuOccupancyMaxActiveClusters(
@@ -142,8 +142,6 @@ pub(crate) unsafe fn cuOccupancyMaxActiveClusters(
     config: &CUlaunchConfig<'_>,
 ) -> Result<()> {
     // SAFETY: the program's promise.
-    let ((shape, _), resources) = (unsafe { read_config(config) }?, function.resources());
-    let threads = shape.block.into_iter().fold(1, u32::saturating_mul);
-    let blocks = resources.resident_blocks(threads, shape.shared_bytes as usize) * limits::MULTIPROCESSORS;
-    clusters.give(if shape.cluster_size(&resources)? == 1 { blocks as i32 } else { 0 })
+    let (shape, _) = unsafe { read_config(config) }?;
+    clusters.give(shape.resident_clusters(&function.resources())? as i32)
 }

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod capability;
+mod cluster;
 pub mod limits;
 mod occupancy;
 mod program_images;
@@ -15,6 +16,7 @@ pub use cardless_settings::MAX_DEVICES;
 
 pub(crate) use self::capability::capability_for;
 pub use self::capability::{Multiprocessor, capability};
+pub use self::cluster::ClusterRules;
 pub use self::occupancy::registers_for;
 pub use self::program_images::file_holding;
 pub(crate) use self::program_images::holder;

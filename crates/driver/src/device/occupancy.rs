@@ -56,8 +56,4 @@ impl Resources {
             each.saturating_sub(self.static_shared as usize).min(self.max_dynamic_shared as usize)
         })
     }
-
-    pub fn max_cluster_size(&self) -> u32 {
-        if self.large_clusters { 16 } else { 8 }
-    }
 }

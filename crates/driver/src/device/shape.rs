@@ -3,7 +3,7 @@
 use cardless_abi::*;
 
 use crate::Cause;
-use crate::device::limits;
+use crate::device::{ClusterRules, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
@@ -25,8 +25,7 @@ pub struct Resources {
     /// Of each thread.
     pub registers: u32,
     pub required_block: Option<[u32; 3]>,
-    pub required_cluster: Option<[u32; 3]>,
-    pub large_clusters: bool,
+    pub clusters: ClusterRules,
     pub static_shared: u32,
     pub max_dynamic_shared: u32,
 }
@@ -48,10 +47,14 @@ pub enum LaunchError {
     SharedMemory { bytes: u32, limit: u32 },
     #[error("{blocks} blocks cannot all be resident: there is room for {limit}")]
     CooperativeTooLarge { blocks: u64, limit: u64 },
-    #[error("a cluster of {cluster:?} blocks is too large, or does not fit the kernel or a grid of {grid:?}")]
-    Cluster { cluster: [u32; 3], grid: [u32; 3] },
-    #[error("clusters of more than one block are not supported")]
-    ClustersUnsupported,
+    #[error("a cluster of {cluster:?} blocks is empty, or more than the {limit} that the kernel and the device allow")]
+    ClusterSize { cluster: [u32; 3], limit: u32 },
+    #[error("the kernel requires clusters of {required:?} blocks, not {cluster:?}")]
+    NotTheRequiredCluster { cluster: [u32; 3], required: [u32; 3] },
+    #[error("a grid of {grid:?} blocks does not divide into clusters of {cluster:?}")]
+    UnevenClusters { cluster: [u32; 3], grid: [u32; 3] },
+    #[error("the kernel must be launched with a size for its clusters")]
+    NoCluster,
     #[error("the kernel and the stream belong to different contexts")]
     OtherContext,
 }
@@ -60,8 +63,10 @@ impl Cause for LaunchError {
     fn status(&self) -> CUresult {
         match self {
             Self::CooperativeTooLarge { .. } => CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-            Self::Cluster { .. } => CUDA_ERROR_INVALID_CLUSTER_SIZE,
-            Self::ClustersUnsupported => CUDA_ERROR_NOT_SUPPORTED,
+            Self::ClusterSize { .. }
+            | Self::NotTheRequiredCluster { .. }
+            | Self::UnevenClusters { .. }
+            | Self::NoCluster => CUDA_ERROR_INVALID_CLUSTER_SIZE,
             Self::TooManyRegisters { .. } => CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
             Self::OtherContext => CUDA_ERROR_INVALID_HANDLE,
             _ => CUDA_ERROR_INVALID_VALUE,
@@ -89,12 +94,19 @@ impl Shape {
         if fits { Ok(()) } else { Err(LaunchError::Block(block)) }
     }
 
-    pub(crate) fn check(&self, kernel: &Resources) -> Result<(), LaunchError> {
-        let &Self { grid, block, shared_bytes, .. } = self;
-        if !is_within(grid, limits::GRID_SHAPE) {
-            return Err(LaunchError::Grid(grid));
-        }
-        Self::check_block(block)?;
+    pub(super) fn check_grid(&self) -> Result<(), LaunchError> {
+        if is_within(self.grid, limits::GRID_SHAPE) { Ok(()) } else { Err(LaunchError::Grid(self.grid)) }
+    }
+
+    pub(super) fn blocks_per_multiprocessor(&self, kernel: &Resources) -> u32 {
+        kernel.resident_blocks(self.block.into_iter().fold(1, u32::saturating_mul), self.shared_bytes as usize)
+    }
+
+    /// Gives the shape as the kernel sees it.
+    pub(crate) fn check(&self, kernel: &Resources) -> Result<Self, LaunchError> {
+        self.check_grid()?;
+        let seen @ Self { grid, block, shared_bytes, .. } = self.in_clusters(kernel)?;
+        seen.check_grid().and(Self::check_block(block))?;
         let threads = volume(block);
         if threads > kernel.max_threads.into() {
             return Err(LaunchError::TooManyThreads { threads, limit: kernel.max_threads });
@@ -110,23 +122,15 @@ impl Shape {
             return Err(LaunchError::TooManyRegisters { threads, registers: kernel.registers, limit });
         }
         if self.is_cooperative {
-            let resident = kernel.resident_blocks(threads as u32, shared_bytes as usize) * limits::MULTIPROCESSORS;
+            let resident = match seen.cluster {
+                Some(cluster) => self.resident_clusters(kernel)? * volume(cluster) as u32,
+                None => self.blocks_per_multiprocessor(kernel) * limits::MULTIPROCESSORS,
+            };
             if volume(grid) > resident.into() {
                 return Err(LaunchError::CooperativeTooLarge { blocks: volume(grid), limit: resident.into() });
             }
         }
-        if self.cluster_size(kernel)? > 1 { Err(LaunchError::ClustersUnsupported) } else { Ok(()) }
-    }
-
-    /// The number of blocks in a cluster.
-    pub fn cluster_size(&self, kernel: &Resources) -> Result<u32, LaunchError> {
-        let Some(cluster) = self.cluster.or(kernel.required_cluster) else { return Ok(1) };
-        let most = kernel.max_cluster_size();
-        let fits = is_within(cluster, [most; 3])
-            && volume(cluster) <= most.into()
-            && self.grid.iter().zip(cluster).all(|(blocks, size)| blocks.is_multiple_of(size))
-            && kernel.required_cluster.is_none_or(|required| required == cluster);
-        if fits { Ok(volume(cluster) as u32) } else { Err(LaunchError::Cluster { cluster, grid: self.grid }) }
+        Ok(seen)
     }
 }
 

@@ -24,6 +24,8 @@ pub type Arguments = SmallVec<[u8; 64]>;
 pub struct KernelLaunch {
     function: Arc<Function>,
     shape: Shape,
+    /// As the kernel sees it, with what its directives add.
+    seen: Shape,
     arguments: Arguments,
     stack_size: u32,
     /// As they were when the launch was submitted. A graph's launch takes them when it runs.
@@ -34,12 +36,12 @@ impl KernelLaunch {
     pub fn new(function: Arc<Function>, shape: Shape, mut arguments: Arguments) -> Result<Self> {
         let context = function.context();
         context.check()?;
-        shape.check(&function.resources_for(&shape))?;
+        let seen = shape.check(&function.resources_for(&shape))?;
         if function.lowered()?.uses_heap {
             context.heap()?;
         }
         arguments.resize(function.info().parameter_bytes as usize, 0);
-        Ok(Self { stack_size: context.stack_size(), function, shape, arguments, textures: None })
+        Ok(Self { stack_size: context.stack_size(), function, shape, seen, arguments, textures: None })
     }
 
     pub fn function(&self) -> &Arc<Function> {
@@ -91,8 +93,9 @@ impl KernelLaunch {
         let textures = self.textures.clone().unwrap_or_else(|| context.textures().clone());
         let launch = Launch {
             kernel: &lowered.kernel,
-            grid: self.shape.grid,
-            block: self.shape.block,
+            grid: self.seen.grid,
+            block: self.seen.block,
+            cluster: self.seen.cluster,
             dynamic_shared_bytes: self.shape.shared_bytes,
             parameters: &self.arguments,
             memory: &context.address_map(),

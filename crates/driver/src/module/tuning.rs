@@ -5,8 +5,7 @@ use cardless_ptx::{Program, VariableKind};
 
 use super::Code;
 use super::registers::FEW_REGISTERS;
-use crate::device::Resources;
-use crate::device::{Multiprocessor, capability, limits};
+use crate::device::{ClusterRules, Multiprocessor, Resources, capability, limits};
 use crate::{Error, Result, require};
 
 /// The attributes that have been set.
@@ -36,13 +35,17 @@ impl Tuning {
         let declared = &program.kernels()[index].tuning;
         let static_shared = program.footprint(index).shared_bytes;
         let bound = declared.max_threads.map_or(u32::MAX, |shape| shape.into_iter().fold(1, u32::saturating_mul));
-        let cluster = self.cluster.map(Option::unwrap_or_default);
         Resources {
             max_threads: bound.min(limits::THREADS_PER_BLOCK),
             registers: FEW_REGISTERS,
             required_block: declared.required_threads,
-            required_cluster: declared.required_cluster.or((cluster != [0; 3]).then_some(cluster)),
-            large_clusters: self.large_clusters.unwrap_or(false),
+            clusters: ClusterRules {
+                required: declared.required_cluster.unwrap_or(self.cluster.map(Option::unwrap_or_default)),
+                must_be_given: declared.needs_cluster,
+                most_blocks: declared.max_cluster_blocks,
+                is_non_portable: self.large_clusters.unwrap_or(false),
+                grid_counts_clusters: declared.grid_counts_clusters,
+            },
             static_shared,
             max_dynamic_shared: self
                 .max_dynamic_shared
@@ -53,7 +56,7 @@ impl Tuning {
     pub(super) fn get(&self, code: &Code, index: usize, attribute: CUfunction_attribute) -> Result<i32> {
         let program = code.program();
         let (info, resources) = (&program.kernels()[index], self.resources(program, index));
-        let cluster = resources.required_cluster.unwrap_or_default();
+        let cluster = resources.clusters.required;
         let constants = program.variables().iter().filter(|variable| variable.kind == VariableKind::Constant);
         let value = match attribute {
             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => {
@@ -68,11 +71,11 @@ impl Tuning {
             CU_FUNC_ATTRIBUTE_CACHE_MODE_CA => 0,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES => resources.max_dynamic_shared,
             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT => return Ok(self.carveout.unwrap_or(-1)),
-            CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET => info.tuning.required_cluster.is_some().into(),
+            CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET => resources.clusters.must_be_given.into(),
             CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH => cluster[0],
             CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT => cluster[1],
             CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH => cluster[2],
-            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED => resources.large_clusters.into(),
+            CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED => resources.clusters.is_non_portable.into(),
             CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE => return Ok(self.cluster_policy.unwrap_or(0)),
             _ => return Err(Error::invalid_value(format!("{} is no attribute of a function", attribute.0))),
         };

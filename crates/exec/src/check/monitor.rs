@@ -181,7 +181,7 @@ impl Observer for Monitor<'_> {
             Event::StoredUniform { address, value } if Space::of_generic(address).0 == Space::Global => {
                 self.flags.note(address..address + u64::from(site().bytes), Some(value))
             }
-            Event::StoredUniform { .. } => {}
+            Event::StoredUniform { .. } | Event::Cluster(_) | Event::Performed { .. } => {}
             Event::StoredUndefined { addresses, element, taint } => self.store_undefined(addresses, element, taint),
             Event::Used(taint) => self.report_undefined(taint),
             Event::ByteUsed(address) => self.use_byte(address),

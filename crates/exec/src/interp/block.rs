@@ -10,6 +10,7 @@ use super::machine::{Context, FUEL, run_warp};
 use super::program::Pc;
 use super::stall::Stall;
 use super::warp::{State, Warp};
+use crate::cluster::Seat;
 use crate::kernel::STALE_BYTE;
 use crate::lanes::LaneMask;
 use crate::launch::Turn;
@@ -37,6 +38,7 @@ pub(super) struct BlockState {
     /// Linear, in the grid.
     pub(super) index: u64,
     pub(super) shared: Vec<u128>,
+    pub(super) seat: Option<Seat>,
     /// Whether, in this turn, some lane did more than wait.
     pub(super) progressed: bool,
     /// Whether some lane touched global memory.
@@ -57,7 +59,7 @@ impl BlockState {
 impl Block {
     pub(super) fn start(&mut self, context: &mut Context<'_>, index: u64) -> Result<(), NoRoom> {
         let launch = context.launch;
-        self.state.index = index;
+        (self.state.index, self.state.seat) = (index, None);
         self.state.shared.clear();
         let shared_bytes = launch.kernel.shared_limit(launch.dynamic_shared_bytes) as usize;
         lengthen(&mut self.state.shared, shared_bytes / size_of::<u128>(), u128::from_ne_bytes([STALE_BYTE; 16]))?;

@@ -198,7 +198,7 @@ impl<'a> Machine<'_, 'a> {
             | Op::FunnelLeft
             | Op::Convert { .. }
             | Op::Rare(_) => self.lane_by_lane(instruction),
-            Op::Async(_) | Op::Mbarrier(..) | Op::Cluster(_) => unreachable!("lowering spells these out"),
+            Op::Async(_) | Op::Mbarrier(..) | Op::Cluster(_) => self.in_cluster(instruction)?,
             Op::FrameAddress | Op::StackPointer => unreachable!("translation makes these moves"),
             op @ (Op::TextureField(_) | Op::LoadTexel { .. } | Op::Phase(_)) => {
                 unreachable!("{op:?} is only made for the JIT")

@@ -290,7 +290,7 @@ impl Machine<'_, '_> {
         Ok(unsafe { ptr::read(host as *const u8) })
     }
 
-    fn note_poll(&mut self, addresses: &Lanes, results: &[Slot]) {
+    pub(super) fn note_poll(&mut self, addresses: &Lanes, results: &[Slot]) {
         for &slot in results {
             let seen = self
                 .path
@@ -373,7 +373,11 @@ impl Machine<'_, '_> {
     /// The host address of one lane's access.
     pub(super) fn place(&mut self, request: Request, generic: u64, lane: usize) -> Result<u64, FaultKind> {
         let (Request { operation, bytes, .. }, (space, address)) = (request, request.split(generic));
-        let access = BadAccess { operation, space, address, bytes };
+        let mut access = BadAccess { operation, space, address, bytes };
+        if let (Some((rank, offset)), Some(seat)) = (window::in_cluster(generic), &self.block.seat) {
+            seat.shared_memory((rank, offset), operation)?;
+            (access.space, access.address) = (Space::Shared, offset.into());
+        }
         let window = self.window(request, generic);
         let offset = generic.wrapping_sub(window.start);
         if !address.is_multiple_of(bytes.into()) {
@@ -408,6 +412,14 @@ impl Machine<'_, '_> {
             Space::Parameter => {
                 let parameters = self.context.launch.parameters;
                 Window { writable: false, ..plain(window::PARAMETER, parameters.len() as u64, parameters.as_ptr()) }
+            }
+            Space::Global | Space::Generic if window::in_cluster(generic).is_some() => {
+                let (rank, _) = window::in_cluster(generic).unwrap_or_default();
+                let shared =
+                    self.block.seat.as_ref().and_then(|seat| seat.shared_memory((rank, 0), request.operation).ok());
+                shared.map_or(Window::default(), |shared| {
+                    plain(window::of_rank(rank, 0), shared.len() as u64, shared.as_ptr().cast())
+                })
             }
             Space::Global | Space::Generic => {
                 self.block.looked_outside = true;

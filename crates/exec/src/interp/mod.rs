@@ -7,6 +7,7 @@ mod arithmetic;
 mod barrier;
 mod block;
 mod calls;
+mod cluster;
 mod collective;
 mod local;
 mod machine;
@@ -21,11 +22,13 @@ mod warp;
 mod wgmma;
 
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use self::block::{Block, Warps};
 use self::machine::Context;
 pub(crate) use self::program::Program;
-use crate::launch::{Residents, Turn, Worker, run_in_order};
+use crate::cluster::Seat;
+use crate::launch::{Residents, Seats, Turn, Worker, run_in_order};
 use crate::{Fault, FaultKind};
 
 /// What is kept for the next launch.
@@ -77,7 +80,8 @@ impl Residents for ResidentBlocks<'_, '_> {
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
         let turn = self.interpreter.blocks[place].take_turn(self.context, &mut self.interpreter.spare_warps)?;
-        if turn == Turn::Progressed && self.started == 1 && !self.context.has_effects && (self.gives_up)() {
+        let is_first = self.started == u64::from(self.context.launch.blocks_per_cluster());
+        if turn == Turn::Progressed && is_first && !self.context.has_effects && (self.gives_up)() {
             return Err(self.context.worker.run.fault(FaultKind::Cancelled));
         }
         Ok(turn)
@@ -85,5 +89,13 @@ impl Residents for ResidentBlocks<'_, '_> {
 
     fn swap(&mut self, one: usize, other: usize) {
         self.interpreter.blocks.swap(one, other);
+    }
+}
+
+impl Seats for ResidentBlocks<'_, '_> {
+    fn seat(&mut self, place: usize, seat: Seat) -> NonNull<[u8]> {
+        let block = &mut self.interpreter.blocks[place].state;
+        block.seat = Some(seat);
+        NonNull::from(bytemuck::cast_slice_mut(&mut block.shared))
     }
 }

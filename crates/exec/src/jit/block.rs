@@ -2,6 +2,7 @@
 
 use std::mem::offset_of;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use cardless_ptx::ir::Location;
 use cardless_ptx::passes::Wait;
@@ -13,6 +14,7 @@ use super::fiber::Spares;
 use super::schedule::{Caller, Failure, Schedule};
 use super::stall::Stall;
 use super::waiting::Waiting;
+use crate::cluster::Seat;
 use crate::kernel::STALE_BYTE;
 use crate::launch::{Turn, Worker};
 use crate::memory::NoRoom;
@@ -32,6 +34,7 @@ pub(super) struct Block {
     index: u64,
     position: [u32; 3],
     has_started: bool,
+    seat: Option<Seat>,
     /// The part of the arena that holds shared variables.
     shared: Range<usize>,
     schedule: Schedule,
@@ -56,7 +59,7 @@ impl Block {
         }
         let Some(arena) = &self.arena else { unreachable!("a block that is set up has an arena") };
         let (field, x) = (offset_of!(Header, block), self.position[0] + 1);
-        if is_set_up && index == self.index + 1 && x < launch.grid[0] {
+        if is_set_up && index == self.index + 1 && x < launch.grid[0] && launch.cluster.is_none() {
             self.position[0] = x;
             arena.write(field, x);
         } else {
@@ -64,9 +67,18 @@ impl Block {
             arena.write(field, self.position);
         }
         arena.fill(self.shared.clone(), STALE_BYTE);
-        (self.index, self.has_started) = (index, false);
+        (self.index, self.has_started, self.seat) = (index, false, None);
         self.products.iter_mut().for_each(Queue::clear);
         Ok(())
+    }
+
+    /// Gives the block's shared memory.
+    pub(super) fn take_seat(&mut self, compiled: &Compiled, seat: Seat) -> NonNull<[u8]> {
+        let Some(arena) = &self.arena else { unreachable!("a block is started before it is seated") };
+        self.seat = Some(seat);
+        let bytes: u32 = arena.read(offset_of!(Header, shared_limit));
+        let start = NonNull::new(arena.at::<u8>(compiled.description.map.shared)).expect("an arena is allocated");
+        NonNull::slice_from_raw_parts(start, bytes as usize)
     }
 
     fn set_up(&mut self, worker: &Worker<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Result<(), NoRoom> {
@@ -121,6 +133,7 @@ impl Block {
         let Some(arena) = &self.arena else { unreachable!("a block is started before it runs") };
         let (description, launch, schedule) = (&compiled.description, worker.run.launch, &mut self.schedule);
         let mut context = Context::new(worker, description, arena, self.index, &mut self.products);
+        context.seat = self.seat.as_ref();
         let context = &raw mut context;
         arena.write(offset_of!(Header, context), context);
         let caller = &mut Caller { compiled, arena, spares };
@@ -138,7 +151,8 @@ impl Block {
             }
             schedule.call(caller, 0).map_err(failed)?;
         }
-        let mut polls_left = if launch.cooperative_workspace.is_some() { 1 } else { POLLS_PER_TURN };
+        let waits_for_blocks = launch.cooperative_workspace.is_some() || launch.blocks_per_cluster() > 1;
+        let mut polls_left = if waits_for_blocks { 1 } else { POLLS_PER_TURN };
         for round in 0.. {
             if schedule.has_preempted() {
                 self.stall = Stall::default();

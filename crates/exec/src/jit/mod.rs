@@ -22,6 +22,7 @@ mod width;
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -36,7 +37,8 @@ pub use self::llvm::LlvmLibrary;
 use self::llvm::Target;
 use self::translations::Variant;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
-use crate::launch::{Residents, Turn, Worker, run_in_order};
+use crate::cluster::Seat;
+use crate::launch::{Residents, Seats, Turn, Worker, run_in_order};
 use crate::texture::inline::FIELDS;
 use crate::{Fault, InstructionSet};
 
@@ -146,5 +148,11 @@ impl Residents for ResidentBlocks<'_> {
 
     fn swap(&mut self, one: usize, other: usize) {
         self.blocks.swap(one, other);
+    }
+}
+
+impl Seats for ResidentBlocks<'_> {
+    fn seat(&mut self, place: usize, seat: Seat) -> NonNull<[u8]> {
+        self.blocks[place].take_seat(self.compiled, seat)
     }
 }

@@ -8,7 +8,7 @@ mod run;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use pool::Pool;
-pub(crate) use residents::{PATIENCE_BEFORE_DEADLOCK, Residents, Turn, run_in_order};
+pub(crate) use residents::{PATIENCE_BEFORE_DEADLOCK, Residents, Seats, Turn, run_in_order};
 pub(crate) use run::{Run, Worker};
 
 use crate::texture::TextureTable;
@@ -23,6 +23,8 @@ pub struct Launch<'a> {
     pub grid: [u32; 3],
     /// Threads of a block along x, y and z: at most 1,024 in all.
     pub block: [u32; 3],
+    /// Blocks of a cluster along x, y and z, which divide the grid, if the launch or the kernel gave them.
+    pub cluster: Option<[u32; 3]>,
     /// The size of `extern __shared__` arrays.
     pub dynamic_shared_bytes: u32,
     /// The arguments, laid out as the kernel's parameters say.
@@ -53,6 +55,18 @@ impl Launch<'_> {
         self.grid.iter().map(|&extent| u64::from(extent)).product()
     }
 
+    pub(crate) fn blocks_per_cluster(&self) -> u32 {
+        self.cluster.map_or(1, |cluster| cluster.iter().product())
+    }
+
+    pub(crate) fn cluster_count(&self) -> u64 {
+        self.block_count() / u64::from(self.blocks_per_cluster())
+    }
+
+    pub(crate) fn warps_per_cluster(&self) -> u32 {
+        self.warps_per_block() * self.blocks_per_cluster()
+    }
+
     pub(crate) fn threads_per_block(&self) -> u32 {
         self.block.iter().product()
     }
@@ -66,9 +80,13 @@ impl Launch<'_> {
         self.cooperative_workspace.map(|workspace| workspace + 4)
     }
 
-    /// `%ctaid` of the block with this linear index.
+    /// `%ctaid` of the block with this linear index. The blocks of a cluster have consecutive ones, by rank.
     pub(crate) fn block_position(&self, index: u64) -> [u32; 3] {
-        position(index, self.grid)
+        let Some(cluster) = self.cluster else { return position(index, self.grid) };
+        let (size, clusters) =
+            (u64::from(self.blocks_per_cluster()), [0, 1, 2].map(|axis| self.grid[axis] / cluster[axis]));
+        let (outer, inner) = (position(index / size, clusters), position(index % size, cluster));
+        [0, 1, 2].map(|axis| outer[axis] * cluster[axis] + inner[axis])
     }
 
     /// `%tid` of the thread with this linear index in its block.

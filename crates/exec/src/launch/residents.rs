@@ -4,10 +4,12 @@
 //! come to be resident together.
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::time::{Duration, Instant};
 
 use super::Worker;
 use crate::Fault;
+use crate::cluster::{Clusters, Seat};
 
 /// What an H100 holds at once. No correct kernel needs more resident.
 const MAX_RESIDENT_WARPS: usize = 132 * 64;
@@ -40,13 +42,23 @@ pub(crate) trait Residents {
     fn swap(&mut self, one: usize, other: usize);
 }
 
-/// Runs `blocks` to their end, and any later ones that they wait for.
+pub(crate) trait Seats: Residents {
+    /// Puts a block that has just started into its cluster, and gives its shared memory, which must stay where it is.
+    fn seat(&mut self, place: usize, seat: Seat) -> NonNull<[u8]>;
+}
+
+/// Runs `clusters` to their end, and any later ones that they wait for. Most are a block that needs no other state.
 #[inline]
-pub(crate) fn run_in_order(
-    residents: &mut impl Residents,
-    worker: &Worker<'_>,
-    mut blocks: Range<u64>,
-) -> Result<(), Fault> {
+pub(crate) fn run_in_order(engine: &mut impl Seats, worker: &Worker<'_>, clusters: Range<u64>) -> Result<(), Fault> {
+    let launch = worker.run.launch;
+    if launch.blocks_per_cluster() > 1 || launch.kernel.needs_cluster() {
+        return run_each(&mut Clusters::new(engine, worker.run), worker, clusters);
+    }
+    run_each(engine, worker, clusters)
+}
+
+#[inline]
+fn run_each(residents: &mut impl Residents, worker: &Worker<'_>, mut blocks: Range<u64>) -> Result<(), Fault> {
     while let Some(index) = blocks.next() {
         residents.start(0, index)?;
         if residents.take_turn(0)? != Turn::Finished {
@@ -76,9 +88,9 @@ fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, 
 /// Runs until no block is resident, taking on more while none ends: first from `own`, then from the launch.
 fn run_together(residents: &mut impl Residents, worker: &Worker<'_>, own: &mut Range<u64>) -> Result<(), Fault> {
     let (run, launch) = (worker.run, worker.run.launch);
-    let capacity = MAX_RESIDENT_WARPS / launch.warps_per_block() as usize;
+    let capacity = MAX_RESIDENT_WARPS / launch.warps_per_cluster() as usize;
     let fair_share = match launch.cooperative_workspace {
-        Some(_) => (launch.block_count() / run.executor.threads() as u64) as usize,
+        Some(_) => (launch.cluster_count() / run.executor.threads() as u64) as usize,
         None => 0,
     };
     let (mut last_change, mut last_progress) = (Instant::now(), Instant::now());

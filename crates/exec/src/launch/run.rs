@@ -1,7 +1,7 @@
 //! A launch in progress: which blocks are left, who works on them, and whether it must stop.
 //!
 //! Blocks are handed out in increasing order, so a block that waits for an earlier one always waits for a block that
-//! some thread already holds.
+//! some thread already holds. A cluster is handed out whole, and counts here as one block.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -59,7 +59,7 @@ impl<'a> Run<'a> {
             launch,
             observer,
             serial: LAUNCHES.fetch_add(1, Relaxed),
-            block_count: launch.block_count(),
+            block_count: launch.cluster_count(),
             next_block: AtomicU64::new(0),
             deadline: executor.settings().timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
             stopped: AtomicBool::new(false),
@@ -194,7 +194,7 @@ impl Worker<'_> {
             run.next_block.store(1, Relaxed);
             return engines.run_blocks(self, 0..1);
         }
-        let (kernel, warps) = (run.launch.kernel, u64::from(run.launch.warps_per_block()));
+        let (kernel, warps) = (run.launch.kernel, u64::from(run.launch.warps_per_cluster()));
         let mut nanos_per_block = kernel.nanos_per_warp().map(|nanos| nanos.saturating_mul(warps));
         let (mut count, mut chunk_started) = (1, Instant::now());
         loop {

@@ -52,6 +52,15 @@ pub(crate) enum Event<'e> {
         members: &'e Lanes,
     },
     Fence,
+    /// Something has happened to an asynchronous copy or a barrier during the lane's instruction.
+    #[expect(dead_code, reason = "no observer reads the details")]
+    Cluster(&'e crate::cluster::Event),
+    /// An asynchronous operation, or one on an mbarrier or the cluster's barrier, is done in all lanes.
+    #[expect(dead_code, reason = "no observer reads the details")]
+    Performed {
+        operands: &'e [Lanes],
+        results: &'e [Lanes],
+    },
     /// A volatile or atomic read of these addresses has given its values.
     Polled(&'e Lanes),
     /// All lanes have stored this one element at one address.

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod checker;
+mod clusters;
 mod compiled;
 mod control;
 mod exit;

@@ -25,6 +25,7 @@ pub struct Rig {
     /// Declarations before the kernel, on one line.
     pub top: &'static str,
     pub cooperative: bool,
+    pub cluster: Option<[u32; 3]>,
     /// A block's size along y and z.
     pub rows_and_slices: [u32; 2],
     memory: AddressMap,
@@ -58,6 +59,7 @@ impl Rig {
             cancel,
             top: "",
             cooperative: false,
+            cluster: None,
             rows_and_slices: [1, 1],
             memory,
             data,
@@ -106,6 +108,7 @@ impl Rig {
             kernel: &kernel,
             grid: [grid, 1, 1],
             block: [block, self.rows_and_slices[0], self.rows_and_slices[1]],
+            cluster: self.cluster,
             dynamic_shared_bytes: 0,
             parameters: &DATA.to_le_bytes(),
             memory: &self.memory,

@@ -58,6 +58,7 @@ impl Device {
             console: &Console::default(),
             stack_bytes: 1024,
             grid_id: 0,
+            cluster: None,
             cooperative_workspace: None,
             cancel: &AtomicBool::new(false),
         })?;

@@ -100,6 +100,7 @@ impl Reduction {
             (Min, Float(format @ (Format::F16 | Format::BF16))) => return half(Operation::Min, format),
             (Max, Float(format @ (Format::F16 | Format::BF16))) => return half(Operation::Max, format),
             (Add, FlushedFloat) => return Some(AtomicOp::FlushingAdd),
+            (Add, Float(Format::F64)) => return Some(AtomicOp::SignallingAdd),
             (Increment, Unsigned(4)) => return Some(AtomicOp::Increment),
             (Decrement, Unsigned(4)) => return Some(AtomicOp::Decrement),
             (Add, Float(_)) => BinaryOp::FloatAdd,
@@ -108,9 +109,9 @@ impl Reduction {
             (Max, Unsigned(4 | 8)) => BinaryOp::MaxUnsigned,
             (Min, Signed(4 | 8)) => BinaryOp::MinSigned,
             (Max, Signed(4 | 8)) => BinaryOp::MaxSigned,
-            (And, Unsigned(4 | 8) | Signed(4 | 8)) => BinaryOp::And,
-            (Or, Unsigned(4 | 8) | Signed(4 | 8)) => BinaryOp::Or,
-            (Xor, Unsigned(4 | 8) | Signed(4 | 8)) => BinaryOp::Xor,
+            (And, Unsigned(4 | 8) | Signed(4)) => BinaryOp::And,
+            (Or, Unsigned(4 | 8) | Signed(4)) => BinaryOp::Or,
+            (Xor, Unsigned(4 | 8) | Signed(4)) => BinaryOp::Xor,
             _ => return None,
         }))
     }

@@ -134,6 +134,8 @@ pub enum AtomicOp {
     Binary(BinaryOp),
     /// A single-precision add that flushes subnormal operands and results.
     FlushingAdd,
+    /// A double-precision add that hands a NaN on as it is.
+    SignallingAdd,
     Exchange,
     CompareExchange,
     Increment,
@@ -150,6 +152,10 @@ impl AtomicOp {
         match self {
             Self::Binary(op) => evaluate_binary(op, ty, old, value),
             Self::FlushingAdd => flush(evaluate_binary(BinaryOp::FloatAdd, ty, flush(old), flush(value))),
+            Self::SignallingAdd => [value, old]
+                .into_iter()
+                .find(|&bits| f64::from_bits(bits).is_nan())
+                .unwrap_or_else(|| evaluate_binary(BinaryOp::FloatAdd, ty, old, value)),
             Self::Exchange => value,
             Self::CompareExchange if old == expected => value,
             Self::CompareExchange => old,

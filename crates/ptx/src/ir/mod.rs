@@ -14,6 +14,7 @@ mod memory;
 mod op;
 pub mod rare;
 mod site;
+pub mod tensor_map;
 pub mod texture;
 
 use std::sync::Arc;

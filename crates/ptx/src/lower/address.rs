@@ -89,6 +89,17 @@ impl<'t> Context<'_, 't> {
         self.plus(address.base, address.offset.into())
     }
 
+    /// The address as the kernel sees it in a register.
+    pub(super) fn as_number(&mut self, address: Address) -> Operand {
+        let flat = self.flatten(address);
+        if address.space == ir::Space::Shared { self.with_own_rank(flat) } else { flat }
+    }
+
+    pub(super) fn as_generic(&mut self, address: Address) -> Operand {
+        let flat = self.flatten(address);
+        self.generic(address.space, flat)
+    }
+
     pub(super) fn generic(&mut self, space: ir::Space, address: Operand) -> Operand {
         space.window().map_or(address, |window| self.binary(BinaryOp::Join, address, window))
     }
@@ -105,7 +116,7 @@ impl<'t> Context<'_, 't> {
                 if located.shape.space == Space::Global && ty.bits() < 64 {
                     return Err(self.error_at(offset, format!("the address of `{name}` has 64 bits")));
                 }
-                self.flatten(located.address)
+                self.as_number(located.address)
             }
         };
         let address = self.resize(address, storage(ty));
@@ -177,11 +188,32 @@ impl<'t> Context<'_, 't> {
         }
     }
 
+    /// Where an address from a register leads, if it is shared and may have a block's rank in it.
+    fn without_rank(&mut self, address: Address) -> Address {
+        if address.space != ir::Space::Shared {
+            return address;
+        }
+        // Any kernel's bulk copies name the cluster's space, if only to reach their own block.
+        self.state.summary.names_other_blocks |= self.names_cluster_space() && self.opcode() != "cp";
+        let window = Operand::b32(self.shared_window() as u32);
+        match (self.has_ranked_addresses(), self.names_cluster_space()) {
+            (false, _) => address,
+            (true, false) => {
+                // Another block's address is then far outside, and faults as it does on the card.
+                let start = self.with_own_rank(Operand::b32(0));
+                Address { base: self.binary(BinaryOp::Sub, address.base, start), ..address }
+            }
+            (true, true) => Address {
+                space: ir::Space::Generic,
+                base: self.binary(BinaryOp::Join, address.base, window),
+                ..address
+            },
+        }
+    }
+
     /// Operand `index`, which is an address in `space`, as a generic one.
     pub(super) fn generic_address(&mut self, index: usize, space: Option<Space>) -> Result<Operand> {
-        let address = self.address(index, space)?;
-        let flat = self.flatten(address);
-        Ok(self.generic(address.space, flat))
+        self.address(index, space).map(|address| self.as_generic(address))
     }
 
     /// Operand `index` as an address in `space`, or as a generic one.
@@ -192,7 +224,8 @@ impl<'t> Context<'_, 't> {
             OperandKind::Address { base: Some(name), displacement } if self.is_register(name) => {
                 let (value, _) = self.integer_register(name, offset)?;
                 let base = self.pointer(value, space, offset)?;
-                return Ok(self.displaced(Address { space: ir_space, base, offset: 0 }, displacement));
+                let address = self.without_rank(Address { space: ir_space, base, offset: 0 });
+                return Ok(self.displaced(address, displacement));
             }
             OperandKind::Address { base: None, displacement } if space == Some(Space::Local) => {
                 return Ok(Address { space: ir_space, base: Operand::b32(displacement as u32), offset: 0 });

@@ -8,7 +8,7 @@ use crate::error::{Rejection, Result, Unsupported};
 use crate::ir::{Block, Builder, Function, Terminator};
 use crate::limits;
 use crate::module::Prototype;
-use crate::syntax::{InstructionSyntax, Parser, Position, Signature, Statement};
+use crate::syntax::{InstructionSyntax, Parser, Position, Signature, Space, Statement};
 
 const LONG_FUNCTION: usize = 1 << 15;
 
@@ -26,6 +26,8 @@ pub(super) fn lower<'t, 'p: 't>(
     state.return_block = state.scopes.placeholder(ir.function);
     let outside_instructions = InstructionSyntax::default();
     let results = Context::run(&mut ir, state, &outside_instructions, 0, |cx| cx.enter_function(signature))?;
+
+    declare_thread_variables(state, ir.function, parser.position().line)?;
 
     let mut walk = Walk { ir, state, locations: Locations::default(), statements: 0 };
     for index in 0usize.. {
@@ -52,6 +54,21 @@ pub(super) fn lower<'t, 'p: 't>(
     Ok(function)
 }
 
+/// A kernel has those of its module as its own. Sharing them with the functions that it calls is not supported.
+fn declare_thread_variables(state: &mut State<'_>, function: &mut Function, line: u32) -> Result<()> {
+    let module = state.module;
+    for &at in module.thread_variables.iter().filter(|at| at.line <= line) {
+        for declaration in Parser::new(&module.text, at)?.declarations()? {
+            state.declare(function, declaration)?;
+        }
+        if !state.is_kernel {
+            let what = "a function that shares the module's .reg or .local variables".into();
+            state.summary.unsupported.get_or_insert(Unsupported { what, line: at.line });
+        }
+    }
+    Ok(())
+}
+
 struct Walk<'a, 't> {
     ir: Builder<'a>,
     state: &'a mut State<'t>,
@@ -64,7 +81,10 @@ impl<'t> Walk<'_, 't> {
     fn statement(&mut self, statement: Statement<'t>, at: Position) -> Result<bool> {
         let scopes = &mut self.state.scopes;
         match statement {
-            Statement::Instruction(instruction) => self.instruction(&instruction, at)?,
+            Statement::Instruction(mut instruction) => {
+                self.state.module.header.spell_out(&mut instruction);
+                self.instruction(&instruction, at)?;
+            }
             Statement::Label(name) => {
                 let block = scopes.define_label(name, at.offset, self.ir.function)?;
                 self.ir.function[self.ir.block].instructions.shrink_to_fit();
@@ -72,7 +92,10 @@ impl<'t> Walk<'_, 't> {
                 self.count(1, at)?;
             }
             Statement::Declarations(declarations) => {
-                for declaration in declarations {
+                let in_signature = self.state.is_kernel && self.state.module.header.has_parameters_in_bodies();
+                for declaration in
+                    declarations.into_iter().filter(|it| !(in_signature && it.shape.space == Space::Param))
+                {
                     self.state.declare(self.ir.function, declaration)?;
                 }
             }

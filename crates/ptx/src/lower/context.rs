@@ -188,7 +188,7 @@ impl<'a, 't> Context<'a, 't> {
         ty.ok_or_else(|| self.lacks(allowed.iter().map(|ty| ty.name())))
     }
 
-    /// `None` means generic addresses. A cluster here is one block, so its shared memory is the block's.
+    /// `None` means generic addresses. [`Self::address`] tells a cluster's shared memory from the block's.
     pub(crate) fn take_space(&mut self) -> Option<Space> {
         self.take_with(|modifier| match modifier {
             "shared::cta" | "shared::cluster" => Some(Space::Shared),

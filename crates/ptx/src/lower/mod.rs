@@ -18,7 +18,7 @@ mod state;
 mod widths;
 
 pub(crate) use context::Context;
-pub(crate) use instructions::service_wrapper;
+pub(crate) use instructions::{announce_exits, service_wrapper};
 
 use crate::error::{Rejection, Result};
 use crate::ir::{Function, FunctionId, Service, VariableId};
@@ -49,6 +49,8 @@ pub(crate) trait Bindings {
     fn placement(&self, symbol: SymbolId) -> Placement;
     fn callee(&self, symbol: SymbolId) -> Callee;
     fn static_shared_bytes(&self) -> u32;
+    /// Whether some function of the kernel can name the shared memory of another block.
+    fn names_other_blocks(&self) -> bool;
     /// Every constant variable of the program, with its size.
     fn constants(&self) -> &[(VariableId, u64)];
     fn module_index(&self) -> u16;
@@ -74,9 +76,13 @@ pub(crate) fn function(module: &Contents, id: SymbolId, bindings: &dyn Bindings)
     let symbol = module.symbol(id);
     let checked = symbol.body().ok_or_else(|| Rejection::invalid(symbol.offset, "a function with no body"))?;
     let is_kernel = symbol.as_function().is_some_and(|function| function.tuning.is_some());
-    let (_, signature) = Parser::new(&module.text, checked.signature)?.signature()?;
+    let (_, mut signature) = Parser::new(&module.text, checked.signature)?.signature()?;
+    let mut statements = Parser::new(&module.text, checked.statements)?;
+    if is_kernel {
+        signature.parameters.extend(module.header.parameters_in_body(&statements)?);
+    }
     let mut state = State::new(module, is_kernel, Some((bindings, checked)));
-    let mut function = body::lower(&mut state, &mut Parser::new(&module.text, checked.statements)?, &signature)?;
+    let mut function = body::lower(&mut state, &mut statements, &signature)?;
     function.name = symbol.name.to_string();
     layout::tidy(&mut function, &state.scopes.placeholders);
     numeric::finish(&mut function, !module.header.debug);

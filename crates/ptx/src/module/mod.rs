@@ -4,6 +4,7 @@
 //! throwing the result away, so the two cannot disagree.
 
 mod header;
+mod legacy;
 mod reader;
 mod source_files;
 mod symbol;
@@ -33,6 +34,8 @@ pub(crate) struct Contents {
     /// The symbols at module scope.
     pub(crate) names: FxHashMap<Box<str>, SymbolId>,
     pub(crate) first_constant: Option<SymbolId>,
+    /// Where early PTX declares `.reg` and `.local` variables outside any function.
+    pub(crate) thread_variables: Vec<Position>,
     pub(crate) files: Vec<String>,
     /// From the number of a `.file` to its place in `files`.
     pub(crate) file_numbers: FxHashMap<u32, usize>,

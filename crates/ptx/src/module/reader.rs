@@ -16,6 +16,7 @@ pub(super) fn read(text: &str, mut parser: Parser<'_>) -> Result<Contents> {
         symbols: Vec::new(),
         names: FxHashMap::default(),
         first_constant: None,
+        thread_variables: Vec::new(),
         files: Vec::new(),
         file_numbers: FxHashMap::default(),
     };
@@ -39,6 +40,13 @@ impl<'a> Reader<'a> {
             Token::Dotted("section") => return self.section(),
             Token::Dotted("alias") => return self.alias(),
             Token::Dotted("pragma") => return self.parser.pragma(),
+            Token::Dotted("reg" | "local") if self.module.header.has_registers_in_modules() => {
+                if self.module.thread_variables.len() == limits::NESTING {
+                    return Err(self.parser.error("too many .reg and .local declarations stand outside functions"));
+                }
+                self.module.thread_variables.push(self.parser.position());
+                return self.parser.declarations().map(drop);
+            }
             Token::Dotted("loc") => return self.parser.statement().map(drop),
             _ => {}
         }
@@ -124,10 +132,13 @@ impl<'a> Reader<'a> {
         self.parser.advance()?;
         self.parser.attributes()?;
         let start = self.parser.position();
-        let (name, signature) = self.parser.signature()?;
+        let (name, mut signature) = self.parser.signature()?;
         let invalid = |cause: &str| Rejection::invalid(start.offset, format!("`{name}` {cause}"));
-        let prototype = Prototype::of(&signature);
         let tuning = if is_kernel { Some(self.tuning()?) } else { self.parser.calling_hints().map(|()| None)? };
+        if is_kernel {
+            signature.parameters.extend(self.module.header.parameters_in_body(&self.parser)?);
+        }
+        let prototype = Prototype::of(&signature);
         if is_kernel {
             let in_memory = prototype.parameters.iter().all(|shape| shape.space == Space::Param && shape.bytes > 0);
             if !in_memory || !prototype.results.is_empty() {
@@ -174,11 +185,14 @@ impl<'a> Reader<'a> {
                 tuning.max_registers = Some(parser.literal()?);
             } else if parser.eat_dotted("minnctapersm")? {
                 tuning.min_blocks = Some(parser.literal()?);
-            } else if let Token::Dotted("maxnctapersm" | "maxclusterrank") = parser.token() {
-                parser.advance()?;
+            } else if parser.eat_dotted("maxclusterrank")? {
+                tuning.max_cluster_blocks = Some(parser.literal()?);
+            } else if parser.eat_dotted("explicitcluster")? {
+                tuning.needs_cluster = true;
+            } else if parser.eat_dotted("blocksareclusters")? {
+                tuning.grid_counts_clusters = true;
+            } else if parser.eat_dotted("maxnctapersm")? {
                 parser.literal::<u32>()?;
-            } else if let Token::Dotted("explicitcluster" | "blocksareclusters") = parser.token() {
-                parser.advance()?;
             } else if parser.token() == Token::Dotted("pragma") {
                 parser.pragma()?;
             } else if tuning.max_threads.is_some() && tuning.required_threads.is_some() {

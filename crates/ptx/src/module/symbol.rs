@@ -66,6 +66,12 @@ pub struct Tuning {
     pub max_registers: Option<u32>,
     /// `.reqnctapercluster`
     pub required_cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`
+    pub max_cluster_blocks: Option<u32>,
+    /// `.explicitcluster`
+    pub needs_cluster: bool,
+    /// `.blocksareclusters`
+    pub grid_counts_clusters: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,6 +111,7 @@ pub(crate) struct Summary {
     pub(crate) function_addresses: Vec<SymbolId>,
     pub(crate) calls_indirectly: bool,
     pub(crate) uses_reserved_shared: bool,
+    pub(crate) names_other_blocks: bool,
     /// Parameters whose address is taken, by their offset in the text.
     pub(crate) addressed_parameters: FxHashSet<u32>,
     pub(crate) frame_bytes: u32,

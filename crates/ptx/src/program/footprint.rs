@@ -12,6 +12,8 @@ use crate::syntax::{Shape, Space};
 /// The card keeps the first bytes of a block's shared memory for the system, so variables start after them.
 pub(crate) const RESERVED_SHARED_BYTES: u32 = 1024;
 const DYNAMIC_SHARED_ALIGNMENT: u32 = 16;
+/// Kernels with swizzled tiles count on dynamic memory that starts at a multiple of this, so gaps keep it there.
+const SWIZZLE_PERIOD: u32 = 1024;
 
 /// What a kernel uses, with every function that it may call.
 #[derive(Clone, Debug, Default)]
@@ -32,12 +34,7 @@ impl Footprint {
     pub(super) fn of(links: &Links, kernel: &KernelInfo) -> Self {
         let reach = Reach::of(links, kernel.definition);
         let bodies = || reach.functions.iter().filter_map(|&function| links.symbol(function).body());
-        let in_clusters = kernel.tuning.required_cluster.is_some_and(|blocks| blocks != [1; 3]);
-        let line = links.symbol(kernel.definition).body().map_or(0, |body| body.signature.line);
-        let unsupported = bodies()
-            .find_map(|body| body.summary.unsupported.clone())
-            .or(reach.missing.clone())
-            .or(in_clusters.then(|| Unsupported { what: ".reqnctapercluster".into(), line }));
+        let unsupported = bodies().find_map(|body| body.summary.unsupported.clone()).or(reach.missing.clone());
         Self {
             shared_bytes: SharedLayout::of(links, &reach.variables, 0).static_bytes,
             local_bytes: bodies().fold(0, |bytes, body| bytes.saturating_add(body.summary.frame_bytes)),
@@ -128,7 +125,9 @@ impl SharedLayout {
             statics.insert(definition, (start, bytes));
             end = FAR.min(start + bytes);
         }
-        let dynamic_start = (end + gap).next_multiple_of(dynamic_alignment.unwrap_or(DYNAMIC_SHARED_ALIGNMENT));
+        let alignment = dynamic_alignment.unwrap_or(DYNAMIC_SHARED_ALIGNMENT);
+        let dynamic_start =
+            (end + gap).next_multiple_of(if gap > 0 { alignment.max(SWIZZLE_PERIOD) } else { alignment });
         // The padding before an `.extern` array counts as static memory.
         let end = end.next_multiple_of(dynamic_alignment.unwrap_or(1));
         Self { statics, static_bytes: end - RESERVED_SHARED_BYTES, dynamic_start }

@@ -16,9 +16,12 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
     let reach = Reach::of(links, kernel.definition);
     let shared = SharedLayout::of(links, &reach.variables, if options.shared_gaps { SHARED_GAP_BYTES } else { 0 });
     let ids = reach.functions.iter().copied().zip((0..).map(FunctionId)).collect();
+    let mut bodies = reach.functions.iter().filter_map(|&function| links.symbol(function).body());
+    let names_other_blocks = bodies.any(|body| body.summary.names_other_blocks);
     let lower_function = |&definition: &Definition| {
         let module = links.module(definition);
-        let bindings = KernelBindings { links, shared: &shared, ids: &ids, module: definition.module };
+        let bindings =
+            KernelBindings { links, shared: &shared, ids: &ids, module: definition.module, names_other_blocks };
         let mut function = match links.service(definition) {
             Some(service) => lower::service_wrapper(&links.symbol(definition).name, service),
             // The function passed its check, so only a limit that linking brings nearer can refuse it now.
@@ -41,6 +44,7 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
         files: links.modules.iter().flat_map(|module| module.0.files.iter().cloned()).collect(),
         modules: links.modules.iter().map(|module| module.text().clone()).collect(),
     };
+    lower::announce_exits(&mut lowered.functions);
     lowered.number_sites();
     Ok(lowered)
 }
@@ -60,6 +64,7 @@ struct KernelBindings<'a> {
     shared: &'a SharedLayout,
     ids: &'a FxHashMap<Definition, FunctionId>,
     module: u16,
+    names_other_blocks: bool,
 }
 
 impl KernelBindings<'_> {
@@ -88,6 +93,10 @@ impl Bindings for KernelBindings<'_> {
 
     fn static_shared_bytes(&self) -> u32 {
         self.shared.static_bytes
+    }
+
+    fn names_other_blocks(&self) -> bool {
+        self.names_other_blocks
     }
 
     fn constants(&self) -> &[(VariableId, u64)] {

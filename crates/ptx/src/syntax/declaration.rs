@@ -87,7 +87,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(crate) fn at_declaration(&self) -> bool {
-        matches!(self.token(), Token::Dotted(word) if word == "align" || Space::named(word).is_some())
+        matches!(self.token(), Token::Dotted(word) if matches!(word, "align" | "tex") || Space::named(word).is_some())
     }
 
     /// `.global .u32 a = 1, b[4];`
@@ -164,11 +164,17 @@ impl<'a> Parser<'a> {
     /// Everything up to the name.
     fn specifiers(&mut self) -> Result<(Shape, bool)> {
         let (mut space, mut alignment, mut vector, mut managed) = (None, None, 1, false);
+        let mut is_texture = false;
         let word = loop {
             let Token::Dotted(word) = self.token() else { return Err(self.expected("a state space and a type")) };
             match word {
                 "align" => alignment = alignment.max(Some(self.alignment()?)),
                 "attribute" => managed |= self.attributes()?,
+                // The first way to declare a texture: `.tex .u32 name`.
+                "tex" if space.is_none() => {
+                    (space, is_texture) = (Some(Space::Global), true);
+                    self.advance()?;
+                }
                 "v2" | "v4" if vector == 1 => {
                     vector = if word == "v2" { 2 } else { 4 };
                     self.advance()?;
@@ -181,7 +187,7 @@ impl<'a> Parser<'a> {
             }
         };
         let space = space.ok_or_else(|| self.expected("a state space"))?;
-        let opaque = Opaque::named(word);
+        let opaque = Opaque::named(word).or((is_texture && matches!(word, "u32" | "u64")).then_some(Opaque::Texture));
         let ty = if opaque.is_some() { Some(Type::U64) } else { Type::named(word).filter(|ty| ty.is_fundamental()) };
         let ty = ty.ok_or_else(|| self.expected("the type of a variable"))?;
         let broken_rule = match space {

@@ -32,14 +32,11 @@ fn only_shared_variables_in_use_take_room() {
 
 #[test]
 fn an_unsupported_instruction_stops_only_the_kernels_that_reach_it() {
-    let top = ".func far() { barrier.cluster.arrive; } .entry fine() {}";
+    let top = ".func far() { .reg .b32 r; .reg .b64 l; tex.2dms.v4.u32.s32 {r, r, r, r}, [l, {r, r, r, r}]; } .entry fine() {}";
     let program = load(module(top, "call far;").as_bytes()).unwrap();
     let lower = |name| program.lower(program.find_kernel(name).unwrap(), LowerOptions::default());
     assert!(lower("fine").is_ok());
-    assert_eq!(
-        lower("kernel").unwrap_err().to_string(),
-        "`barrier.cluster.arrive` at line 1 of the PTX is not supported"
-    );
+    assert_eq!(lower("kernel").unwrap_err().to_string(), "`tex.2dms.v4.u32.s32` at line 1 of the PTX is not supported");
 }
 
 #[test]

@@ -3,9 +3,10 @@
 use std::mem::offset_of;
 use std::sync::atomic::{Ordering, fence};
 
-use cardless_ptx::ir::{Access, AtomicOp, Op, Space, WARP_SIZE};
+use cardless_ptx::ir::{Access, AtomicOp, Op, Space, WARP_SIZE, window};
 
 use super::{Context, LaneFault};
+use crate::cluster::Seat;
 use crate::jit::arena::{Header, Window};
 use crate::jit::site::{Aim, Request, Site};
 use crate::lanes::{LaneMask, Lanes};
@@ -41,6 +42,10 @@ impl Context<'_> {
         lane: usize,
     ) -> Result<(Place, Option<Stretch>), FaultKind> {
         let (map, generic) = (&self.description.map, address);
+        if let (Some((rank, offset)), Some(seat)) = (window::in_cluster(address), self.seat) {
+            let access = BadAccess { operation, space: Space::Shared, address: offset.into(), bytes };
+            return in_cluster(seat, rank, access);
+        }
         let (space, address) = if space == Space::Generic { Space::of_generic(address) } else { (space, address) };
         let (start, limit) = match space {
             Space::Shared => (map.shared, self.arena.read(offset_of!(Header, shared_limit))),
@@ -237,6 +242,18 @@ impl Context<'_> {
         fence(Ordering::Acquire);
         Ok(())
     }
+}
+
+/// Another block's memory gets no window: its cluster must see each access, if only because that block may have exited.
+fn in_cluster(seat: &Seat, rank: u32, access: BadAccess) -> Result<(Place, Option<Stretch>), FaultKind> {
+    let shared = seat.shared_memory((rank, access.address as u32), access.operation)?;
+    let stretch = Stretch { start: window::of_rank(rank, 0), bytes: shared.len() as u64, host: shared.as_ptr().cast() };
+    if !access.address.is_multiple_of(access.bytes.into()) {
+        return Err(FaultKind::Misaligned(access));
+    } else if access.address + u64::from(access.bytes) > stretch.bytes {
+        return Err(FaultKind::IllegalAddress(access));
+    }
+    Ok((Place::Flat(stretch.host.wrapping_add(access.address as usize)), (rank == seat.rank()).then_some(stretch)))
 }
 
 impl Stretch {

@@ -14,6 +14,7 @@ use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
 use super::compile::Description;
 use super::fiber;
 use super::site::{Encoding, Request, Site};
+use crate::cluster::{Seat, Threads};
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
 use crate::services::{Caller, special};
@@ -27,6 +28,7 @@ pub(super) struct Context<'a> {
     worker: &'a Worker<'a>,
     description: &'a Description,
     arena: &'a Arena,
+    pub(super) seat: Option<&'a Seat>,
     block: u64,
     group: u32,
     /// For each warp, if the kernel has `wgmma`.
@@ -61,7 +63,7 @@ impl<'a> Context<'a> {
         block: u64,
         products: &'a mut Vec<Queue>,
     ) -> Self {
-        Self { worker, description, arena, block, group: 0, products, fault: None }
+        Self { worker, description, arena, block, group: 0, products, seat: None, fault: None }
     }
 
     pub(super) fn take_fault(&mut self) -> Fault {
@@ -153,6 +155,11 @@ impl<'a> Context<'a> {
             }
             Op::Warp(op) => collective::perform(op, lanes, operands, results),
             Op::Wgmma(op) => self.queue_product(op, lanes, operands).map_err(in_first_lane)?,
+            Op::Async(_) | Op::Mbarrier(..) | Op::Cluster(_) => {
+                let threads = Threads { launch, first: self.thread(0), lanes, location: site.location };
+                let seat = self.seat.expect("a kernel with such operations runs in clusters");
+                seat.perform(site.op, threads, operands, results, None)?
+            }
             Op::Texture(op) => launch.textures.perform(launch.memory, op, lanes.0, operands, results)?,
             Op::Service(service) => {
                 for lane in lanes {

@@ -115,7 +115,7 @@ impl Emitter<'_, '_> {
                 let previous = self.out.binary_with("sub", old, 1);
                 self.binary(BinaryOp::MinUnsigned, previous, value)
             }
-            AtomicOp::Rare(_) => unreachable!("a rare atomic is called out"),
+            AtomicOp::Rare(_) | AtomicOp::SignallingAdd => unreachable!("a rare atomic is called out"),
         }
     }
 }

@@ -70,7 +70,7 @@ pub(super) fn is_native(instruction: &Instruction) -> bool {
         Op::Atomic(access, op) => {
             let is_plain = matches!(access.bytes, 4 | 8);
             match (access.space, op) {
-                (Space::Local | Space::Parameter, _) | (_, AtomicOp::Rare(_)) => false,
+                (Space::Local | Space::Parameter, _) | (_, AtomicOp::Rare(_) | AtomicOp::SignallingAdd) => false,
                 _ => is_plain,
             }
         }

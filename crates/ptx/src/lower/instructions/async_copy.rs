@@ -1,48 +1,61 @@
-//! `cp.async` and its bulk form. A copy is complete when its instruction is, so waiting for one does nothing.
+//! `cp.async`, its bulk and reducing forms, `st.async` and `red.async`.
 
-use super::mbarrier::{self, count_down, worth};
 use super::memory::{PREFETCH_SIZES, cache_policy};
+use super::{mbarrier, tensor};
 use crate::error::Result;
-use crate::ir::{self, BinaryOp, Comparison, Op, Operand, Order, Relation, Scope, Terminator};
+use crate::ir::rare::Format;
+use crate::ir::{AsyncOp, Group, Op, Operand, Reducer, Reduction, Scalar, Transfer};
 use crate::lower::Context;
-use crate::lower::address::Address;
-use crate::syntax::Space;
-use crate::syntax::Type::{B64, Pred, U32};
+use crate::lower::operands::Values;
+use crate::syntax::Type::{self, *};
+use crate::syntax::{Class, Space};
 
-const BULK_STEP: u32 = 16;
+const COUNTS_BYTES: &str = "mbarrier::complete_tx::bytes";
+pub(super) const REDUCERS: &[(&str, Reducer)] = &[
+    ("add", Reducer::Add),
+    ("min", Reducer::Min),
+    ("max", Reducer::Max),
+    ("inc", Reducer::Increment),
+    ("dec", Reducer::Decrement),
+    ("and", Reducer::And),
+    ("or", Reducer::Or),
+    ("xor", Reducer::Xor),
+];
 
 pub(super) fn lower(cx: &mut Context) -> Result<()> {
     cx.needs(80, (7, 0))?;
     cx.require("async")?;
     let is_bulk = cx.take("bulk");
-    if ["tensor", "reduce", "multicast::cluster"].iter().any(|modifier| cx.has(modifier)) {
-        Err(cx.unsupported())
-    } else if cx.take("commit_group") || (!is_bulk && cx.take("wait_all")) {
-        Ok(())
+    let group = if is_bulk { Group::Bulk } else { Group::Copies };
+    if cx.take("commit_group") {
+        cx.push(Op::Async(AsyncOp::Commit(group)), &[], &[]);
+    } else if !is_bulk && cx.take("wait_all") {
+        cx.push(Op::Async(AsyncOp::Commit(group)), &[], &[]);
+        cx.push(Op::Async(AsyncOp::Wait { group, sources_only: false }), &[], &[Operand::b32(0)]);
     } else if cx.take("wait_group") {
-        let _ = is_bulk && cx.take_any(&["read", "sync_restrict::proxy::async"]);
-        cx.immediate(0).map(drop)
+        let sources_only = is_bulk && cx.take_any(&["read", "sync_restrict::proxy::async"]);
+        let latest = Operand::b32(cx.immediate(0)?.try_into().unwrap_or(u32::MAX));
+        cx.push(Op::Async(AsyncOp::Wait { group, sources_only }), &[], &[latest]);
     } else if is_bulk {
-        bulk(cx)
+        return if cx.take("tensor") { tensor::copy(cx) } else { bulk(cx) };
     } else if cx.take("mbarrier") {
         cx.require("arrive")?;
         cx.take_type(&[B64])?;
-        // Without `.noinc` the arrival is one that the instruction itself adds to those pending.
-        let (done, object) = (if cx.take("noinc") { mbarrier::ARRIVAL } else { 0 }, mbarrier::object(cx, 0)?);
-        count_down(cx, object, Operand::b64(done), Order::Release);
-        Ok(())
+        let (expected, object) = (cx.take("noinc"), mbarrier::own_object(cx, 0)?);
+        cx.push(Op::Async(AsyncOp::ArriveAfterCopies { expected }), &[], &[object]);
     } else {
-        small(cx)
+        return small(cx);
     }
+    Ok(())
 }
 
 fn small(cx: &mut Context) -> Result<()> {
     let sizes: &[u64] = cx.require_one(&[("ca", &[4, 8, 16][..]), ("cg", &[16])])?;
-    if (cx.take_space(), cx.take_space()) != (Some(Space::Shared), Some(Space::Global)) {
+    if (cx.take_space(), cx.take_space()) != (Some(Space::Shared), Some(Space::Global)) || cx.names_cluster_space() {
         return Err(cx.error("it copies to .shared from .global"));
     }
     cx.take_any(PREFETCH_SIZES);
-    let (to, from) = (cx.address(0, Some(Space::Shared))?, cx.address(1, Some(Space::Global))?);
+    let (to, from) = (cx.generic_address(0, Some(Space::Shared))?, cx.generic_address(1, Some(Space::Global))?);
     let bytes = Some(cx.immediate(2)?).filter(|bytes| sizes.contains(bytes));
     let bytes = bytes.ok_or_else(|| cx.error("it copies 16 bytes, or with .ca also 4 or 8"))? as u32;
     let is_limited = cx.operand_count() > 3 + usize::from(cx.has("L2::cache_hint"));
@@ -51,21 +64,7 @@ fn small(cx: &mut Context) -> Result<()> {
     if is_limited && cx.is_literal(3) && available.as_constant().is_some_and(|available| available > bytes.into()) {
         return Err(cx.error("the source cannot be longer than the copy"));
     }
-    if available == Operand::b32(bytes) {
-        copy(cx, to, from, bytes);
-        return Ok(());
-    }
-
-    let condition = cx.compare_with(Relation::GreaterOrEqual, available, bytes.into());
-    let (whole, partial) = (cx.function.new_block(), cx.function.new_block());
-    cx.finish_block(Terminator::Branch { condition, then: whole, otherwise: partial }, whole);
-    copy(cx, to, from, bytes);
-    cx.block = partial;
-    let zeros = [vec![to.base], vec![Operand::b32(0); bytes as usize / 4]].concat();
-    cx.push(Op::Store(to.access(4, Order::Weak, Scope::Device)), &[], &zeros);
-    copy_in_steps(cx, to, from, available, 1);
-    let after = cx.block;
-    cx.function[whole].terminator = Terminator::Jump(after);
+    cx.push(Op::Async(AsyncOp::Copy { bytes: bytes as u8 }), &[], &[to, from, available]);
     Ok(())
 }
 
@@ -78,50 +77,118 @@ fn available_bytes(cx: &mut Context, bytes: u32) -> Result<Operand> {
     }
 }
 
+/// Takes the two spaces of a bulk copy and how it completes. Also gives the space of its source.
+pub(super) fn transfer(cx: &mut Context) -> Result<(Transfer, Space)> {
+    let spaces = ["shared::cluster", "shared::cta", "shared", "global"].map(|name| (name, name));
+    let (transfer, source) = match (cx.take_one(&spaces), cx.take_one(&spaces)) {
+        (Some("shared::cluster"), Some("global")) if cx.take("multicast::cluster") => {
+            (Transfer::Multicast, Space::Global)
+        }
+        (Some("shared::cluster"), Some("global")) => (Transfer::ToShared, Space::Global),
+        (Some("shared::cta" | "shared"), Some("global")) => {
+            cx.needs(90, (8, 6)).map(|()| (Transfer::ToShared, Space::Global))?
+        }
+        (Some("shared::cluster"), Some("shared::cta" | "shared")) => (Transfer::ToShared, Space::Shared),
+        (Some("global"), Some("shared::cta" | "shared")) => (Transfer::ToGlobal, Space::Shared),
+        _ => return Err(cx.error("it copies between .shared and .global, or to .shared::cluster from .shared::cta")),
+    };
+    cx.require(if transfer == Transfer::ToGlobal { "bulk_group" } else { COUNTS_BYTES })?;
+    Ok((transfer, source))
+}
+
+/// The mbarrier at operand `next`, if the transfer has one.
+pub(super) fn counter(cx: &mut Context, transfer: Transfer, next: &mut usize) -> Result<Operand> {
+    if transfer == Transfer::ToGlobal {
+        return Ok(Operand::b64(0));
+    }
+    *next += 1;
+    cx.generic_address(*next - 1, Some(Space::Shared))
+}
+
+/// The last operands of a bulk copy, from `next` on: the blocks that it goes to, and a policy for the cache.
+pub(super) fn receivers(cx: &mut Context, transfer: Transfer, next: usize) -> Result<Operand> {
+    let is_multicast = transfer == Transfer::Multicast;
+    cache_policy(cx, next + usize::from(is_multicast))?;
+    if is_multicast { cx.source(next, U16) } else { Ok(Operand::b32(0)) }
+}
+
 fn bulk(cx: &mut Context) -> Result<()> {
     if cx.take("prefetch") {
         cx.require("L2").and(cx.require("global"))?;
         cx.address(0, Some(Space::Global))?;
-        cx.source(1, U32)?;
+        bulk_size(cx, 1)?;
         return cache_policy(cx, 2);
     }
-    let (to_space, from_space) = (cx.take_space(), cx.take_space());
-    let signals = match (to_space, from_space) {
-        (Some(Space::Shared), Some(Space::Global | Space::Shared)) => true,
-        (Some(Space::Global), Some(Space::Shared)) => false,
-        _ => return Err(cx.error("it copies between .shared and .global, or within .shared")),
-    };
-    cx.require(if signals { "mbarrier::complete_tx::bytes" } else { "bulk_group" })?;
-    let (to, from, bytes) = (cx.address(0, to_space)?, cx.address(1, from_space)?, cx.source(2, U32)?);
-    copy_in_steps(cx, to, from, bytes, BULK_STEP);
-    if signals {
-        let (object, done) = (cx.address(3, to_space)?, worth(cx, bytes, mbarrier::BYTE));
-        count_down(cx, object, done, Order::Release);
+    let (reduces, (transfer, source)) = (cx.take("reduce"), transfer(cx)?);
+    if reduces && source != Space::Shared {
+        return Err(cx.error("it reduces from .shared::cta"));
     }
-    cache_policy(cx, 3 + usize::from(signals))
+    let in_global = transfer == Transfer::ToGlobal;
+    let reduction = reduces.then(|| reduction(cx, in_global)).transpose()?;
+    let to = cx.generic_address(0, Some(if in_global { Space::Global } else { Space::Shared }))?;
+    let (from, bytes, mut next) = (cx.generic_address(1, Some(source))?, bulk_size(cx, 2)?, 3);
+    let (counter, mask) = (counter(cx, transfer, &mut next)?, receivers(cx, transfer, next)?);
+    cx.push(Op::Async(AsyncOp::Bulk(transfer, reduction)), &[], &[to, from, counter, mask, bytes]);
+    Ok(())
 }
 
-/// One aligned access each way.
-fn copy(cx: &mut Context, to: Address, from: Address, bytes: u32) {
-    let element = bytes.min(4);
-    let load = Op::Load(from.access(element, Order::Weak, Scope::Device));
-    let mut operands = cx.values(load, ir::Type::B32, (bytes / element) as usize, &[from.base]);
-    operands.insert(0, to.base);
-    cx.push(Op::Store(to.access(element, Order::Weak, Scope::Device)), &[], &operands);
+fn bulk_size(cx: &mut Context, index: usize) -> Result<Operand> {
+    if cx.immediate(index).is_ok_and(|bytes| !bytes.is_multiple_of(16)) {
+        return Err(cx.error("the size is a multiple of 16"));
+    }
+    cx.source(index, U32)
 }
 
-fn copy_in_steps(cx: &mut Context, to: Address, from: Address, bytes: Operand, step: u32) {
-    let copied = cx.function.new_register(ir::Type::B32);
-    cx.assign(copied, Operand::b32(0));
-    let test = cx.end_block(Terminator::Jump);
-    let condition = cx.compare(Comparison::Unsigned(Relation::Less), copied.into(), bytes);
-    let (body, after) = (cx.function.new_block(), cx.function.new_block());
-    cx.finish_block(Terminator::Branch { condition, then: body, otherwise: after }, body);
-    let [to, from] = [to, from].map(|address| {
-        let distance = cx.resize(copied.into(), address.space.address_type());
-        Address { base: cx.binary(BinaryOp::Add, address.base, distance), ..address }
-    });
-    copy(cx, to, from, step);
-    cx.push(Op::Binary(BinaryOp::Add), &[copied], &[copied.into(), Operand::b32(step)]);
-    cx.finish_block(Terminator::Jump(test), after);
+/// Takes the operation and its type. Shared memory has fewer than global memory.
+fn reduction(cx: &mut Context, in_global: bool) -> Result<Reduction> {
+    let reducer = cx.require_one(REDUCERS)?;
+    let ty = cx.take_type(match (reducer, in_global) {
+        (Reducer::Add, true) => &[U32, S32, U64, F16, Bf16, F32, F64],
+        (Reducer::Add, false) => &[U32, S32, U64],
+        (Reducer::Min | Reducer::Max, true) => &[U32, S32, U64, S64, F16, Bf16],
+        (Reducer::Min | Reducer::Max, false) => &[U32, S32],
+        (Reducer::Increment | Reducer::Decrement, _) => &[U32],
+        (Reducer::And | Reducer::Or | Reducer::Xor, true) => &[B32, B64],
+        (Reducer::And | Reducer::Or | Reducer::Xor, false) => &[B32],
+    })?;
+    if reducer == Reducer::Add && matches!(ty, F16 | Bf16) {
+        cx.require("noftz")?;
+    }
+    Ok(Reduction { reducer, scalar: scalar(ty) })
+}
+
+fn scalar(ty: Type) -> Scalar {
+    match ty {
+        F16 => Scalar::Float(Format::F16),
+        Bf16 => Scalar::Float(Format::BF16),
+        F32 => Scalar::Float(Format::F32),
+        F64 => Scalar::Float(Format::F64),
+        _ if ty.class() == Class::Signed => Scalar::Signed(ty.bytes() as u8),
+        _ => Scalar::Unsigned(ty.bytes() as u8),
+    }
+}
+
+/// `st.async` and `red.async`.
+pub(super) fn store(cx: &mut Context) -> Result<()> {
+    cx.needs(90, (8, 1))?;
+    cx.require("async")?;
+    if cx.has("release") {
+        return cx.needs(100, (8, 7)).and(Err(cx.unsupported()));
+    }
+    let space = cx.take("shared::cluster").then_some(Space::Shared);
+    let (reduction, ty, count) = if cx.opcode() == "red" {
+        cx.require("relaxed").and(cx.require("cluster")).and(cx.require(COUNTS_BYTES))?;
+        let types = cx.types();
+        (Some(reduction(cx, false)?), types[0], 1)
+    } else {
+        let _ = (cx.take("weak") || cx.take("cluster"), cx.take(COUNTS_BYTES));
+        let count = cx.take_one(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
+        let types: &[Type] = &[B32, U32, S32, F32, B64, U64, S64, F64];
+        (None, cx.take_type(if count == 4 { &types[..4] } else { types })?, count)
+    };
+    cx.state.summary.names_other_blocks = true;
+    let mut operands: Values = [cx.generic_address(0, space)?, cx.generic_address(2, space)?][..].into();
+    operands.extend(cx.source_vector(1, ty, count)?);
+    cx.push(Op::Async(AsyncOp::Store(ty.bytes() as u8, reduction)), &[], &operands);
+    Ok(())
 }

@@ -2,9 +2,7 @@
 
 use super::memory::{SCOPES, cache_policy};
 use crate::error::Result;
-use crate::ir::{
-    self, Access, AtomicOp, BinaryOp, Op, Operand, Order, Proxy, Relation, Scope, Terminator, UnaryOp, window,
-};
+use crate::ir::{self, Access, AtomicOp, BinaryOp, Op, Operand, Order, Proxy, Relation, Scope, Terminator, UnaryOp};
 use crate::lower::operands::{Fit, Values};
 use crate::lower::state::storage;
 use crate::lower::{Context, numeric};
@@ -68,9 +66,6 @@ fn operand(cx: &mut Context, index: usize, ty: Type, count: usize) -> Result<Val
 }
 
 pub(super) fn update(cx: &mut Context) -> Result<()> {
-    if cx.has("async") {
-        return cx.needs(90, (8, 1)).and(Err(cx.unsupported()));
-    }
     let returns = cx.opcode() == "atom";
     let (order, scope) = (cx.take_one(if returns { ORDERS } else { &ORDERS[..2] }), cx.take_one(SCOPES));
     if order.is_some() {
@@ -117,7 +112,8 @@ pub(super) fn update(cx: &mut Context) -> Result<()> {
 fn add_in_either_space(cx: &mut Context, access: Access, operands: &[Operand], result_count: usize) -> Values {
     let results: Vec<_> = (0..result_count).map(|_| cx.function.new_register(ir::Type::B32)).collect();
     let upper = cx.unary(UnaryOp::High, operands[0]);
-    let condition = cx.compare_with(Relation::Equal, upper, window::SHARED >> 32);
+    let window = cx.shared_window();
+    let condition = cx.compare_with(Relation::Equal, upper, window);
     let [shared, global, after] = [(); 3].map(|()| cx.function.new_block());
     cx.finish_block(Terminator::Branch { condition, then: shared, otherwise: global }, shared);
     cx.push(Op::Atomic(access, AtomicOp::Binary(BinaryOp::FloatAdd)), &results, operands);

@@ -3,7 +3,14 @@
 use crate::error::Result;
 use crate::lower::Context;
 
+/// Forms of bulk copies that only cards after Hopper have.
+const LACKING: &[&str] =
+    &["tile::gather4", "tile::scatter4", "im2col::w", "im2col::w::128", "cta_group::1", "cta_group::2", "cp_mask"];
+
 pub(super) fn check_modifiers(cx: &Context) -> Result<()> {
+    if cx.opcode() == "cp" && LACKING.iter().any(|modifier| cx.has(modifier)) {
+        return cx.needs(100, (8, 6)).and(Err(cx.unsupported()));
+    }
     let mut needs = cx.instruction.modifiers.iter().filter_map(|modifier| introduced(cx.opcode(), modifier));
     needs.try_for_each(|(sm, version)| cx.needs(sm, version))
 }

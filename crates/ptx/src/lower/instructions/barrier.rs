@@ -1,5 +1,6 @@
 //! `bar` and `barrier`.
 
+use super::cluster;
 use crate::error::Result;
 use crate::ir::{self, BarrierOp, Op, Operand, Relation, UnaryOp, WARP_SIZE, WarpOp};
 use crate::lower::Context;
@@ -11,8 +12,8 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
     if cx.opcode() == "barrier" {
         cx.needs(30, (6, 0))?;
         cx.take("aligned");
-        if cx.has("cluster") {
-            return cx.needs(90, (7, 8)).and(Err(cx.unsupported()));
+        if cx.take("cluster") {
+            return cluster::barrier(cx);
         }
     } else if cx.take("warp") {
         cx.needs(30, (6, 0))?;

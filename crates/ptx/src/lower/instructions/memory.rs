@@ -158,8 +158,8 @@ pub(super) fn load(cx: &mut Context) -> Result<()> {
 }
 
 pub(super) fn store(cx: &mut Context) -> Result<()> {
-    if cx.has("async") || cx.has("bulk") {
-        return cx.needs(90, (8, 1)).and(Err(cx.unsupported()));
+    if cx.has("bulk") {
+        return cx.needs(100, (8, 6)).and(Err(cx.unsupported()));
     }
     let transfer = Transfer::take(cx, ("release", Order::Release), &["wb", "cg", "cs", "wt"])?;
     if transfer.space == Some(Space::Const) {

@@ -6,6 +6,7 @@ mod availability;
 mod barrier;
 mod bits;
 mod call;
+mod cluster;
 mod compare;
 mod control;
 mod hints;
@@ -15,10 +16,12 @@ mod memory;
 mod moves;
 mod special;
 mod surface;
+mod tensor;
 mod texture;
 mod warp;
 
 pub(crate) use call::service_wrapper;
+pub(crate) use cluster::announce_exits;
 pub(super) use compare::RELATIONS;
 pub(super) use special::is_special_register;
 
@@ -68,6 +71,9 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "mov" => moves::copy(cx),
         "cvta" => moves::convert_address(cx),
         "isspacep" => moves::is_in_space(cx),
+        "mapa" => cluster::map_address(cx),
+        "getctarank" => cluster::rank_of_address(cx),
+        "st" | "red" if cx.has("async") => async_copy::store(cx),
         "ld" | "ldu" => memory::load(cx),
         "st" => memory::store(cx),
         "alloca" | "stacksave" | "stackrestore" => memory::stack(cx),
@@ -75,6 +81,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "membar" | "fence" => atomic::fence(cx),
         "mbarrier" => mbarrier::lower(cx),
         "cp" => async_copy::lower(cx),
+        "tensormap" => tensor::edit_map(cx),
 
         "bra" => control::branch(cx),
         "brx" => control::indexed_branch(cx),
@@ -100,7 +107,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "createpolicy" => hints::create_policy(cx),
         "griddepcontrol" | "pmevent" | "setmaxnreg" => hints::scheduling(cx),
 
-        "mapa" | "getctarank" | "tensormap" | "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
+        "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
         "tcgen05" | "clusterlaunchcontrol" => cx.needs(100, (8, 6)).and(Err(cx.unsupported())),
         _ => numeric::lower(cx),
     }

@@ -124,30 +124,41 @@ pub(super) fn convert_address(cx: &mut Context) -> Result<()> {
         }
         Some(located) => {
             ir_space = located.address.space;
-            cx.flatten(located.address)
+            cx.as_number(located.address)
         }
         None => {
             let value = cx.source(1, ty)?;
             cx.resize(value, ir_space.address_type())
         }
     };
-    let result = if to_generic { cx.generic(ir_space, address) } else { cx.resize(address, ir::Type::B64) };
+    let window = Operand::b32(cx.shared_window() as u32);
+    let result = match ir_space {
+        _ if !to_generic => cx.resize(address, ir::Type::B64),
+        ir::Space::Shared => cx.binary(BinaryOp::Join, address, window),
+        _ => cx.generic(ir_space, address),
+    };
     cx.write(0, ty, result)
 }
 
 pub(super) fn is_in_space(cx: &mut Context) -> Result<()> {
     let space = named_space(cx)?;
     let address = cx.source(1, U64)?;
-    let upper = cx.unary(UnaryOp::High, address);
+    let (upper, shared) = (cx.unary(UnaryOp::High, address), cx.shared_window());
     let result = match space {
-        Space::Shared => cx.compare_with(Relation::Equal, upper, window::SHARED >> 32),
+        Space::Shared if cx.has_ranked_addresses() && !cx.names_cluster_space() => {
+            let own = cx.with_own_rank(Operand::b32(0));
+            let start = cx.binary(BinaryOp::Join, own, Operand::b32(shared as u32));
+            let distance = cx.binary(BinaryOp::Sub, address, start);
+            cx.compare_with(Relation::Less, distance, 1 << window::RANK_SHIFT)
+        }
+        Space::Shared => cx.compare_with(Relation::Equal, upper, shared),
         Space::Local => cx.compare_with(Relation::Equal, upper, window::LOCAL >> 32),
         Space::Param => cx.compare_with(Relation::Equal, upper, window::PARAMETER >> 32),
         Space::Const => is_constant(cx, address)?,
         // A kernel's parameters lie within global memory on the card.
         Space::Global | Space::Reg => {
             let [shared, local] =
-                [window::SHARED, window::LOCAL].map(|start| cx.compare_with(Relation::Equal, upper, start >> 32));
+                [shared, window::LOCAL >> 32].map(|window| cx.compare_with(Relation::Equal, upper, window));
             let (in_window, constant) = (cx.binary(BinaryOp::Or, shared, local), is_constant(cx, address)?);
             let elsewhere = cx.binary(BinaryOp::Or, in_window, constant);
             cx.unary(UnaryOp::Not, elsewhere)

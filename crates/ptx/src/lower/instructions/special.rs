@@ -1,7 +1,7 @@
-//! Special registers, with an H100's answers. A cluster is one block.
+//! Special registers, with an H100's answers.
 
 use crate::error::Result;
-use crate::ir::{self, BinaryOp, Op, Operand, Special, UnaryOp};
+use crate::ir::{self, BinaryOp, Op, Operand, Relation, Special, UnaryOp};
 use crate::lower::Context;
 use crate::lower::operands::component;
 use crate::lower::state::storage;
@@ -12,7 +12,10 @@ use crate::syntax::{self, OperandKind, Prefix, Type};
 enum Source {
     /// One for each axis.
     Axes(fn(u8) -> Special),
-    ConstantAxes(u32),
+    /// One for each axis, with the size of a cluster along it taken out in this way.
+    InClusters(fn(u8) -> Special, BinaryOp),
+    IsExplicitCluster,
+    ClusterBlocks,
     Whole(Special, Type),
     HalfOf(Special, UnaryOp),
     Constant(u64, Type),
@@ -35,13 +38,15 @@ fn source(name: &str) -> Option<Source> {
     Some(match name.strip_prefix('%')? {
         "tid" => Axes(Special::ThreadIndex),
         "ntid" => Axes(Special::BlockSize),
-        "ctaid" | "clusterid" => Axes(Special::BlockIndex),
-        "nctaid" | "nclusterid" => Axes(Special::GridSize),
-        "cluster_ctaid" => ConstantAxes(0),
-        "cluster_nctaid" => ConstantAxes(1),
-        "cluster_ctarank" => Constant(0, Type::U32),
-        "cluster_nctarank" => Constant(1, Type::U32),
-        "is_explicit_cluster" => Constant(0, Type::Pred),
+        "ctaid" => Axes(Special::BlockIndex),
+        "nctaid" => Axes(Special::GridSize),
+        "clusterid" => InClusters(Special::BlockIndex, BinaryOp::DivUnsigned),
+        "nclusterid" => InClusters(Special::GridSize, BinaryOp::DivUnsigned),
+        "cluster_ctaid" => InClusters(Special::BlockIndex, BinaryOp::RemUnsigned),
+        "cluster_nctaid" => Axes(Special::ClusterSize),
+        "cluster_ctarank" => Whole(Special::ClusterRank, Type::U32),
+        "cluster_nctarank" => ClusterBlocks,
+        "is_explicit_cluster" => IsExplicitCluster,
         "laneid" => Whole(Special::Lane, Type::U32),
         "warpid" => Whole(Special::Warp, Type::U32),
         "nwarpid" => Constant(64, Type::U32),
@@ -88,9 +93,20 @@ impl<'t> Context<'_, 't> {
         };
         let read = |cx: &mut Self, special, ty| cx.value(Op::Special(special), ty, &[]);
         let value = match (source, selector.map(component)) {
-            (Source::Axes(_) | Source::ConstantAxes(_), Some(Some(3))) => Operand::b32(0),
+            (Source::Axes(_) | Source::InClusters(..), Some(Some(3))) => Operand::b32(0),
             (Source::Axes(special), Some(Some(axis))) => read(self, special(axis), ir::Type::B32),
-            (Source::ConstantAxes(value), Some(Some(_))) => Operand::b32(value),
+            (Source::InClusters(special, op), Some(Some(axis))) => {
+                let [value, size] = [special, Special::ClusterSize].map(|each| read(self, each(axis), ir::Type::B32));
+                self.binary(op, value, size)
+            }
+            (Source::ClusterBlocks, None) => (0..3).fold(Operand::b32(1), |blocks, axis| {
+                let size = read(self, Special::ClusterSize(axis), ir::Type::B32);
+                self.binary(BinaryOp::Mul, blocks, size)
+            }),
+            (Source::IsExplicitCluster, None) => {
+                let flag = read(self, Special::IsExplicitCluster, ir::Type::B32);
+                return Ok(Some((self.compare_with(Relation::NotEqual, flag, 0), Type::Pred)));
+            }
             (Source::Whole(special, ty), None) => return Ok(Some((read(self, special, storage(ty)), ty))),
             (Source::Constant(value, ty), None) => return Ok(Some((Operand::constant(storage(ty), value), ty))),
             (Source::HalfOf(special, half), None) => {
