@@ -211,7 +211,7 @@ kernel(
     None,
     "__shared__ bool last; b[blockIdx.x * 64 + t] = t; __threadfence(); __syncthreads();"
     " if (!t) last = atomicInc((unsigned*)a, 9) == 2; __syncthreads();"
-    " if (last) { a[1 + t] = b[t] + b[127 - t] + b[128 + t]; if (!t) a[0] = 0; }",
+    " if (last) { __threadfence(); a[1 + t] = b[t] + b[127 - t] + b[128 + t]; if (!t) a[0] = 0; }",
     grid=3,
 )
 kernel(

@@ -12,9 +12,9 @@ from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 CASES: dict[str, tuple[str | None, Path, bool]] = {
-    name: (kind or None, file, kind in ("barrier", "deadlock"))
+    name: (kind or None, file, kind in ("barrier", "deadlock") or macro.endswith("HANG"))
     for file in sorted(PROGRAMS.glob("*.cu"))
-    for name, kind in re.findall(r'^(?:BUG|FINE)\((\w+)(?:, "([\w-]+)")?\)', file.read_text(), re.MULTILINE)
+    for macro, name, kind in re.findall(r'^(BUG\w*|FINE)\((\w+)(?:, "([\w-]+)")?\)', file.read_text(), re.MULTILINE)
 }
 IN_SOURCE: set[str] = set()
 
@@ -30,7 +30,7 @@ def build() -> Path:
         program.parent.mkdir(parents=True, exist_ok=True)
         unit, part = program.with_suffix(f".{os.getpid()}.cu"), program.with_suffix(f".{os.getpid()}.part")
         unit.write_text("".join(f'#include "{file}"\n' for file in sorted(PROGRAMS.glob("*.cu"))))
-        flags = ["-arch=compute_90", "-lineinfo", "-g", "-w", f"-L{nvcc.parent.parent / 'lib'}"]
+        flags = ["-gencode=arch=compute_90a,code=compute_90a", "-lineinfo", "-g", "-w", f"-L{nvcc.parent.parent / 'lib'}"]
         subprocess.run([nvcc, *flags, unit, "-o", part], check=True)
         unit.unlink()
         part.rename(program)

@@ -20,6 +20,10 @@ pub enum Kind {
     SharedRace,
     /// Unordered, conflicting accesses to global memory within one launch.
     GlobalRace,
+    /// A race that the PTX memory model forbids, and that today's cards do not show.
+    FormalRace,
+    /// An asynchronous copy or product that is not waited for, or that lacks its proxy fence.
+    AsyncHazard,
     /// Unordered, conflicting operations of streams or graphs.
     StreamRace,
     /// A warp operation that is used wrongly.
@@ -49,6 +53,8 @@ impl Kind {
         Self::Uninitialised,
         Self::SharedRace,
         Self::GlobalRace,
+        Self::FormalRace,
+        Self::AsyncHazard,
         Self::StreamRace,
         Self::Barrier,
         Self::Deadlock,

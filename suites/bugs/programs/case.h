@@ -18,6 +18,7 @@ static std::map<std::string, Case> cases;
     static bool has_##name = cases.emplace(#name, Case{name, is_correct}).second;      \
     static void name()
 #define BUG(name, kind) CASE(name, false)
+#define BUG_THAT_MAY_HANG BUG
 #define FINE(name) CASE(name, true)
 
 template <class T = int> T *unwritten(size_t count)

@@ -184,6 +184,7 @@ __global__ void sum_in_one_pass(int *parts, unsigned *done, int *total, bool wai
     }
     __syncthreads();
     if (!is_last) return;
+    __threadfence();
     for (int block = 0; block < gridDim.x; block++) atomicAdd(total, parts[block * blockDim.x + threadIdx.x]);
     if (threadIdx.x == 0) *done = 0;
 }

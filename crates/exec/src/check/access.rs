@@ -3,20 +3,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use cardless_ptx::ir::{Order, Scope, Space, window};
+use cardless_ptx::ir::{Order, Space, window};
 
 use super::launch::Shadowed;
 use super::monitor::{CACHED_ALLOCATIONS, Monitor};
 use super::problem::Problem;
-use super::races::{RaceCheck, flags_of};
+use super::races::{RaceCheck, Store, flags_of};
 use super::shadow::PAGE_BYTES;
 use super::site::Site;
 use super::sparse::WrittenBytes;
 use crate::lanes::{LaneMask, Lanes};
 use crate::{Launch, Operation};
-
-/// How many addresses a block remembers having polled.
-const MAX_POLLED: usize = 1 << 14;
 
 /// The shared arrays of a launch, by name. The dynamic one has none.
 pub(super) fn shared_arrays<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (Option<&'a str>, Range<u64>)> {
@@ -79,8 +76,6 @@ impl Group {
     }
 }
 
-type Store<'s> = &'s mut dyn FnMut(LaneMask) -> LaneMask;
-
 impl Monitor<'_> {
     /// Checks an access that would not fault on the card, and gives the lanes that read bytes that nothing wrote.
     pub(super) fn check_access(
@@ -110,8 +105,8 @@ impl Monitor<'_> {
 
     #[inline(always)]
     fn check_groups(&mut self, mut site: Site, lanes: LaneMask, addresses: &Lanes, store: Store<'_>) -> LaneMask {
-        if site.operation == Operation::Write && self.resets_own_flag(lanes, addresses) {
-            site.order = Order::Relaxed;
+        if site.operation == Operation::Write && self.stores_polled_flag(&site, lanes, addresses) {
+            (site.is_flag, site.order) = (true, if site.is_strong() { site.order } else { Order::Relaxed });
         }
         if site.is_strong() && site.operation != Operation::Read {
             self.release(&site, lanes, addresses);
@@ -151,6 +146,12 @@ impl Monitor<'_> {
         let mut locked = None;
         let group;
         let (page, written, origin) = match space {
+            Space::Local => {
+                let lanes = lanes.filter(|lane| Space::of_generic(addresses[lane]).0 == Space::Local);
+                *unwritten |= block.local_written[self.at.warp].track(site, lanes, addresses);
+                _ = (site.operation == Operation::Write).then(|| store(lanes));
+                return Some(lanes);
+            }
             Space::Shared => {
                 let (_, array) = shared_arrays(launch.launch).find(|(_, array)| array.contains(&address))?;
                 group = Group::gather(lanes, addresses, site.bytes.into(), array)?;
@@ -180,15 +181,21 @@ impl Monitor<'_> {
             launch,
             order: &block.order,
             silent_stores: &mut block.silent_stores,
-            accessor: launch.layout.accessor(now, block.order.floor, site.location.site, flags_of(site, space)),
+            accessor: launch.layout.accessor(
+                now,
+                block.order.floor,
+                site.location.site,
+                flags_of(site, space, launch.has_clusters()),
+                false,
+            ),
             site,
             space,
             races: Vec::new(),
         };
-        check.run(page, group.lanes, addresses, store);
+        check.lanes(page, group.lanes, addresses, store);
         let races = check.races;
         drop(locked);
-        races.into_iter().for_each(|(lane, race)| self.report(lane, Problem::Race(race)));
+        races.into_iter().for_each(|(lane, race)| self.report(lane, Problem::Race(race.into())));
         Some(group.lanes)
     }
 
@@ -209,60 +216,8 @@ impl Monitor<'_> {
         cached.filter(|it| it.entry.range().contains(&address)).cloned().or_else(|| self.launch.shadow_of(address))
     }
 
-    /// After a volatile or atomic read.
-    pub(super) fn acquire(&mut self, addresses: &Lanes) {
-        let (site, lanes, releases) = (self.site(), self.at.lanes, &self.launch.releases);
-        if self.launch.sites.have_fences {
-            let is_counter = site.uses_old_value && !site.compares;
-            self.block.has_waited |= is_counter && reaches_other_blocks(site, addresses[lanes.first()]);
-            if self.block.polled.len() < MAX_POLLED {
-                for lane in lanes {
-                    *self.block.polled.entry((self.at.warp, addresses[lane])).or_default() |= LaneMask::only(lane);
-                }
-            }
-        }
-        if self.block.order.may_acquire(releases) {
-            for lane in lanes {
-                let launch = reaches_other_blocks(site, addresses[lane]).then_some(releases);
-                let channel = self.channel(addresses[lane]);
-                self.block.order.acquire(self.at.warp, lane, channel, launch);
-            }
-        }
+    /// A name for an address in the shared memory of a cluster that is the same in all of its blocks.
+    pub(super) fn shared_in_cluster(&self, address: u64) -> Option<u64> {
+        window::in_cluster(address).map(|_| address)
     }
-
-    fn release(&mut self, site: &Site, lanes: LaneMask, addresses: &Lanes) {
-        if site.releases() {
-            self.block.order.fence_for_one_access(self.at.warp, lanes, site.scope);
-        }
-        if self.block.order.may_release(self.at.warp) {
-            for lane in lanes {
-                self.block.grid_barriers += u64::from(self.launch.is_grid_barrier(addresses[lane]));
-                let launch = reaches_other_blocks(site, addresses[lane]).then_some(&self.launch.releases);
-                let channel = self.channel(addresses[lane]);
-                self.block.order.release(self.at.warp, lane, channel, launch);
-            }
-        }
-    }
-
-    /// Where what is released at `address` is kept. Rounds of the grid's barrier alternate between two places, so
-    /// that a block which is slow to see the end of one learns nothing from those that have reached the next.
-    fn channel(&self, address: u64) -> u64 {
-        address + if self.launch.is_grid_barrier(address) { self.block.grid_barriers % 2 } else { 0 }
-    }
-
-    /// Whether this is a plain store to a lock or counter that the thread has polled, with a fence: the usual way
-    /// to unlock one, or to reset one for the next launch. It counts as a volatile store.
-    #[inline(always)]
-    fn resets_own_flag(&self, lanes: LaneMask, addresses: &Lanes) -> bool {
-        let polled = &self.block.polled;
-        let is_own_flag = |lane| {
-            self.block.order.has_fenced(self.at.warp, lane)
-                && polled.get(&(self.at.warp, addresses[lane])).is_some_and(|pollers| pollers.contains(lane))
-        };
-        !polled.is_empty() && !self.site().is_strong() && lanes.into_iter().all(is_own_flag)
-    }
-}
-
-fn reaches_other_blocks(site: &Site, address: u64) -> bool {
-    site.scope > Scope::Block && Space::of_generic(address).0 == Space::Global
 }

@@ -1,13 +1,28 @@
 //! Vector clocks over up to millions of threads.
 //!
 //! A clock is a persistent Patricia tree (Okasaki and Gill). Clocks that descend from one another share their
-//! subtrees, so joining them costs what differs between them, not their size.
+//! subtrees, so joining them costs what differs between them, not their size. A copy of what has been published at an
+//! address also knows its [`Version`], so that thousands of blocks pass a barrier or a lock at a constant cost each.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// For each key, a time. A missing key's is 0.
 #[derive(Clone, Default)]
-pub(super) struct Clock(Option<Arc<Node>>);
+pub(super) struct Clock {
+    root: Option<Arc<Node>>,
+    /// What it equals, if it is a published clock or a copy of one.
+    version: Version,
+    /// Another that it is known to hold.
+    holds: Version,
+}
+
+/// A clock after that many publications. It only grows, so a version holds all earlier ones. Clock 0 is none.
+#[derive(Clone, Copy, Default)]
+struct Version {
+    clock: u64,
+    number: u64,
+}
 
 enum Node {
     Leaf {
@@ -24,11 +39,11 @@ enum Node {
 
 impl Clock {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.root.is_none()
     }
 
     pub(super) fn get(&self, wanted: u64) -> u32 {
-        let Some(mut node) = self.0.as_deref() else { return 0 };
+        let Some(mut node) = self.root.as_deref() else { return 0 };
         loop {
             match node {
                 Node::Leaf { key, time } => return if *key == wanted { *time } else { 0 },
@@ -39,18 +54,42 @@ impl Clock {
 
     pub(super) fn raise(&mut self, key: u64, time: u32) {
         if self.get(key) < time {
-            self.join(&Self(Some(Arc::new(Node::Leaf { key, time }))));
+            self.join(&Self { root: Some(Arc::new(Node::Leaf { key, time })), ..Self::default() });
         }
     }
 
     /// Raises every time to that in `other`.
+    #[inline]
     pub(super) fn join(&mut self, other: &Self) {
-        match (&mut self.0, &other.0) {
-            (_, None) => {}
-            (None, other) => self.0 = other.clone(),
-            (Some(own), Some(other)) if Arc::ptr_eq(own, other) => {}
-            (Some(own), Some(other)) => *own = join(own, other),
+        if self.surely_holds(other) {
+        } else if other.surely_holds(self) {
+            *self = other.clone();
+        } else if let (Some(own), Some(other)) = (&mut self.root, &other.root) {
+            (*own, self.version) = (join(own, other), Version::default());
         }
+    }
+
+    /// Joins `parts` to a clock that changes in no other way, as its next version.
+    pub(super) fn publish(&mut self, parts: [&Self; 2]) {
+        static CLOCKS: AtomicU64 = AtomicU64::new(1);
+        let Version { clock, number } = self.version;
+        for part in parts {
+            if !self.surely_holds(part) {
+                let holds = if part.version.clock == 0 { self.holds } else { part.version };
+                self.join(part);
+                self.holds = holds;
+            }
+        }
+        self.version =
+            Version { clock: if clock == 0 { CLOCKS.fetch_add(1, Relaxed) } else { clock }, number: number + 1 };
+    }
+
+    #[inline]
+    fn surely_holds(&self, other: &Self) -> bool {
+        let Some(root) = &other.root else { return true };
+        let Version { clock, number } = other.version;
+        clock != 0 && [self.version, self.holds].iter().any(|own| own.clock == clock && own.number >= number)
+            || clock == 0 && self.root.as_ref().is_some_and(|own| Arc::ptr_eq(own, root))
     }
 }
 
@@ -110,13 +149,18 @@ mod tests {
         let (mut clocks, mut models) = (vec![Clock::default(); 6], [[0; 40]; 6]);
         for step in 1..1500 {
             let (target, source, key) = (random.usize(..6), random.usize(..6), random.usize(..40));
-            if random.u8(..4) > 0 {
+            if target >= 2 && random.u8(..4) > 1 {
                 let time = random.u32(..step);
                 clocks[target].raise(keys[key], time);
                 models[target][key] = models[target][key].max(time);
             } else {
                 let other = clocks[source].clone();
-                clocks[target].join(&other);
+                // The first two are only published to.
+                if target < 2 {
+                    clocks[target].publish([&other, &Clock::default()])
+                } else {
+                    clocks[target].join(&other)
+                }
                 models[target] = std::array::from_fn(|key| models[target][key].max(models[source][key]));
             }
             assert_eq!(keys.map(|key| clocks[target].get(key)), models[target]);
@@ -129,8 +173,8 @@ mod tests {
         (0..100).for_each(|key| ancestor.raise(key, 1));
         let mut clock = ancestor.clone();
         clock.raise(7, 2);
-        let before = clock.0.clone().unwrap();
+        let before = clock.root.clone().unwrap();
         clock.join(&ancestor);
-        assert!(Arc::ptr_eq(&before, &clock.0.unwrap()));
+        assert!(Arc::ptr_eq(&before, &clock.root.unwrap()));
     }
 }

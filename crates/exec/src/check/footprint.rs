@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Place;
 use super::launch::CheckedLaunch;
-use super::shadow::Stamp;
 use super::sparse::push_range;
+use super::stamp::Stamp;
 
 /// The global memory that a launch touched. Each list is sorted, and none of its ranges touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -4,20 +4,23 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use cardless_ptx::ir::SiteId;
+use cardless_ptx::ir::{Order, SiteId};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::allocations::{Entry, History};
 use super::footprint::Flags;
+use super::model::Side;
 use super::monitor::Monitor;
-use super::order::Releases;
-use super::shadow::{PAGE_BYTES, Page, Stamp, StampLayout};
+use super::order::Reach;
+use super::release::Releases;
+use super::shadow::{PAGE_BYTES, Page};
 use super::site::Sites;
 use super::sparse::Sparse;
+use super::stamp::{Stamp, StampLayout};
 use super::{Allocation, Checker, Contents, Origin};
 use crate::observe::{LaunchObserver, Observer};
-use crate::{Fault, InstructionSet, Launch};
+use crate::{Fault, InstructionSet, Launch, Operation};
 
 /// How long a launch goes on after an access that would have ended it on the card, to find and count more bugs.
 const GRACE: Duration = Duration::from_secs(2);
@@ -62,6 +65,7 @@ pub(crate) struct CheckedLaunch<'a> {
 
 impl<'a> CheckedLaunch<'a> {
     pub(crate) fn new(checker: &'a Checker, launch: &'a Launch<'a>, instructions: InstructionSet) -> Self {
+        checker.journal.add_launches(1);
         let sites = launch.kernel.checked.get_or_init(|| Sites::of(launch.kernel.ir()));
         Self {
             checker,
@@ -81,6 +85,36 @@ impl<'a> CheckedLaunch<'a> {
     /// Whether `address` is that of the counter behind `grid.sync()`.
     pub(super) fn is_grid_barrier(&self, address: u64) -> bool {
         self.launch.grid_barrier() == Some(address)
+    }
+
+    pub(super) fn has_clusters(&self) -> bool {
+        false
+    }
+
+    pub(super) fn cluster_of(&self, block: u64) -> u64 {
+        block
+    }
+
+    /// The narrowest scope that holds both blocks.
+    pub(super) fn apart(&self, one: u64, other: u64) -> Reach {
+        match one == other {
+            true => Reach::Block,
+            false if self.has_clusters() && self.cluster_of(one) == self.cluster_of(other) => Reach::Cluster,
+            false => Reach::Grid,
+        }
+    }
+
+    /// The access that a stamp records. Its flags say what the site alone does not.
+    pub(super) fn side(&self, stamp: Stamp) -> Side {
+        let mut site = self.sites[self.layout.site(stamp)];
+        site.is_flag = stamp.is(Stamp::FLAG);
+        if site.is_deferred {
+            let written = if stamp.is(Stamp::STRONG) { Operation::Atomic } else { Operation::Write };
+            site = site.side_of_copy(if stamp.is(Stamp::WRITES) { written } else { Operation::Read });
+        } else if stamp.is(Stamp::STRONG) && !site.is_strong() {
+            site.order = Order::Relaxed;
+        }
+        Side { site, moment: self.layout.moment(stamp) }
     }
 
     /// The live allocation that holds `address`.

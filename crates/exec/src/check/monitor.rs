@@ -3,18 +3,19 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use cardless_ptx::ir::{Scope, Service, SiteId, Space, TextureOp};
-use rustc_hash::FxHashMap;
+use cardless_ptx::ir::{Op, Service, SiteId, Space, TextureOp, WarpOp};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::footprint::Flags;
+use super::knowledge::View;
 use super::launch::{CheckedLaunch, Shadowed};
-use super::order::{BlockOrder, Moment};
+use super::order::{BlockOrder, Moment, Reach};
 use super::problem::{Occurrence, Problem};
 use super::shadow::{PAGE_BYTES, Page};
 use super::silent::SilentStores;
 use super::site::Site;
 use super::sparse::WrittenBytes;
-use super::undefined::UndefinedBytes;
+use super::undefined::{LocalWritten, UndefinedBytes};
 use super::{Allocation, Contents, Kind, Origin};
 use crate::FaultKind;
 use crate::lanes::{LaneMask, Lanes};
@@ -48,8 +49,11 @@ pub(super) struct CheckedBlock {
     pub(super) shared_written: WrittenBytes,
     pub(super) undefined: UndefinedBytes,
     pub(super) silent_stores: SilentStores,
-    /// By warp and address, the lanes that have made a volatile or atomic read. Kept only for kernels with fences.
-    pub(super) polled: FxHashMap<(usize, u64), LaneMask>,
+    /// By warp.
+    pub(super) local_written: Vec<LocalWritten>,
+    /// What has been released to this block, by address.
+    pub(super) releases: FxHashMap<u64, View>,
+    pub(super) polled: FxHashSet<u64>,
     /// Whether it has read a counter or a flag of other blocks, as opposed to a lock.
     pub(super) has_waited: bool,
     /// Whether it has touched memory that can change unseen.
@@ -67,7 +71,9 @@ impl CheckedBlock {
             shared_written: WrittenBytes::none_of(shared_bytes),
             undefined: UndefinedBytes::default(),
             silent_stores: SilentStores::default(),
-            polled: FxHashMap::default(),
+            local_written: (0..checked.launch.warps_per_block()).map(|_| LocalWritten::default()).collect(),
+            releases: FxHashMap::default(),
+            polled: FxHashSet::default(),
             has_waited: false,
             listens_to_host: false,
             grid_barriers: 0,
@@ -81,6 +87,8 @@ impl CheckedBlock {
         self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
         self.undefined.clear();
         self.silent_stores.clear();
+        self.local_written.iter_mut().for_each(LocalWritten::clear);
+        self.releases.clear();
         self.polled.clear();
         (self.has_waited, self.listens_to_host, self.grid_barriers) = (false, false, 0);
     }
@@ -127,7 +135,12 @@ impl<'a> Monitor<'a> {
 
     #[inline]
     pub(super) fn moment(&self, lane: usize) -> Moment {
-        Moment { block: self.at.block, thread: self.at.thread(lane), time: self.block.order.time }
+        Moment {
+            block: self.at.block,
+            thread: self.at.thread(lane),
+            time: self.block.order.time,
+            is_asynchronous: false,
+        }
     }
 
     /// Only the first of a bug's occurrences in a process is described.
@@ -141,18 +154,19 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    /// Shuffles and votes count as `__syncwarp` does, since on the card they bring the lanes together just the same.
     fn meet(&mut self, live: LaneMask, members: &Lanes) {
         let members = |lane: usize| LaneMask(members[lane] as u32);
         let At { lanes, warp, .. } = self.at;
         for lane in lanes - LaneMask::where_true(|lane| members(lane).contains(lane)) {
             self.report(lane, Problem::LaneOutsideMask { mask: members(lane).0 });
         }
+        let is_sync = self.site().op == Op::Warp(WarpOp::Sync);
         let mut unsynchronised = lanes;
         while !unsynchronised.is_empty() {
             let first = unsynchronised.first();
             let group = (members(first) & lanes) | LaneMask::only(first);
-            self.block.order.sync_lanes(warp, group, group == live);
+            let meet = if is_sync { BlockOrder::sync_lanes } else { BlockOrder::converge };
+            meet(&mut self.block.order, warp, group, group == live);
             unsynchronised -= group;
         }
     }
@@ -176,7 +190,8 @@ impl Observer for Monitor<'_> {
                 order.complete(barrier, LaneMask(waiters).into_iter(), whole_block)
             }
             Event::Met { live, members } => self.meet(live, members),
-            Event::Fence => order.fence(at.warp, at.lanes, site().scope),
+            Event::Fence => order.fence(at.warp, at.lanes, site().reach, [site().acquires(), site().releases()]),
+            Event::FramesStarted { starts, bytes } => self.block.local_written[at.warp].forget(at.lanes, starts, bytes),
             Event::Polled(addresses) => self.acquire(addresses),
             Event::StoredUniform { address, value } if Space::of_generic(address).0 == Space::Global => {
                 self.flags.note(address..address + u64::from(site().bytes), Some(value))
@@ -243,7 +258,7 @@ impl Guard for Monitor<'_> {
     /// publishes next, which would order more than the program does.
     fn should_yield(&mut self, at: At) -> bool {
         self.enter(at);
-        self.site().scope > Scope::Block && std::mem::take(&mut self.block.has_waited)
+        self.site().reach == Reach::Grid && std::mem::take(&mut self.block.has_waited)
     }
 
     fn activity(&mut self, at: At) -> Option<u64> {

@@ -1,21 +1,17 @@
-//! Which accesses happen before which: by barriers, by warp operations, and by fences with atomics.
+//! Which accesses happen before what a block's threads do now.
 //!
-//! A block has one counter, which ticks at each of those events, and an access is stamped with its value. A thread
+//! A block has one counter, which ticks at each synchronisation, and an access is stamped with its value. A thread
 //! *knows* another up to a time if it is ordered after all of that thread's accesses with earlier stamps. What
-//! barriers teach is kept in small arrays; what arrives through memory, in [`Clock`]s.
+//! barriers teach is kept in small arrays; what arrives through memory, as [`Knowledge`].
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use cardless_ptx::ir::{Scope, WARP_SIZE};
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
+use cardless_ptx::ir::WARP_SIZE;
 
 use super::clock::Clock;
+use super::knowledge::{Knowledge, Shared, View};
 use crate::lanes::LaneMask;
 
 const MAX_WARPS: usize = 32;
 const BARRIERS: usize = cardless_ptx::ir::BarrierOp::ALL;
-const SHARDS: usize = 16;
 
 /// A thread, and a time on its block's counter.
 #[derive(Clone, Copy)]
@@ -23,12 +19,28 @@ pub(super) struct Moment {
     pub(super) block: u64,
     pub(super) thread: u32,
     pub(super) time: u32,
+    /// Of an operation that the thread only started, and that is not in its program order.
+    pub(super) is_asynchronous: bool,
+}
+
+impl Moment {
+    /// The time of an asynchronous operation until it completes.
+    pub(super) const IN_FLIGHT: u32 = u32::MAX;
+
+    pub(super) fn warp_and_lane(self) -> (usize, usize) {
+        (self.thread as usize / WARP_SIZE, self.thread as usize % WARP_SIZE)
+    }
+
+    /// The key of a [`Clock`] that names just its thread, or just that thread's asynchronous operations.
+    pub(super) fn key(self) -> u64 {
+        key::thread(self.block, self.thread as usize + if self.is_asynchronous { 2048 } else { 0 })
+    }
 }
 
 /// The keys of a [`Clock`]: a thread, a whole warp, or a whole block.
 mod key {
     pub(super) fn thread(block: u64, thread: usize) -> u64 {
-        block << 11 | thread as u64
+        block << 12 | thread as u64
     }
 
     pub(super) fn warp(block: u64, warp: usize) -> u64 {
@@ -40,21 +52,34 @@ mod key {
     }
 }
 
-/// What has been released to the whole launch at each global address.
-#[derive(Default)]
-pub(super) struct Releases {
-    any: AtomicBool,
-    shards: [Mutex<FxHashMap<u64, Clock>>; SHARDS],
+/// A scope, as far as one launch can tell scopes apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Reach {
+    Block,
+    Cluster,
+    Grid,
 }
 
-impl Releases {
-    pub(super) fn exist(&self) -> bool {
-        self.any.load(Ordering::SeqCst)
-    }
+impl Reach {
+    pub(super) const COUNT: usize = 3;
 
-    fn shard(&self, address: u64) -> &Mutex<FxHashMap<u64, Clock>> {
-        &self.shards[(address / 8) as usize % SHARDS]
+    /// This one and the narrower ones, widest first.
+    pub(super) fn and_below(self) -> impl Iterator<Item = Self> {
+        [Self::Grid, Self::Cluster, Self::Block].into_iter().filter(move |&reach| reach <= self)
     }
+}
+
+/// How far an earlier access is ordered before a thread's next one, weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ordering {
+    None,
+    /// It was released, and the thread has read the flag but not acquired.
+    Observed,
+    /// The two lanes have met in a shuffle or a vote since.
+    Converged,
+    /// A lane acquired it, and then met this one in a shuffle or a vote.
+    AcquiredByNeighbour,
+    HappensBefore,
 }
 
 #[derive(Default)]
@@ -64,38 +89,35 @@ pub(super) struct BlockOrder {
     /// Every thread knows the whole block up to here.
     pub(super) floor: u32,
     warps: Vec<WarpOrder>,
-    barriers: [Option<Box<Meeting>>; BARRIERS],
-    /// What has been released to this block only, by generic address.
-    releases: FxHashMap<u64, Clock>,
+    barriers: [Meeting; BARRIERS],
 }
 
 #[derive(Default)]
 struct WarpOrder {
     /// How far all lanes know each whole warp of the block.
     known: [u32; MAX_WARPS],
-    acquired: Clock,
-    /// Needed only after a fence, an acquire, or a synchronisation of some of the lanes.
+    /// When all lanes last met in a shuffle or a vote.
+    converged: u32,
+    knowledge: Shared,
+    /// Needed only once some of the lanes have synchronised.
     lanes: Option<Box<[LaneOrder; WARP_SIZE]>>,
-    /// The widest fence since the last barrier.
-    recent_fence: Option<Scope>,
+    /// The lanes that have knowledge of their own.
+    learned: LaneMask,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct LaneOrder {
-    /// How far it knows each lane of its warp.
+    /// How far it knows each lane of its warp, and when it last met each.
     known: [u32; WARP_SIZE],
-    acquired: Clock,
-    /// The time of its last fence of at least that scope.
-    block_fence: u32,
-    device_fence: u32,
+    converged: [u32; WARP_SIZE],
+    knowledge: Shared,
 }
 
 /// What the warps that have arrived at a barrier bring to it.
 #[derive(Default)]
 struct Meeting {
     known: [u32; MAX_WARPS],
-    acquired: Clock,
-    fence: Option<Scope>,
+    knowledge: Shared,
 }
 
 fn raise_all(times: &mut [u32; 32], others: &[u32; 32]) {
@@ -103,164 +125,200 @@ fn raise_all(times: &mut [u32; 32], others: &[u32; 32]) {
 }
 
 impl WarpOrder {
-    fn fence(&mut self, lanes: LaneMask, scope: Scope, time: u32) {
-        let all = self.lanes.get_or_insert_default();
-        for lane in lanes {
-            all[lane].block_fence = time;
-            if scope > Scope::Block {
-                all[lane].device_fence = time;
-            }
+    fn pool_knowledge(&mut self) {
+        let Some(lanes) = &mut self.lanes else { return };
+        for lane in std::mem::take(&mut self.learned) {
+            self.knowledge.join(&std::mem::take(&mut lanes[lane].knowledge));
         }
     }
 
-    fn pool_acquired(&mut self) {
-        for lane in self.lanes.iter_mut().flat_map(|lanes| lanes.iter_mut()) {
-            self.acquired.join(&std::mem::take(&mut lane.acquired));
+    /// All that any of `lanes` has learned.
+    fn knowledge_of(&self, lanes: LaneMask) -> impl Iterator<Item = &Knowledge> {
+        let own = (lanes & self.learned).into_iter().filter_map(|lane| self.lanes.as_ref()?[lane].knowledge.get());
+        self.knowledge.get().into_iter().chain(own)
+    }
+
+    fn teach(&mut self, lanes: LaneMask, mut lesson: impl FnMut(&mut Shared)) {
+        if lanes == LaneMask::ALL {
+            return lesson(&mut self.knowledge);
         }
+        self.learned |= lanes;
+        let all = self.lanes.get_or_insert_default();
+        lanes.into_iter().for_each(|lane| lesson(&mut all[lane].knowledge));
     }
 }
 
 impl BlockOrder {
     pub(super) fn start(&mut self, block: u64, warps: u32) {
+        if self.time > 0 {
+            self.barriers = Default::default();
+        }
         (self.block, self.time, self.floor) = (block, 0, 0);
         self.warps.clear();
         self.warps.resize_with(warps as usize, WarpOrder::default);
-        self.barriers = Default::default();
-        self.releases.clear();
     }
 
-    fn tick(&mut self) -> u32 {
-        self.time = self.time.saturating_add(1);
+    pub(super) fn tick(&mut self) -> u32 {
+        self.time = (self.time + 1).min(Moment::IN_FLIGHT - 1);
         self.time
     }
 
-    /// Whether an access at `earlier` happens before what this lane does now.
-    pub(super) fn knows(&self, warp: usize, lane: usize, earlier: Moment) -> bool {
-        let Moment { block, thread, time } = earlier;
-        let (other_warp, other_lane) = (thread as usize / WARP_SIZE, thread as usize % WARP_SIZE);
-        let own = &self.warps[warp];
-        let own_lane = own.lanes.as_ref().map(|lanes| &lanes[lane]);
-        if block == self.block {
-            let by_warp = || other_lane == lane || own_lane.is_some_and(|own| time < own.known[other_lane]);
-            if time < self.floor || time < own.known[other_warp] || (other_warp == warp && by_warp()) {
-                return true;
+    /// How an access at `earlier` is ordered before what any of these lanes does now.
+    pub(super) fn ordering(&self, warp: usize, lanes: LaneMask, earlier: Moment) -> Ordering {
+        let (Moment { block, time, .. }, (other_warp, other_lane)) = (earlier, earlier.warp_and_lane());
+        let (own, mut ordering) = (&self.warps[warp], Ordering::None);
+        if block == self.block && time < self.floor {
+            return Ordering::HappensBefore;
+        }
+        if block == self.block && !earlier.is_asynchronous {
+            let in_any_lane = |times: fn(&LaneOrder) -> &[u32; WARP_SIZE]| {
+                own.lanes.as_ref().is_some_and(|all| lanes.into_iter().any(|lane| time < times(&all[lane])[other_lane]))
+            };
+            let is_neighbour = other_warp == warp;
+            if time < own.known[other_warp]
+                || is_neighbour && (lanes.contains(other_lane) || in_any_lane(|it| &it.known))
+            {
+                return Ordering::HappensBefore;
+            }
+            if is_neighbour && (time < own.converged || in_any_lane(|it| &it.converged)) {
+                ordering = Ordering::Converged;
             }
         }
-        let keys = [key::block(block), key::warp(block, other_warp), key::thread(block, thread as usize)];
-        let mut clocks = [Some(&own.acquired), own_lane.map(|own| &own.acquired)].into_iter().flatten();
-        clocks.any(|clock| !clock.is_empty() && keys.iter().any(|&key| time < clock.get(key)))
+        let keys = [key::block(block), earlier.key(), key::warp(block, other_warp)];
+        let keys = &keys[..if earlier.is_asynchronous { 2 } else { 3 }];
+        own.knowledge_of(lanes).map(|knowledge| knowledge.ordering(keys, time)).fold(ordering, Ordering::max)
     }
 
-    /// A fence followed by a barrier or a warp operation stands for a fence by all who meet there: that is how one
-    /// thread publishes the work of many.
-    pub(super) fn fence(&mut self, warp: usize, lanes: LaneMask, scope: Scope) {
-        self.fence_for_one_access(warp, lanes, scope);
-        self.warps[warp].recent_fence = self.warps[warp].recent_fence.max(Some(scope));
+    /// Whether any thread of the block has had word of an access at `earlier`.
+    pub(super) fn has_heard_of(&self, earlier: Moment) -> bool {
+        (0..self.warps.len()).any(|warp| self.ordering(warp, LaneMask::ALL, earlier) != Ordering::None)
     }
 
-    pub(super) fn fence_for_one_access(&mut self, warp: usize, lanes: LaneMask, scope: Scope) {
-        let time = self.tick();
-        self.warps[warp].fence(lanes, scope, time);
-    }
-
-    pub(super) fn has_fenced(&self, warp: usize, lane: usize) -> bool {
-        self.warps[warp].lanes.as_ref().is_some_and(|lanes| lanes[lane].block_fence > 0)
-    }
-
-    /// `group` met in a warp operation. It is `whole` if it holds every live lane.
+    /// `group` has passed a `__syncwarp`. It is `whole` if it holds every live lane.
     pub(super) fn sync_lanes(&mut self, warp: usize, group: LaneMask, whole: bool) {
         let time = self.tick();
         let own = &mut self.warps[warp];
-        if let Some(scope) = own.recent_fence {
-            own.fence(group, scope, time);
-        }
         if whole {
             own.known[warp] = time;
-            return own.pool_acquired();
+            return own.pool_knowledge();
         }
         let lanes = own.lanes.get_or_insert_default();
-        let (mut known, mut acquired) = ([0; WARP_SIZE], Clock::default());
+        let (mut known, mut knowledge) = ([0; WARP_SIZE], Shared::default());
         for lane in group {
             raise_all(&mut known, &lanes[lane].known);
             known[lane] = time;
-            acquired.join(&lanes[lane].acquired);
+            knowledge.join(&lanes[lane].knowledge);
         }
         for lane in group {
-            (lanes[lane].known, lanes[lane].acquired) = (known, acquired.clone());
+            (lanes[lane].known, lanes[lane].knowledge) = (known, knowledge.clone());
+        }
+        own.learned |= group;
+    }
+
+    /// `group` has met in a shuffle or a vote.
+    pub(super) fn converge(&mut self, warp: usize, group: LaneMask, whole: bool) {
+        let time = self.tick();
+        let (own, mut heard) = (&mut self.warps[warp], Shared::default());
+        if let Some(lanes) = &own.lanes {
+            (group & own.learned).into_iter().for_each(|lane| heard.overhear(&lanes[lane].knowledge));
+        }
+        if whole {
+            own.converged = time;
+            return own.knowledge.join(&heard);
+        }
+        let met = std::array::from_fn(|lane| if group.contains(lane) { time } else { 0 });
+        let lanes = own.lanes.get_or_insert_default();
+        group.into_iter().for_each(|lane| raise_all(&mut lanes[lane].converged, &met));
+        if heard.get().is_some() {
+            own.teach(group, |knowledge| knowledge.join(&heard));
         }
     }
 
     pub(super) fn arrive(&mut self, warp: usize, barrier: usize) {
         let time = self.tick();
-        let (own, meeting) = (&mut self.warps[warp], self.barriers[barrier].get_or_insert_default());
+        let (own, meeting) = (&mut self.warps[warp], &mut self.barriers[barrier]);
         own.known[warp] = time;
-        own.pool_acquired();
+        own.pool_knowledge();
         raise_all(&mut meeting.known, &own.known);
-        meeting.acquired.join(&own.acquired);
-        meeting.fence = meeting.fence.max(own.recent_fence.take());
+        meeting.knowledge.join(&own.knowledge);
     }
 
     pub(super) fn complete(&mut self, barrier: usize, waiters: impl Iterator<Item = usize>, whole_block: bool) {
-        let (time, meeting) = (self.tick(), self.barriers[barrier].take().unwrap_or_default());
+        let (time, meeting) = (self.tick(), std::mem::take(&mut self.barriers[barrier]));
         if whole_block {
             self.floor = time;
         }
         for warp in waiters {
-            let own = &mut self.warps[warp];
-            raise_all(&mut own.known, &meeting.known);
-            own.acquired = meeting.acquired.clone();
-            if let Some(scope) = meeting.fence {
-                own.fence(LaneMask::ALL, scope, time);
+            raise_all(&mut self.warps[warp].known, &meeting.known);
+            self.warps[warp].knowledge = meeting.knowledge.clone();
+        }
+    }
+
+    /// Lanes that pass a fence together count as having passed it for each other.
+    pub(super) fn fence(&mut self, warp: usize, lanes: LaneMask, reach: Reach, [acquires, releases]: [bool; 2]) {
+        if acquires {
+            let mut seen = View::default();
+            for knowledge in self.warps[warp].knowledge_of(lanes) {
+                reach.and_below().for_each(|reach| seen.join(&knowledge.observed[reach as usize]));
             }
+            self.acquire(warp, lanes, &seen);
+        }
+        if releases {
+            let past = self.past(warp, lanes);
+            self.warps[warp].teach(lanes, |knowledge| {
+                reach.and_below().for_each(|reach| knowledge.edit().fenced[reach as usize] = past.clone())
+            });
         }
     }
 
-    /// Before an atomic or volatile write: publishes what the lane knew at its last fence. `launch` is `None` if the
-    /// write is for this block only.
-    pub(super) fn release(&mut self, warp: usize, lane: usize, address: u64, launch: Option<&Releases>) {
-        let Some(own) = self.warps[warp].lanes.as_ref().map(|lanes| &lanes[lane]) else { return };
-        let (block_fence, mut published) = (own.block_fence, 0);
-        if let Some(launch) = launch.filter(|_| own.device_fence > 0) {
-            published = own.device_fence;
-            let view = self.view_at(warp, lane, own, published);
-            launch.any.store(true, Ordering::SeqCst);
-            launch.shard(address).lock().entry(address).or_default().join(&view);
-        }
-        if block_fence > published {
-            let view = self.view_at(warp, lane, own, block_fence);
-            self.releases.entry(address).or_default().join(&view);
-        }
+    pub(super) fn acquire(&mut self, warp: usize, lanes: LaneMask, view: &View) {
+        self.warps[warp].teach(lanes, |knowledge| knowledge.edit().acquired.join(view));
     }
 
-    pub(super) fn may_release(&self, warp: usize) -> bool {
-        self.warps[warp].lanes.is_some()
+    pub(super) fn observe(&mut self, warp: usize, lanes: LaneMask, reach: Reach, view: &View) {
+        self.warps[warp].teach(lanes, |knowledge| knowledge.edit().observed[reach as usize].join(view));
     }
 
-    pub(super) fn may_acquire(&self, launch: &Releases) -> bool {
-        !self.releases.is_empty() || launch.exist()
+    pub(super) fn may_have_fenced(&self, warp: usize) -> bool {
+        self.warps[warp].knowledge.get().is_some() || !self.warps[warp].learned.is_empty()
     }
 
-    /// After an atomic or volatile read. No fence need follow: the CUDA samples omit it, and the card forgives that.
-    pub(super) fn acquire(&mut self, warp: usize, lane: usize, address: u64, launch: Option<&Releases>) {
-        let global = launch.and_then(|launch| launch.shard(address).lock().get(&address).cloned());
-        for clock in [global.as_ref(), self.releases.get(&address)].into_iter().flatten() {
-            self.warps[warp].lanes.get_or_insert_default()[lane].acquired.join(clock);
-        }
+    /// The accesses that a fence of at least that reach has covered for these lanes.
+    pub(super) fn fenced(&self, warp: usize, lanes: LaneMask, reach: Reach) -> Clock {
+        let mut fenced = Clock::default();
+        self.warps[warp].knowledge_of(lanes).for_each(|knowledge| fenced.join(&knowledge.fenced[reach as usize]));
+        fenced
     }
 
-    fn view_at(&self, warp: usize, lane: usize, own: &LaneOrder, time: u32) -> Clock {
-        let (block, known) = (self.block, &self.warps[warp].known);
-        let mut view = Clock::default();
-        view.raise(key::block(block), self.floor.min(time));
-        for (other, &known) in known.iter().enumerate().filter(|&(_, &known)| known > self.floor) {
-            view.raise(key::warp(block, other), known.min(time));
+    /// What these lanes publish with the accesses of `near`.
+    pub(super) fn release(&self, warp: usize, lanes: LaneMask, near: Clock) -> View {
+        let mut far = Clock::default();
+        self.warps[warp].knowledge_of(lanes).for_each(|knowledge| knowledge.add_far_to(&mut far));
+        View { near, far }
+    }
+
+    /// The accesses nearby that happen before what these lanes do next.
+    pub(super) fn past(&mut self, warp: usize, lanes: LaneMask) -> Clock {
+        let (time, block) = (self.tick(), self.block);
+        let (own, mut past) = (&self.warps[warp], Clock::default());
+        past.raise(key::block(block), self.floor);
+        // Lanes that were last together in a shuffle have had their earlier accesses issued, so the fence covers those.
+        let mut warps = own.known;
+        warps[warp] = if lanes == LaneMask::ALL { time } else { warps[warp].max(own.converged) };
+        for (other, &known) in warps.iter().enumerate().filter(|&(_, &known)| known > self.floor) {
+            past.raise(key::warp(block, other), known);
         }
-        for other in (0..WARP_SIZE).filter(|&other| own.known[other] > known[warp]) {
-            view.raise(key::thread(block, warp * WARP_SIZE + other), own.known[other].min(time));
+        let mut neighbours = std::array::from_fn(|lane| if lanes.contains(lane) { time } else { 0 });
+        if let Some(all) = &own.lanes {
+            lanes.into_iter().for_each(|lane| raise_all(&mut neighbours, &all[lane].known));
         }
-        view.raise(key::thread(block, warp * WARP_SIZE + lane), time);
-        view.join(&self.warps[warp].acquired);
-        view.join(&own.acquired);
-        view
+        for (lane, &known) in neighbours.iter().enumerate().filter(|&(_, &known)| known > warps[warp]) {
+            past.raise(key::thread(block, warp * WARP_SIZE + lane), known);
+        }
+        for knowledge in own.knowledge_of(lanes) {
+            past.join(&knowledge.acquired.near);
+            past.join(&knowledge.overheard.near);
+        }
+        past
     }
 }

@@ -3,11 +3,12 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
-use cardless_ptx::ir::{self, Location, Order, Scope, SiteId, Space, WARP_SIZE};
+use cardless_ptx::ir::{self, Location, Op, Order, SiteId, Space, WARP_SIZE};
 
 use super::access::shared_arrays;
 use super::allocations::distance;
 use super::launch::CheckedLaunch;
+use super::model::Cause;
 use super::order::Moment;
 use super::races::Race;
 use super::site::Site;
@@ -40,7 +41,7 @@ pub(super) enum Problem {
         address: u64,
     },
     Undefined(Undefined),
-    Race(Race),
+    Race(Box<Race>),
     LaneOutsideMask {
         mask: u32,
     },
@@ -57,6 +58,10 @@ impl Problem {
             Self::Misaligned { .. } => Kind::Misaligned,
             Self::UseAfterFree { .. } => Kind::UseAfterFree,
             Self::Undefined(_) => Kind::Uninitialised,
+            Self::Race(race) if matches!(race.cause, Cause::NoAcquire { is_formal: true } | Cause::NoSyncwarp) => {
+                Kind::FormalRace
+            }
+            Self::Race(race) if race.cause == Cause::NotWaitedFor => Kind::AsyncHazard,
             Self::Race(race) if Space::of_generic(race.address).0 == Space::Shared => Kind::SharedRace,
             Self::Race(_) => Kind::GlobalRace,
             Self::LaneOutsideMask { .. } => Kind::Barrier,
@@ -76,7 +81,7 @@ impl Occurrence {
     /// The instructions that make this bug distinct.
     pub(super) fn sites(&self) -> (SiteId, SiteId) {
         match self.problem {
-            Problem::Race(race) => (self.location.site, race.other_site),
+            Problem::Race(ref race) => (self.location.site, race.earlier.site.location.site),
             Problem::Undefined(read) => (read.site, read.site),
             _ => (self.location.site, self.location.site),
         }
@@ -142,19 +147,31 @@ impl CheckedLaunch<'_> {
             Problem::Undefined(read) => {
                 moment.thread = read.thread;
                 let used = occurrence.location;
-                let mut finding = about(read.address, "that nothing wrote");
-                if self.line_of(used).to_string() != self.line_of(site.location).to_string() {
-                    finding = finding.with_note_at("the value is used here", Some(self.place(used)));
+                let (finding, hint) = match site.op {
+                    Op::Warp(_) => (
+                        new(format!("a shuffle reads lane {}, which is absent or not in the mask", read.address)),
+                        "its value is undefined: leave out what comes from lanes that take no part",
+                    ),
+                    _ => (
+                        about(read.address, "that nothing wrote"),
+                        "new memory is not zeroed on a card, even if it often looks so",
+                    ),
+                };
+                match self.line_of(used).to_string() == self.line_of(site.location).to_string() {
+                    true => finding.with_hint(hint),
+                    false => finding.with_note_at("the value is used here", Some(self.place(used))).with_hint(hint),
                 }
-                finding.with_hint("new memory is not zeroed on a card, even if it often looks so")
             }
-            Problem::Race(race) => {
-                let other = &self.sites[race.other_site];
-                let note = format!("the other {} is by {}", verb(other), self.thread_name(race.other));
-                let finding =
-                    new(format!("{} races with another thread's {}", access(site, race.address), verb(other)))
-                        .with_note_at(note, Some(self.place(other.location)));
-                self.with_surroundings(finding, race.address).with_hint(race_hint([site, other], [moment, race.other]))
+            Problem::Race(ref race) => {
+                let (own, other) = (access(&race.later.site, race.address), verb(&race.earlier.site));
+                let message = match (race.cause, race.earlier.moment.time) {
+                    (Cause::NotWaitedFor, Moment::IN_FLIGHT) => format!("{own} while an {other} of it is in flight"),
+                    (Cause::NotWaitedFor, _) => format!("{own} does not wait for an {other} of it"),
+                    _ => format!("{own} races with another thread's {other}"),
+                };
+                let note = format!("the other {other} is by {}", self.thread_name(race.earlier.moment));
+                let finding = new(message).with_note_at(note, Some(self.place(race.earlier.site.location)));
+                self.with_surroundings(finding, race.address).with_hint(race_hint(race))
             }
             Problem::LaneOutsideMask { mask } => {
                 new(format!("lane {} is not in its own mask, {mask:#010x}", moment.thread as usize % WARP_SIZE))
@@ -259,10 +276,12 @@ fn with_free(finding: Finding, freed_by: Option<String>) -> Finding {
 }
 
 fn access(site: &Site, address: u64) -> String {
-    if site.bytes == 0 {
-        return format!("texel {} of global memory", verb(site));
-    }
-    format!("{}-byte {} of {} memory", site.bytes, verb(site), space_name(Space::of_generic(address).0))
+    let size = match site.bytes {
+        _ if site.is_deferred => String::new(),
+        0 => "texel ".to_owned(),
+        bytes => format!("{bytes}-byte "),
+    };
+    format!("{size}{} of {} memory", verb(site), space_name(Space::of_generic(address).0))
 }
 
 fn byte_count(bytes: u64) -> String {
@@ -270,21 +289,43 @@ fn byte_count(bytes: u64) -> String {
 }
 
 fn verb(site: &Site) -> String {
-    format!("{}{}", if site.order == Order::Volatile { "volatile " } else { "" }, site.operation)
+    let manner = if site.order == Order::Volatile { "volatile " } else { "" };
+    format!("{}{}", if site.is_deferred { "asynchronous " } else { manner }, site.operation)
 }
 
-fn race_hint(sites: [&Site; 2], [a, b]: [Moment; 2]) -> &'static str {
-    let strong = sites.map(Site::is_strong);
-    if a.block != b.block && strong == [true; 2] && sites.iter().any(|site| site.scope == Scope::Block) {
-        "an atomic of block scope is not atomic for other blocks"
-    } else if a.block != b.block && sites.iter().any(|site| site.operation == Operation::Atomic) {
-        "blocks run in any order; make both accesses atomic, or move one to another launch"
-    } else if a.block != b.block {
-        "blocks run in any order; use atomics, a second buffer, or __threadfence() before the atomic that hands data over"
-    } else if a.thread as usize / WARP_SIZE != b.thread as usize / WARP_SIZE {
-        "put __syncthreads() between the two"
-    } else {
-        "even the lanes of one warp need not run in step; put __syncthreads() or __syncwarp() between the two"
+fn race_hint(race: &Race) -> &'static str {
+    let ([a, b], sites) = ([race.later.moment, race.earlier.moment], [race.later.site, race.earlier.site]);
+    match race.cause {
+        Cause::NarrowScope => "an atomic is atomic only for the threads of its scope",
+        Cause::NotWaitedFor => {
+            "a barrier does not complete it: wait for its group, or for the right phase of its mbarrier, with all its bytes expected"
+        }
+        Cause::NoAcquire { .. } => {
+            "the thread saw the flag but did not acquire: put __threadfence() after reading it, or read it with acquire order"
+        }
+        Cause::NoSyncwarp => "shuffles and votes do not order memory; put __syncwarp() between the two",
+        Cause::Unordered
+            if sites.iter().all(Site::is_strong)
+                && (a.block != b.block || a.warp_and_lane().0 != b.warp_and_lane().0) =>
+        {
+            "volatile orders nothing; use an atomic, or a barrier or a lock with __threadfence() on both sides"
+        }
+        Cause::Unordered if race.later.site.is_deferred => {
+            "wait until every thread has finished with the buffer before the next copy starts"
+        }
+        Cause::Unordered if a.block != b.block && Space::of_generic(race.address).0 == Space::Shared => {
+            "put cluster.sync() between the two"
+        }
+        Cause::Unordered if a.block != b.block && sites.iter().any(|site| site.operation == Operation::Atomic) => {
+            "blocks run in any order; make both accesses atomic, or move one to another launch"
+        }
+        Cause::Unordered if a.block != b.block => {
+            "blocks run in any order; use atomics, a second buffer, or __threadfence() before the atomic that hands data over"
+        }
+        Cause::Unordered if a.warp_and_lane().0 != b.warp_and_lane().0 => "put __syncthreads() between the two",
+        Cause::Unordered => {
+            "even the lanes of one warp need not run in step; put __syncthreads() or __syncwarp() between the two"
+        }
     }
 }
 

@@ -1,30 +1,39 @@
-//! Decides whether two accesses to the same bytes race.
+//! Compares an access with those that the shadow holds for the same bytes.
 
-use cardless_ptx::ir::{Order, Scope, SiteId, Space, WARP_SIZE};
+use cardless_ptx::ir::{Order, Space, WARP_SIZE};
 
 use super::launch::CheckedLaunch;
-use super::order::{BlockOrder, Moment};
-use super::shadow::{Accessor, PAGE_BYTES, Page, Run, Stamp};
+use super::model::{self, Cause, Side};
+use super::order::{BlockOrder, Moment, Ordering, Reach};
+use super::shadow::{PAGE_BYTES, Page, Run};
 use super::silent::SilentStores;
 use super::site::Site;
+use super::stamp::{Accessor, Stamp};
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
 
-/// An earlier access with which the current one races.
+/// Performs a store for some lanes, and gives those that changed the memory.
+pub(super) type Store<'s> = &'s mut dyn FnMut(LaneMask) -> LaneMask;
+
 #[derive(Clone, Copy)]
 pub(super) struct Race {
     pub(super) address: u64,
-    pub(super) other: Moment,
-    pub(super) other_site: SiteId,
+    pub(super) later: Side,
+    pub(super) earlier: Side,
+    pub(super) cause: Cause,
 }
 
 #[inline(always)]
-pub(super) fn flags_of(site: &Site, space: Space) -> u64 {
-    let universal = if space == Space::Shared { site.order != Order::Volatile } else { site.scope > Scope::Block };
+pub(super) fn flags_of(site: &Site, space: Space, has_clusters: bool) -> u64 {
+    let is_universal = match space {
+        Space::Shared => site.order != Order::Volatile && (!has_clusters || site.reach > Reach::Block),
+        _ => site.reach == Reach::Grid && (site.is_flag || site.order != Order::Volatile),
+    };
     let flag = |flag, is_set: bool| if is_set { flag } else { 0 };
     flag(Stamp::WRITES, site.operation != Operation::Read)
         | flag(Stamp::STRONG, site.is_strong())
-        | flag(Stamp::UNIVERSAL, site.is_strong() && universal)
+        | flag(Stamp::FLAG, site.is_flag)
+        | flag(Stamp::UNIVERSAL, site.is_strong() && is_universal)
 }
 
 /// A bit for each of `lanes` whose upper neighbour is one of them too, with an address `step` further on.
@@ -48,17 +57,11 @@ pub(super) struct RaceCheck<'c, 'a> {
 }
 
 impl RaceCheck<'_, '_> {
+    /// Each lane touches the site's bytes at its address.
     #[inline(always)]
-    pub(super) fn run(
-        &mut self,
-        page: &mut Page,
-        lanes: LaneMask,
-        addresses: &Lanes,
-        store: &mut dyn FnMut(LaneMask) -> LaneMask,
-    ) {
+    pub(super) fn lanes(&mut self, page: &mut Page, lanes: LaneMask, addresses: &Lanes, store: Store<'_>) {
         let cell_shift = page.fit(self.site.bytes);
-        let cells_each = (self.site.bytes >> cell_shift) as usize;
-        let first_cell = |lane: usize| ((addresses[lane] % PAGE_BYTES) >> cell_shift) as usize;
+        let lane_shift = self.site.bytes.trailing_zeros() - cell_shift;
         let reads = self.site.operation == Operation::Read;
         let mut rest = lanes;
         if !reads {
@@ -68,105 +71,100 @@ impl RaceCheck<'_, '_> {
             let repeats = steps_of(0, lanes, addresses);
             rest -= LaneMask(repeats & repeats << 1);
         }
-        let in_runs = cells_each == 1 && !self.site.is_strong();
-        let steps = if in_runs { steps_of(self.site.bytes.into(), lanes, addresses) } else { 0 };
+        let steps = if self.site.is_strong() { 0 } else { steps_of(self.site.bytes.into(), lanes, addresses) };
         while !rest.is_empty() {
             let lane = rest.first();
-            let run = Run { lane, cell: first_cell(lane), length: 1 + (steps >> lane).trailing_ones() as usize };
-            let run_lanes = LaneMask(LaneMask::first_few(run.length as u32).0 << lane);
+            let (cell, count) =
+                (((addresses[lane] % PAGE_BYTES) >> cell_shift) as usize, 1 + (steps >> lane).trailing_ones());
+            let run = Run { lane, cell, length: (count as usize) << lane_shift, lane_shift };
+            let run_lanes = LaneMask(LaneMask::first_few(count).0 << lane);
             rest -= run_lanes;
-            if run.length > 1 && reads && page.try_read_run(&self.accessor, run) {
+            if run.length > 1 && !self.site.is_strong() && page.try_run(&self.accessor, run, reads) {
+                _ = (!reads).then(|| store(run_lanes));
                 continue;
             }
-            if run.length > 1 && !reads && page.try_write_run(&self.accessor, run) {
-                store(run_lanes);
-                continue;
-            }
-            for lane in run_lanes {
+            for (index, lane) in run_lanes.into_iter().enumerate() {
                 let silent = self.site.operation == Operation::Write && store(LaneMask::only(lane)).is_empty();
-                for cell in first_cell(lane)..first_cell(lane) + cells_each {
-                    if reads {
-                        self.read(page, cell, lane, addresses[lane]);
-                    } else {
-                        self.write(page, cell, lane, addresses[lane], silent);
-                    }
-                }
+                let first = cell + (index << lane_shift);
+                (first..first + (1 << lane_shift))
+                    .for_each(|cell| self.cell(page, cell, lane, addresses[lane], silent));
             }
         }
     }
 
-    #[inline(always)]
-    fn read(&mut self, page: &mut Page, cell: usize, lane: usize, address: u64) {
-        let own = self.accessor.stamp(lane);
-        self.compare(own, page.write(cell), lane, address);
-        if page.has_atomics {
-            for sharer in page.sharers(cell).into_iter().filter(|it| it.is(Stamp::WRITES) && it.is(Stamp::STRONG)) {
-                self.compare(own, sharer, lane, address);
-            }
+    /// One lane touches `bytes` at `address`, all in the page.
+    pub(super) fn range(&mut self, page: &mut Page, lane: usize, address: u64, bytes: u64) {
+        let (run, reads) = (page.run_of(lane, address, bytes), self.site.operation == Operation::Read);
+        if !reads {
+            page.note_write(&self.accessor);
         }
-        page.add_sharer(cell, &self.accessor, own);
+        if self.site.is_strong() || !page.try_run(&self.accessor, run, reads) {
+            let cell_bytes = bytes / run.length as u64;
+            (0..)
+                .zip(run.cells())
+                .for_each(|(index, cell)| self.cell(page, cell, lane, address + index * cell_bytes, false));
+        }
     }
 
     /// A `silent` store puts back the value that was there.
     #[inline(always)]
-    fn write(&mut self, page: &mut Page, cell: usize, lane: usize, address: u64, silent: bool) {
+    fn cell(&mut self, page: &mut Page, cell: usize, lane: usize, address: u64, silent: bool) {
         let (own, last) = (self.accessor.stamp(lane), page.write(cell));
-        let follows_last = self.accessor.plainly_follows(own, last);
+        if self.site.operation == Operation::Read {
+            self.compare(own, last, lane, address);
+            if page.has_atomics {
+                for sharer in page.sharers(cell).into_iter().filter(|it| it.is(Stamp::WRITES) && it.is(Stamp::STRONG)) {
+                    self.compare(own, sharer, lane, address);
+                }
+            }
+            return page.add_sharer(cell, &self.accessor, own);
+        }
+        let plainly_follows = self.accessor.plainly_follows(own, last);
+        let follows = || plainly_follows || self.ordering(own, self.launch.layout.moment(last)) != Ordering::None;
         // If two threads store the same value, whoever read between them got that value in either order.
-        if silent && (last.is(Stamp::REPEATED) || !follows_last && !self.knows(own, last)) {
+        if silent && !self.launch.layout.moment(last).is_asynchronous && (last.is(Stamp::REPEATED) || !follows()) {
             self.silent_stores.add(page.mark_repeated(cell), self.launch.layout.moment(own));
             return page.add_sharer(cell, &self.accessor, own);
         }
+        // A plain write stays, because later atomics would race with it and not with this one.
+        let is_data = self.site.is_volatile_store() && !self.site.is_flag;
+        let stays = own.is(Stamp::STRONG)
+            && last.exists()
+            && !(last.is(Stamp::STRONG) && (plainly_follows || is_data && follows()));
         self.compare(own, last, lane, address);
         page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
-        // A plain write stays, because later atomics would race with it and not with this one.
-        if own.is(Stamp::STRONG) && last.exists() && !(follows_last && last.is(Stamp::STRONG)) {
+        if stays {
             page.has_atomics = true;
             page.add_sharer(cell, &self.accessor, own);
         } else {
-            page.set_write(cell, own);
+            page.set_write(cell, &self.accessor, own);
         }
     }
 
     #[inline(always)]
     fn compare(&mut self, own: Stamp, earlier: Stamp, lane: usize, address: u64) {
-        if self.accessor.may_race(own, earlier) && self.is_race(own, earlier) {
-            let layout = self.launch.layout;
-            if self.races.last().is_none_or(|&(last_lane, _)| last_lane != lane) {
-                self.races
-                    .push((lane, Race { address, other: layout.moment(earlier), other_site: layout.site(earlier) }));
-            }
+        if self.accessor.may_race(own, earlier) {
+            self.judge(own, earlier, lane, address);
         }
     }
 
-    fn knows(&self, own: Stamp, earlier: Stamp) -> bool {
-        let thread = self.launch.layout.moment(own).thread as usize;
-        self.order.knows(thread / WARP_SIZE, thread % WARP_SIZE, self.launch.layout.moment(earlier))
+    fn ordering(&self, own: Stamp, earlier: Moment) -> Ordering {
+        let (warp, lane) = self.launch.layout.moment(own).warp_and_lane();
+        self.order.ordering(warp, LaneMask::only(lane), earlier)
     }
 
     #[inline(never)]
-    fn is_race(&self, own: Stamp, earlier: Stamp) -> bool {
-        let layout = self.launch.layout;
-        let (now, then) = (layout.moment(own), layout.moment(earlier));
-        let (site, other) = (self.site, &self.launch.sites[layout.site(earlier)]);
-        let conflict = if own.is(Stamp::STRONG) && earlier.is(Stamp::STRONG) {
-            if self.space == Space::Shared {
-                // Old code takes a warp's lanes to be in step, which they have not been since Volta.
-                let same_warp = now.thread as usize / WARP_SIZE == then.thread as usize / WARP_SIZE;
-                same_warp && site.order == Order::Volatile && other.order == Order::Volatile
-            } else {
-                now.block != then.block && site.scope.min(other.scope) == Scope::Block
-            }
-        } else {
-            match (site.operation, other.operation) {
-                // The first guess of a compare-and-exchange loop may be stale.
-                (Operation::Read, Operation::Atomic) => !other.compares,
-                (Operation::Atomic, Operation::Read) => !site.compares,
-                _ => true,
-            }
-        };
-        let knows = |moment| self.order.knows(now.thread as usize / WARP_SIZE, now.thread as usize % WARP_SIZE, moment);
-        let follows_repeat = || !own.is(Stamp::WRITES) && self.silent_stores.precede(earlier, now.thread, knows);
-        conflict && !knows(then) && !follows_repeat()
+    fn judge(&mut self, own: Stamp, stamp: Stamp, lane: usize, address: u64) {
+        let (later, earlier) =
+            (Side { site: *self.site, moment: self.launch.layout.moment(own) }, self.launch.side(stamp));
+        let apart = self.launch.apart(later.moment.block, earlier.moment.block);
+        let Some(conflict) = model::conflict([&later, &earlier], self.space, apart) else { return };
+        let race = |moment| model::race(&later, &earlier, self.space, conflict, self.ordering(own, moment));
+        let Some(cause) = race(earlier.moment) else { return };
+        let follows_repeat = self.site.operation == Operation::Read
+            && self.silent_stores.precede(stamp, later.moment.thread, |moment| race(moment).is_none());
+        if !follows_repeat && self.races.last().is_none_or(|&(last_lane, _)| last_lane != lane) {
+            self.races.push((lane, Race { address, later, earlier, cause }));
+        }
     }
 }

@@ -6,7 +6,7 @@ use cardless_ptx::ir::WARP_SIZE;
 use rustc_hash::FxHashMap;
 
 use super::order::Moment;
-use super::shadow::Stamp;
+use super::stamp::Stamp;
 
 /// One block's, by the write that they repeat.
 #[derive(Default)]

@@ -2,6 +2,8 @@
 
 use cardless_ptx::ir::{self, AtomicOp, BinaryOp, Location, Op, Order, Scope, SiteId};
 
+use super::order::Reach;
+use super::polls::deciding_sites;
 use crate::Operation;
 
 /// All but `op` and `location` is about memory accesses.
@@ -14,7 +16,11 @@ pub(crate) struct Site {
     pub(super) bytes: u32,
     pub(super) element_bytes: u32,
     pub(super) order: Order,
-    pub(super) scope: Scope,
+    pub(super) reach: Reach,
+    /// Whether it is strong and is about a word that is polled, as opposed to data.
+    pub(super) is_flag: bool,
+    pub(super) is_deferred: bool,
+    pub(super) has_results: bool,
     pub(super) compares: bool,
     /// Whether the thread gets, or the new value depends on, what was there.
     pub(super) uses_old_value: bool,
@@ -47,7 +53,14 @@ impl Site {
             bytes: element_bytes * elements,
             element_bytes,
             order: effects.order,
-            scope: effects.scope,
+            reach: match effects.scope {
+                Scope::Block => Reach::Block,
+                Scope::Cluster => Reach::Cluster,
+                Scope::Device | Scope::System => Reach::Grid,
+            },
+            is_flag: operation == Operation::Read && effects.order.is_strong() && effects.order != Order::Volatile,
+            is_deferred: effects.is_deferred,
+            has_results: !site.results.is_empty(),
             compares: matches!(site.op, Op::Atomic(_, AtomicOp::CompareExchange)),
             uses_old_value: !ignores_old_value,
         }
@@ -58,6 +71,25 @@ impl Site {
         self.operation == Operation::Atomic || self.order.is_strong()
     }
 
+    #[inline]
+    pub(super) fn is_volatile_store(&self) -> bool {
+        self.operation == Operation::Write && self.order == Order::Volatile
+    }
+
+    /// What an asynchronous operation does at its source or its destination.
+    pub(super) fn side_of_copy(self, operation: Operation) -> Self {
+        Self { operation, order: Order::Weak, reach: Reach::Grid, uses_old_value: false, ..self }
+    }
+
+    /// A ticket counts too.
+    pub(super) fn may_poll(&self) -> bool {
+        self.is_flag || self.operation == Operation::Atomic && self.has_results
+    }
+
+    pub(super) fn acquires(&self) -> bool {
+        matches!(self.order, Order::Acquire | Order::AcquireRelease | Order::Sequential)
+    }
+
     pub(super) fn releases(&self) -> bool {
         matches!(self.order, Order::Release | Order::AcquireRelease | Order::Sequential)
     }
@@ -65,15 +97,20 @@ impl Site {
 
 pub(crate) struct Sites {
     sites: Vec<Site>,
-    /// Whether any is a fence, or an access that has one.
-    pub(super) have_fences: bool,
+    /// Whether threads can hand anything over through memory: by a fence, a release or a volatile store.
+    pub(super) hand_over: bool,
 }
 
 impl Sites {
     pub(super) fn of(kernel: &ir::Kernel) -> Self {
-        let sites: Vec<_> = kernel.functions.iter().flat_map(ir::Function::instructions).map(Site::new).collect();
-        let fences = |site: &Site| matches!(site.op, Op::Fence(..)) || site.bytes > 0 && site.releases();
-        Self { have_fences: sites.iter().any(fences), sites }
+        let mut sites: Vec<_> = kernel.functions.iter().flat_map(ir::Function::instructions).map(Site::new).collect();
+        let hand_over = sites.iter().any(|site| {
+            matches!(site.op, Op::Fence(..)) || site.bytes > 0 && (site.releases() || site.is_volatile_store())
+        });
+        for site in kernel.functions.iter().filter(|_| hand_over).flat_map(deciding_sites) {
+            sites[site.index()].is_flag |= sites[site.index()].is_strong();
+        }
+        Self { sites, hand_over }
     }
 
     pub(super) fn count(&self) -> usize {

@@ -1,10 +1,12 @@
 //! Undefined bytes in memory: which ones a load gets, and where a store puts them.
 
-use cardless_ptx::ir::Space;
+use cardless_ptx::ir::{Space, WARP_SIZE};
 use rustc_hash::FxHashMap;
 
 use super::monitor::Monitor;
 use super::problem::Problem;
+use super::release::by_address;
+use super::site::Site;
 use super::sparse::WrittenBytes;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
@@ -12,6 +14,44 @@ use crate::observe::{DEFINED, Taint, Undefined};
 
 /// The undefined bytes that a block has stored in shared and local memory, by address and, for local memory, thread.
 pub(super) type UndefinedBytes = FxHashMap<(u64, u32), Undefined>;
+
+/// For each byte of a warp's stacks, the lanes that have written it since its frame started.
+#[derive(Default)]
+pub(super) struct LocalWritten(Vec<LaneMask>);
+
+impl LocalWritten {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Marks what the access writes, and gives the lanes that read what nothing wrote.
+    pub(super) fn track(&mut self, site: &Site, lanes: LaneMask, addresses: &Lanes) -> LaneMask {
+        let mut unwritten = LaneMask::NONE;
+        for (address, lanes) in by_address(lanes, addresses) {
+            let bytes = address as u32 as usize..address as u32 as usize + site.bytes as usize;
+            if site.operation == Operation::Write {
+                self.0.resize(self.0.len().max(bytes.end), LaneMask::NONE);
+                self.0[bytes].iter_mut().for_each(|writers| *writers |= lanes);
+            } else {
+                unwritten |=
+                    self.0.get(bytes).map_or(lanes, |bytes| lanes - bytes.iter().fold(lanes, |all, &it| all & it));
+            }
+        }
+        unwritten
+    }
+
+    pub(super) fn forget(&mut self, lanes: LaneMask, starts: &[u32; WARP_SIZE], bytes: u32) {
+        for (start, lanes) in by_address(lanes, &starts.map(u64::from)) {
+            self.0.iter_mut().skip(start as usize).take(bytes as usize).for_each(|writers| *writers -= lanes);
+        }
+    }
+
+    /// A bit for each of the `bytes` at `start` that the lane has written.
+    fn bits(&self, start: u64, bytes: u32, lane: usize) -> u32 {
+        let writers = self.0.iter().skip(start as usize).take(bytes as usize);
+        (0..).zip(writers).map(|(byte, writers)| u32::from(writers.contains(lane)) << byte).sum()
+    }
+}
 
 impl Monitor<'_> {
     /// Where a lane's byte is in [`UndefinedBytes`], or `None` in global memory.
@@ -45,10 +85,13 @@ impl Monitor<'_> {
     }
 
     /// A bit for each of the `bytes` at `address` that nothing wrote.
-    fn unwritten_bytes(&self, address: u64, bytes: u32) -> u32 {
+    fn unwritten_bytes(&self, address: u64, bytes: u32, lane: usize) -> u32 {
         let lacks = |written: &WrittenBytes, start: u64| !written.bits(start, bytes) & u32::MAX >> (32 - bytes);
         match Space::of_generic(address) {
             (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
+            (Space::Local, offset) => {
+                !self.block.local_written[self.at.warp].bits(offset, bytes, lane) & u32::MAX >> (32 - bytes)
+            }
             _ => self.cached_allocation(address).map_or(0, |shadowed| {
                 let entry = &shadowed.entry;
                 entry.written.as_ref().map_or(0, |written| lacks(written, address - entry.range().start))
@@ -60,9 +103,13 @@ impl Monitor<'_> {
         let (each, total) = (self.site().element_bytes, self.site().bytes);
         let mut taint = DEFINED;
         for lane in self.at.lanes {
-            let unwritten = self.unwritten_bytes(addresses[lane], total);
+            let unwritten = self.unwritten_bytes(addresses[lane], total, lane);
             // A structure is loaded in wide pieces. A partly written word is more likely a bug.
-            let is_padding = total >= 8 && unwritten.count_ones() < total;
+            // On the stack, padding is also copied in pieces of its own.
+            let is_padding = match Space::of_generic(addresses[lane]).0 {
+                Space::Local if total < 4 => self.unwritten_bytes(addresses[lane] & !7, 8, lane) != 0xff,
+                _ => total >= 8 && unwritten.count_ones() < total,
+            };
             let mut bytes = (unwritten >> (element * each) & ((1 << each) - 1)) as u8;
             let mut source = Undefined { is_padding, ..Undefined::new(self.at, lane, addresses[lane]) }.in_bytes(bytes);
             if let Some((start, owner)) = self.byte_key(addresses[lane] + u64::from(element * each), lane) {

@@ -8,6 +8,7 @@ use super::registers::{Registers, Slot};
 use super::warp::{Call, Path, Warp};
 use crate::lanes::LaneMask;
 use crate::memory::NoRoom;
+use crate::observe::Event;
 use crate::{Fault, FaultKind};
 
 /// The fuel that a call costs, so that recursion without loops still meets heartbeats.
@@ -41,6 +42,7 @@ impl Machine<'_, '_> {
         let program = self.context.program;
         let function = &program.functions[index];
         let (frames, tops) = self.new_frames(function)?;
+        self.notify(Event::FramesStarted { starts: &frames, bytes: function.frame_bytes });
         let caller_base = self.path.base();
         let base = caller_base + program.functions[self.path.function()].rows;
         self.warp

@@ -35,6 +35,9 @@ impl Machine<'_, '_> {
         let mut results: Table = smallvec![[0; WARP_SIZE]; instruction.results.len()];
         perform(op, lanes, &operands, &mut results);
         self.notify(Event::Met { live: self.warp.live, members: &operands[0] });
+        if op == WarpOp::Shuffle && self.context.is_guarded {
+            self.taint_absent_sources(instruction.results[0], &operands[0], &operands[2]);
+        }
         for (&slot, values) in instruction.results.iter().zip(&results) {
             self.registers.write(slot, self.writable, values);
         }

@@ -1,6 +1,6 @@
 //! Carries [`Taint`] from register to register, and tells the observer where it matters.
 
-use cardless_ptx::ir::{BinaryOp, Op, Type, UnaryOp, WARP_SIZE, WarpOp};
+use cardless_ptx::ir::{BinaryOp, MatrixOp, Op, Type, UnaryOp, WARP_SIZE, WarpOp};
 use rustc_hash::FxHashMap;
 
 use super::machine::Machine;
@@ -14,6 +14,10 @@ pub(super) type TaintedRegisters = FxHashMap<Slot, Box<Taint>>;
 
 fn nonzero_bytes(value: u64) -> u8 {
     (0..).zip(value.to_le_bytes()).map(|(index, byte)| u8::from(byte != 0) << index).sum()
+}
+
+fn bits_of_bytes(bytes: u8) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|index| if bytes >> index & 1 != 0 { 0xff } else { 0 }))
 }
 
 impl Machine<'_, '_> {
@@ -48,6 +52,7 @@ impl Machine<'_, '_> {
                 self.use_value(instruction.operands[0])
             }
             (_, Op::Store(_)) => self.use_value(instruction.operands[0]),
+            (_, Op::Warp(WarpOp::Matrix(op))) => return self.taint_product(instruction, op),
             (_, Op::Warp(op)) => result = self.taint_across_lanes(instruction, op),
             (_, op) if op.is_arithmetic() => result = self.taint_of_arithmetic(instruction),
             _ => instruction.operands.iter().for_each(|&slot| self.use_value(slot)),
@@ -109,10 +114,45 @@ impl Machine<'_, '_> {
                     .map(Undefined::spread)
                     .or(taints[1][source].filter(|_| self.path.lanes.contains(source)))
             }
-            // Tiles are padded to the shape of the instruction, and the padding reaches only results that are ignored.
-            WarpOp::Matrix(_) | WarpOp::ActiveMask => None,
+            WarpOp::ActiveMask => None,
             _ => among(LaneMask(value(0, lane) as u32) & self.path.lanes).map(Undefined::spread),
         })
+    }
+
+    /// Tiles are padded to the shape of the instruction, and the padding reaches only results that are ignored. So the
+    /// product is taken with the undefined bytes as zeros and as ones, and what differs is undefined.
+    fn taint_product(&mut self, instruction: &Instruction, op: MatrixOp) {
+        let operands = &instruction.operands[1..];
+        let taints: Vec<_> = operands.iter().map(|&slot| self.taint(slot)).collect();
+        let source = taints.iter().flatten().find_map(|&value| value).map(Undefined::spread);
+        let [zeros, ones] = [0, u64::MAX].map(|filling| {
+            let fill = |(&slot, taint): (&Slot, &Taint)| {
+                let (values, width) =
+                    (self.registers.read(slot), if slot.is_wide() { u64::MAX } else { u32::MAX.into() });
+                let undefined = taint.map(|value| value.map_or(0, |value| bits_of_bytes(value.bytes)) & width);
+                std::array::from_fn(|lane| values[lane] & !undefined[lane] | filling & undefined[lane])
+            };
+            let mut results = vec![[0; WARP_SIZE]; instruction.results.len()];
+            op.evaluate(&operands.iter().zip(&taints).map(fill).collect::<Vec<Lanes>>(), &mut results);
+            results
+        });
+        for (&slot, (zeros, ones)) in instruction.results.iter().zip(zeros.iter().zip(&ones)) {
+            let taint = std::array::from_fn(|lane| source?.in_bytes(nonzero_bytes(zeros[lane] ^ ones[lane])));
+            self.set_taint(slot, self.path.base(), &taint);
+        }
+    }
+
+    /// After a shuffle on one path, taints what came from a lane that is not there or not in the mask.
+    #[inline(always)]
+    pub(super) fn taint_absent_sources(&mut self, result: Slot, members: &Lanes, sources: &Lanes) {
+        let lanes = self.path.lanes;
+        let absent =
+            lanes & LaneMask::where_true(|lane| (members[lane] & u64::from(lanes.0)) >> (sources[lane] % 32) & 1 == 0);
+        if !absent.is_empty() {
+            let mut taint = self.taint(result);
+            absent.into_iter().for_each(|lane| taint[lane] = Some(Undefined::new(self.at(), lane, sources[lane] % 32)));
+            self.set_taint(result, self.path.base(), &taint);
+        }
     }
 
     #[cold]

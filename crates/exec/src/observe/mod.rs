@@ -83,6 +83,11 @@ pub(crate) enum Event<'e> {
         address: u64,
         fault: &'e Fault,
     },
+    /// The lanes have called a function, whose frame starts at these local addresses.
+    FramesStarted {
+        starts: &'e [u32; WARP_SIZE],
+        bytes: u32,
+    },
     /// The lanes access local memory outside every frame of their calls.
     OutsideFrames(&'e Lanes),
 }

@@ -13,11 +13,12 @@ pub(crate) type Taint = [Option<Undefined>; WARP_SIZE];
 
 pub(crate) const DEFINED: Taint = [None; WARP_SIZE];
 
-/// A read of bytes that nothing wrote.
+/// A read of bytes that nothing wrote, or a shuffle from a lane that is absent.
 #[derive(Clone, Copy)]
 pub(crate) struct Undefined {
     pub(crate) site: SiteId,
     pub(crate) thread: u32,
+    /// For a shuffle, the lane.
     pub(crate) address: u64,
     /// A bit for each byte of the value that derives from it.
     pub(crate) bytes: u8,

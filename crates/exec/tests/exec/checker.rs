@@ -183,7 +183,7 @@ fn a_slow_block_learns_nothing_from_the_next_barrier_of_a_grid() {
     let meet = |round: u32| {
         format!(
             "membar.gl; red.global.add.u32 [data+64], 1;
-            wait{round}: ld.volatile.global.u32 x, [data+64]; setp.lt.u32 p, x, {}; @p bra wait{round};",
+            wait{round}: ld.volatile.global.u32 x, [data+64]; setp.lt.u32 p, x, {}; @p bra wait{round}; membar.gl;",
             2 * round
         )
     };
@@ -201,11 +201,68 @@ fn a_slow_block_learns_nothing_from_the_next_barrier_of_a_grid() {
 #[test]
 fn a_handover_needs_a_fence_of_the_right_scope_in_the_right_place() {
     let body = "mad.wide.u32 a, b, 4, data; ? atom.global.add.u32 x, [data+64], 1;
-        setp.eq.u32 p, x, 3; @p ld.global.v4.u32 {x, y, n, t}, [data];";
+        membar.gl; setp.eq.u32 p, x, 3; @p ld.global.v4.u32 {x, y, n, t}, [data];";
     let right = "st.global.u32 [a], 1; membar.gl;";
     for wrong in ["st.global.u32 [a], 1;", "st.global.u32 [a], 1; membar.cta;", "membar.gl; st.global.u32 [a], 1;"] {
         tells_apart(Kind::GlobalRace, [4, 1], body, right, wrong);
     }
+}
+
+/// Thread `first` writes a word and releases it with `release`. The other waits for the flag, and goes on with `?`.
+fn handover(first: &str, release: &str, poll: &str) -> String {
+    format!(
+        "setp.eq.u32 p, {first}, 0; @!p bra wait; st.global.u32 [data], 7; {release}; ret;
+        wait: {poll}; setp.eq.u32 q, x, 0; @q bra wait; ?;"
+    )
+}
+
+#[test]
+fn a_plain_reader_needs_an_acquire_of_its_own() {
+    let body = handover("b", "st.release.gpu.u32 [data+64], 1", "ld.relaxed.gpu.u32 x, [data+64]");
+    let read = "ld.global.u32 y, [data]";
+    tells_apart(Kind::GlobalRace, [2, 1], &body, &format!("fence.acq_rel.gpu; {read}"), read);
+    tells_apart(Kind::GlobalRace, [2, 1], &body, "ld.volatile.global.u32 y, [data]", &format!("membar.cta; {read}"));
+    tells_apart(Kind::FormalRace, [2, 1], &body, "membar.gl; st.global.u32 [data], 8", "st.global.u32 [data], 8");
+}
+
+#[test]
+fn scopes_may_differ_if_each_includes_both_threads() {
+    for (writer, reader) in [("gpu", "cta"), ("cta", "gpu")] {
+        let release = format!("st.release.{writer}.u32 [data+64], 1");
+        let body = |first| handover(first, &release, &format!("ld.acquire.{reader}.u32 x, [data+64]"));
+        let kinds = |first, grid, block| {
+            Checked::new(Contents::Written).kinds(grid, block, &body(first).replace('?', "ld.global.u32 y, [data]"))
+        };
+        assert_eq!((kinds("t", 1, 64), kinds("b", 2, 1)), (vec![], vec![Kind::GlobalRace]));
+    }
+}
+
+#[test]
+fn volatile_excuses_flags_but_not_data() {
+    tells_apart(Kind::GlobalRace, [2, 1], "st.volatile.global.u32 [data], ?;", "1", "b");
+    let body = "ld.volatile.global.u32 x, [data]; ? st.volatile.global.u32 [data], 1;";
+    tells_apart(Kind::GlobalRace, [2, 1], body, "setp.ne.u32 p, x, 0; @p ret;", "");
+}
+
+#[test]
+fn a_vote_orders_memory_only_in_practice() {
+    let body = format!("{FILL} st.shared.u32 [n], 1; ?; xor.b32 n, n, 4; ld.shared.u32 x, [n];");
+    tells_apart(Kind::FormalRace, [1, 32], &body, "bar.warp.sync -1", "vote.sync.any.pred q, p, -1");
+}
+
+#[test]
+fn the_stack_and_absent_lanes_give_undefined_values() {
+    let body = ".local .b32 w[4]; mov.u32 n, w; add.u32 n, n, t; st.local.u32 [n], t; ld.local.u32 x, [n+?];
+        st.global.u32 [own], x;";
+    tells_apart(Kind::Uninitialised, [1, 1], body, "0", "4");
+    tells_apart(Kind::Uninitialised, [1, 8], "shfl.sync.idx.b32 x, t, ?, 31, 0xff; st.global.u32 [own], x;", "7", "8");
+}
+
+#[test]
+fn undefined_values_reach_only_their_rows_of_a_product() {
+    let body = "ld.shared.u32 n, [tile]; mov.u32 y, 0x3c003c00;
+        mma.sync.aligned.m16n8k8.row.col.f16.f16.f16.f16 {x, n}, {y, n}, {y}, {y, y}; st.global.u32 [own], ?;";
+    tells_apart(Kind::Uninitialised, [1, 32], body, "x", "n");
 }
 
 #[test]
