@@ -1,15 +1,14 @@
 //! Checks a warp's memory access: its bounds, whether what it reads was written, and whether it races.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use cardless_ptx::ir::{Order, Space, window};
 
-use super::launch::Shadowed;
+use super::asynchronous::Span;
 use super::monitor::{CACHED_ALLOCATIONS, Monitor};
 use super::problem::Problem;
 use super::races::{RaceCheck, Store, flags_of};
-use super::shadow::PAGE_BYTES;
+use super::shadow::{PAGE_BYTES, Page};
 use super::site::Site;
 use super::sparse::WrittenBytes;
 use crate::lanes::{LaneMask, Lanes};
@@ -24,46 +23,44 @@ pub(super) fn shared_arrays<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (Op
     fixed.chain([(None, range(kernel.dynamic_shared_offset, launch.dynamic_shared_bytes))])
 }
 
-/// Lanes whose accesses lie in one page of one allocation or shared array.
-struct Group {
-    lanes: LaneMask,
-    /// Just holds all of their bytes.
-    span: Range<u64>,
+/// The part of an allocation or a shared array that lies in one page, and what checks accesses to it.
+pub(super) struct Area<'c, 'a> {
+    range: Range<u64>,
+    /// With the address of the first byte that it knows about.
+    written: Option<(&'c WrittenBytes, u64)>,
+    check: RaceCheck<'c, 'a>,
 }
 
-impl Group {
-    /// The lanes that are with the first one, which is in `area` unless its access crosses the end.
+impl Area<'_, '_> {
+    /// The lanes that are in it, and the span that just holds their bytes. `None` unless the first is one of them.
     #[inline(always)]
-    fn gather(lanes: LaneMask, addresses: &Lanes, bytes: u64, area: Range<u64>) -> Option<Self> {
-        let page = addresses[lanes.first()] / PAGE_BYTES * PAGE_BYTES;
-        let start = area.start.max(page);
-        let last_offset = (area.end.min(page + PAGE_BYTES) - start).checked_sub(bytes)?;
+    fn gather(&self, lanes: LaneMask, addresses: &Lanes) -> Option<(LaneMask, Range<u64>)> {
+        let (start, bytes) = (self.range.start, u64::from(self.check.site.bytes));
+        let last_offset = (self.range.end - start).checked_sub(bytes)?;
         let inside = lanes & LaneMask::where_true(|lane| addresses[lane].wrapping_sub(start) <= last_offset);
         let (first, mut lowest, mut highest) = (addresses[lanes.first()], u32::MAX, 0);
         for (lane, &address) in addresses.iter().enumerate() {
             let offset = inside.choose(lane, address, first).wrapping_sub(start) as u32;
             (lowest, highest) = (lowest.min(offset), highest.max(offset));
         }
-        let span = start + u64::from(lowest)..start + u64::from(highest) + bytes;
-        inside.contains(lanes.first()).then_some(Self { lanes: inside, span })
+        inside
+            .contains(lanes.first())
+            .then_some((inside, start + u64::from(lowest)..start + u64::from(highest) + bytes))
     }
 
-    /// Marks what the access writes, and gives the lanes that read what nothing wrote. `origin` is the address of the
-    /// first byte that `written` knows about.
+    /// Marks what the access writes, and gives the lanes that read what nothing wrote.
     #[inline(always)]
-    fn track_writes(&self, site: &Site, addresses: &Lanes, written: &WrittenBytes, origin: u64) -> LaneMask {
-        if written.has_all(self.span.start - origin..self.span.end - origin) {
+    fn track_writes(&self, lanes: LaneMask, span: Range<u64>, addresses: &Lanes) -> LaneMask {
+        let (Some((written, origin)), site) = (self.written, self.check.site) else { return LaneMask::NONE };
+        if written.has_all(span.start - origin..span.end - origin) {
             return LaneMask::NONE;
         }
         let bytes_of = |lane: usize| addresses[lane] - origin..addresses[lane] - origin + u64::from(site.bytes);
-        let unwritten = if site.uses_old_value {
-            self.lanes.filter(|lane| !written.has_all(bytes_of(lane)))
-        } else {
-            LaneMask::NONE
-        };
+        let unwritten =
+            if site.uses_old_value { lanes.filter(|lane| !written.has_all(bytes_of(lane))) } else { LaneMask::NONE };
         if site.operation != Operation::Read {
             let mut run = 0..0;
-            for bytes in self.lanes.into_iter().map(bytes_of) {
+            for bytes in lanes.into_iter().map(bytes_of) {
                 if bytes.start == run.end {
                     run.end = bytes.end;
                 } else {
@@ -76,7 +73,7 @@ impl Group {
     }
 }
 
-impl Monitor<'_> {
+impl<'a> Monitor<'a> {
     /// Checks an access that would not fault on the card, and gives the lanes that read bytes that nothing wrote.
     pub(super) fn check_access(
         &mut self,
@@ -95,68 +92,116 @@ impl Monitor<'_> {
                 addresses: &Lanes,
                 store: Store<'_>,
             ) -> LaneMask {
-                own.check_groups(site, lanes, addresses, store)
+                own.check_lanes(site, lanes, addresses, store)
             }
             // SAFETY: `vectorised` says that the processor has these features.
             return unsafe { with_avx2(self, site, lanes, addresses, store) };
         }
-        self.check_groups(site, lanes, addresses, store)
+        self.check_lanes(site, lanes, addresses, store)
     }
 
     #[inline(always)]
-    fn check_groups(&mut self, mut site: Site, lanes: LaneMask, addresses: &Lanes, store: Store<'_>) -> LaneMask {
-        if site.operation == Operation::Write && self.stores_polled_flag(&site, lanes, addresses) {
+    fn check_lanes(&mut self, mut site: Site, lanes: LaneMask, generic: &Lanes, store: Store<'_>) -> LaneMask {
+        if site.operation == Operation::Write && self.stores_polled_flag(&site, lanes, generic) {
             (site.is_flag, site.order) = (true, if site.is_strong() { site.order } else { Order::Relaxed });
         }
         if site.is_strong() && site.operation != Operation::Read {
-            self.release(&site, lanes, addresses);
+            self.release(&site, lanes, generic);
         }
-        let (mut rest, mut unwritten) = (lanes, LaneMask::NONE);
+        let (mut rest, mut unwritten, mut resolved) = (lanes, LaneMask::NONE, None);
         while !rest.is_empty() {
             let lane = rest.first();
-            let space = Space::of_generic(addresses[lane]).0;
-            if let Some(checked) = self.check_group(&site, space, rest, addresses, store, &mut unwritten) {
-                rest -= checked;
-                continue;
+            let ((owner, address), mut addresses) = (self.resolve(generic[lane]), generic);
+            if address != generic[lane] {
+                addresses = resolved.insert(generic.map(|each| each.wrapping_add(address.wrapping_sub(generic[lane]))));
+                self.visit(owner, rest);
             }
-            if matches!(space, Space::Shared | Space::Global) {
-                self.report_stray(lane, addresses[lane]);
-            }
-            if site.operation == Operation::Write {
-                store(LaneMask::only(lane));
-            }
-            rest -= LaneMask::only(lane);
+            let space = Space::of_generic(address).0;
+            let checked = self.in_area(&site, owner, address, |area, page| {
+                let (lanes, span) = area.gather(rest, addresses)?;
+                unwritten |= area.track_writes(lanes, span, addresses);
+                area.check.lanes(page, lanes, addresses, store);
+                Some(lanes)
+            });
+            rest -= checked.unwrap_or_else(|| {
+                let mut lanes = LaneMask::only(lane);
+                if space == Space::Local {
+                    lanes = rest.filter(|lane| Space::of_generic(generic[lane]).0 == Space::Local);
+                    unwritten |= self.block.local_written[self.at.warp].track(&site, lanes, generic);
+                } else if space != Space::Parameter {
+                    self.report_stray(lane, address);
+                }
+                _ = (site.operation == Operation::Write).then(|| store(lanes));
+                lanes
+            });
         }
         unwritten
     }
 
-    /// Checks the first of `lanes` and those near it. `None` if it is in no allocation or shared array.
+    /// Checks what an asynchronous operation of the lane will touch.
+    pub(super) fn check_span(&mut self, lane: usize, span: Span) {
+        let mut is_unwritten = false;
+        let stray = self.for_each_page(span, |area, page, address, bytes| {
+            if let Some((written, origin)) = area.written.filter(|_| span.operation != Operation::Read) {
+                let offsets = address - origin..address - origin + bytes;
+                is_unwritten |= span.operation == Operation::Atomic && !written.has_all(offsets.clone());
+                written.mark(offsets, true);
+            }
+            area.check.range(page, lane, address, bytes);
+        });
+        if let Some(address) = stray {
+            self.report_stray(lane, address);
+        }
+        if span.operation != Operation::Read {
+            self.define(lane, span.address, span.bytes);
+        }
+        if is_unwritten {
+            self.report(lane, Problem::Undefined(crate::observe::Undefined::new(self.at, lane, span.address)));
+        }
+    }
+
+    /// Calls `visit` with the address and the size of each part of `span` that lies in one page. Stops at a byte that
+    /// is in no allocation or shared array, and gives its address.
+    pub(super) fn for_each_page(
+        &mut self,
+        span: Span,
+        mut visit: impl FnMut(&mut Area<'_, 'a>, &mut Page, u64, u64),
+    ) -> Option<u64> {
+        let (site, (owner, mut address)) = (self.site().side_of_copy(span.operation), self.resolve(span.address));
+        let end = address + span.bytes;
+        while address < end {
+            let next = self.in_area(&site, owner, address, |area, page| {
+                let next = area.range.end.min(end);
+                visit(area, page, address, next - address);
+                Some(next)
+            });
+            match next {
+                Some(next) => address = next,
+                None => return Some(address),
+            }
+        }
+        None
+    }
+
+    /// Calls `visit` with the area that holds `address`, if there is one, and then reports the races that it found.
     #[inline(always)]
-    fn check_group(
+    fn in_area<R>(
         &mut self,
         site: &Site,
-        space: Space,
-        lanes: LaneMask,
-        addresses: &Lanes,
-        store: Store<'_>,
-        unwritten: &mut LaneMask,
-    ) -> Option<LaneMask> {
-        let (launch, address, now) = (self.launch, addresses[lanes.first()], self.moment(0));
-        let block = &mut *self.block;
-        let mut locked = None;
-        let group;
-        let (page, written, origin) = match space {
-            Space::Local => {
-                let lanes = lanes.filter(|lane| Space::of_generic(addresses[lane]).0 == Space::Local);
-                *unwritten |= block.local_written[self.at.warp].track(site, lanes, addresses);
-                _ = (site.operation == Operation::Write).then(|| store(lanes));
-                return Some(lanes);
-            }
+        owner: u64,
+        address: u64,
+        visit: impl FnOnce(&mut Area<'_, 'a>, &mut Page) -> Option<R>,
+    ) -> Option<R> {
+        let (launch, now, space) = (self.launch, self.moment(0), Space::of_generic(address).0);
+        let (block, mut locked) = (&mut *self.block, None);
+        let (range, written, page) = match space {
             Space::Shared => {
                 let (_, array) = shared_arrays(launch.launch).find(|(_, array)| array.contains(&address))?;
-                group = Group::gather(lanes, addresses, site.bytes.into(), array)?;
-                let page = &mut block.shared_pages[((address - window::SHARED) / PAGE_BYTES) as usize];
-                (page, Some(&block.shared_written), window::SHARED)
+                let (pages, written) = match owner == now.block {
+                    true => (&mut block.shared_pages, &block.shared_written),
+                    false => self.parked.get_mut(&owner).map(|it| (&mut it.shared_pages, &it.shared_written))?,
+                };
+                (array, Some((written, window::SHARED)), &mut pages[((address - window::SHARED) / PAGE_BYTES) as usize])
             }
             Space::Global => {
                 let cached = &mut self.allocations[site.location.site.index() % CACHED_ALLOCATIONS];
@@ -164,39 +209,29 @@ impl Monitor<'_> {
                     *cached = launch.shadow_of(address);
                 }
                 let shadowed = cached.as_deref()?;
-                block.listens_to_host |= shadowed.entry.written.is_none();
-                group = Group::gather(lanes, addresses, site.bytes.into(), shadowed.entry.range())?;
+                let (range, written) = (shadowed.entry.range(), shadowed.entry.written.as_deref());
+                block.listens_to_host |= written.is_none();
                 (
+                    range.clone(),
+                    written.map(|it| (it, range.start)),
                     &mut **locked.insert(shadowed.page(address).lock()),
-                    shadowed.entry.written.as_deref(),
-                    shadowed.entry.range().start,
                 )
             }
             _ => return None,
         };
-        if let Some(written) = written {
-            *unwritten |= group.track_writes(site, addresses, written, origin);
-        }
-        let mut check = RaceCheck {
-            launch,
-            order: &block.order,
-            silent_stores: &mut block.silent_stores,
-            accessor: launch.layout.accessor(
-                now,
-                block.order.floor,
-                site.location.site,
-                flags_of(site, space, launch.has_clusters()),
-                false,
-            ),
-            site,
-            space,
-            races: Vec::new(),
+        let flags = flags_of(site, space, launch.has_clusters());
+        let accessor = launch.layout.accessor(now, block.order.floor, site.location.site, flags, site.is_deferred);
+        let (order, silent_stores, start) = (&block.order, &mut block.silent_stores, address / PAGE_BYTES * PAGE_BYTES);
+        let mut area = Area {
+            range: range.start.max(start)..range.end.min(start + PAGE_BYTES),
+            written,
+            check: RaceCheck { launch, order, silent_stores, accessor, site, space, races: Vec::new() },
         };
-        check.lanes(page, group.lanes, addresses, store);
-        let races = check.races;
+        let result = visit(&mut area, page);
+        let races = area.check.races;
         drop(locked);
         races.into_iter().for_each(|(lane, race)| self.report(lane, Problem::Race(race.into())));
-        Some(group.lanes)
+        result
     }
 
     /// Reports an access to no live allocation, shared array or stack frame.
@@ -205,19 +240,8 @@ impl Monitor<'_> {
         let problem = match self.launch.entry_at(address) {
             Some(entry) if entry.is_freed() => Problem::UseAfterFree { address },
             Some(entry) if entry.range().contains(&last) => Problem::Forbidden { address },
-            _ => Problem::OutOfBounds { address },
+            _ => Problem::OutOfBounds { address: self.resolve(address).1 },
         };
         self.report(lane, problem);
-    }
-
-    /// The live allocation that holds `address`.
-    pub(super) fn cached_allocation(&self, address: u64) -> Option<Arc<Shadowed>> {
-        let cached = self.allocations[self.at.location.site.index() % CACHED_ALLOCATIONS].as_ref();
-        cached.filter(|it| it.entry.range().contains(&address)).cloned().or_else(|| self.launch.shadow_of(address))
-    }
-
-    /// A name for an address in the shared memory of a cluster that is the same in all of its blocks.
-    pub(super) fn shared_in_cluster(&self, address: u64) -> Option<u64> {
-        window::in_cluster(address).map(|_| address)
     }
 }

@@ -51,6 +51,7 @@ pub(crate) struct CheckedLaunch<'a> {
     pub(super) launch: &'a Launch<'a>,
     pub(super) sites: &'a Sites,
     pub(super) vectorised: bool,
+    pub(super) blocks_per_cluster: u64,
     pub(super) layout: StampLayout,
     pub(super) releases: Releases,
     /// By the allocation's start and serial number.
@@ -71,6 +72,7 @@ impl<'a> CheckedLaunch<'a> {
             checker,
             launch,
             sites,
+            blocks_per_cluster: launch.blocks_per_cluster().into(),
             vectorised: instructions >= InstructionSet::Avx2,
             layout: StampLayout::new(launch.block_count(), launch.threads_per_block(), sites.count()),
             releases: Releases::default(),
@@ -88,11 +90,11 @@ impl<'a> CheckedLaunch<'a> {
     }
 
     pub(super) fn has_clusters(&self) -> bool {
-        false
+        self.blocks_per_cluster > 1
     }
 
     pub(super) fn cluster_of(&self, block: u64) -> u64 {
-        block
+        block / self.blocks_per_cluster
     }
 
     /// The narrowest scope that holds both blocks.

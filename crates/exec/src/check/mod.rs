@@ -5,7 +5,9 @@
 
 mod access;
 mod allocations;
+mod asynchronous;
 mod clock;
+mod cluster;
 mod footprint;
 mod knowledge;
 mod launch;
@@ -15,6 +17,8 @@ mod order;
 mod origin;
 mod polls;
 mod problem;
+mod products;
+mod proxy;
 mod races;
 mod release;
 mod shadow;

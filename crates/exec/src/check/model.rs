@@ -25,7 +25,7 @@
 //! - A plain store after a fence, to a word that the block has polled, unlocks or resets it.
 //! - Stores of one value do not race, nor does a read that follows any of them.
 
-use cardless_ptx::ir::{Order, Space, WARP_SIZE};
+use cardless_ptx::ir::{AsyncOp, Op, Order, Space, WARP_SIZE};
 
 use super::order::{Moment, Ordering, Reach};
 use super::site::Site;
@@ -57,6 +57,13 @@ pub(super) enum Cause {
 /// Whether two accesses, of which one writes, need an order. `apart` is the narrowest scope that holds both threads.
 pub(super) fn conflict(sides: [&Side; 2], space: Space, apart: Reach) -> Option<Cause> {
     let [a, b] = sides.map(|side| &side.site);
+    // Triton has several threads copy an element that is smaller than their layout.
+    if matches!(a.op, Op::Async(AsyncOp::Copy { .. }))
+        && a.location == b.location
+        && sides[1].moment.time == Moment::IN_FLIGHT
+    {
+        return None;
+    }
     if !(a.is_strong() && b.is_strong()) {
         let is_guess = |read: &Site, swap: &Site| read.operation == Operation::Read && swap.compares;
         return (!is_guess(a, b) && !is_guess(b, a)).then_some(Cause::Unordered);

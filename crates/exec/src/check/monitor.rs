@@ -3,14 +3,18 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use cardless_ptx::ir::{Op, Service, SiteId, Space, TextureOp, WarpOp};
+use cardless_ptx::ir::{Location, Op, Proxy, Service, SiteId, Space, TextureOp, WarpOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::asynchronous::Queues;
+use super::cluster::{CheckedCluster, Visits};
 use super::footprint::Flags;
 use super::knowledge::View;
 use super::launch::{CheckedLaunch, Shadowed};
 use super::order::{BlockOrder, Moment, Reach};
 use super::problem::{Occurrence, Problem};
+use super::products::UndefinedSums;
+use super::proxy::ProxyFences;
 use super::shadow::{PAGE_BYTES, Page};
 use super::silent::SilentStores;
 use super::site::Site;
@@ -31,7 +35,9 @@ pub(super) struct Monitor<'a> {
     pub(super) at: At,
     pub(super) block: Box<CheckedBlock>,
     /// The thread's other resident blocks.
-    parked: FxHashMap<u64, Box<CheckedBlock>>,
+    pub(super) parked: FxHashMap<u64, Box<CheckedBlock>>,
+    pub(super) clusters: FxHashMap<u64, CheckedCluster>,
+    pub(super) undefined: UndefinedBytes,
     /// The allocation that each site last touched. Sites share entries.
     pub(super) allocations: [Option<Arc<Shadowed>>; CACHED_ALLOCATIONS],
     flags: Flags,
@@ -41,16 +47,21 @@ pub(super) struct Monitor<'a> {
     pub(super) sampled: FxHashMap<u64, Option<u64>>,
 }
 
+#[derive(Default)]
 pub(super) struct CheckedBlock {
     /// `None` between blocks.
     index: Option<u64>,
     pub(super) order: BlockOrder,
     pub(super) shared_pages: Vec<Page>,
     pub(super) shared_written: WrittenBytes,
-    pub(super) undefined: UndefinedBytes,
     pub(super) silent_stores: SilentStores,
     /// By warp.
     pub(super) local_written: Vec<LocalWritten>,
+    pub(super) proxy_fences: Vec<ProxyFences>,
+    /// By warp and accumulator.
+    pub(super) undefined_sums: FxHashMap<(usize, u16), UndefinedSums>,
+    pub(super) queues: Queues,
+    pub(super) visits: Visits,
     /// What has been released to this block, by address.
     pub(super) releases: FxHashMap<u64, View>,
     pub(super) polled: FxHashSet<u64>,
@@ -64,19 +75,13 @@ pub(super) struct CheckedBlock {
 impl CheckedBlock {
     fn new(checked: &CheckedLaunch<'_>) -> Box<Self> {
         let shared_bytes = u64::from(checked.launch.kernel.shared_limit(checked.launch.dynamic_shared_bytes));
+        let warps = 0..checked.launch.warps_per_block();
         Box::new(Self {
-            index: None,
-            order: BlockOrder::default(),
             shared_pages: (0..shared_bytes.div_ceil(PAGE_BYTES)).map(|_| Page::default()).collect(),
             shared_written: WrittenBytes::none_of(shared_bytes),
-            undefined: UndefinedBytes::default(),
-            silent_stores: SilentStores::default(),
-            local_written: (0..checked.launch.warps_per_block()).map(|_| LocalWritten::default()).collect(),
-            releases: FxHashMap::default(),
-            polled: FxHashSet::default(),
-            has_waited: false,
-            listens_to_host: false,
-            grid_barriers: 0,
+            local_written: warps.clone().map(|_| LocalWritten::default()).collect(),
+            proxy_fences: warps.map(|_| ProxyFences::new()).collect(),
+            ..Self::default()
         })
     }
 
@@ -85,7 +90,10 @@ impl CheckedBlock {
         self.order.start(index, warps);
         self.shared_pages.iter_mut().for_each(Page::clear);
         self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
-        self.undefined.clear();
+        self.proxy_fences.iter_mut().for_each(ProxyFences::clear);
+        self.undefined_sums.clear();
+        self.queues.clear();
+        self.visits.clear();
         self.silent_stores.clear();
         self.local_written.iter_mut().for_each(LocalWritten::clear);
         self.releases.clear();
@@ -101,6 +109,8 @@ impl<'a> Monitor<'a> {
             at: At::default(),
             block: CheckedBlock::new(launch),
             parked: FxHashMap::default(),
+            clusters: FxHashMap::default(),
+            undefined: UndefinedBytes::default(),
             allocations: Default::default(),
             flags: Flags::default(),
             tallies: FxHashMap::default(),
@@ -143,10 +153,14 @@ impl<'a> Monitor<'a> {
         }
     }
 
+    pub(super) fn report(&mut self, lane: usize, problem: Problem) {
+        self.report_at(self.moment(lane), self.at.location, problem);
+    }
+
     /// Only the first of a bug's occurrences in a process is described.
     #[cold]
-    pub(super) fn report(&mut self, lane: usize, problem: Problem) {
-        let occurrence = Occurrence { problem, location: self.at.location, moment: self.moment(lane) };
+    pub(super) fn report_at(&mut self, moment: Moment, location: Location, problem: Problem) {
+        let occurrence = Occurrence { problem, location, moment };
         let (site, other_site) = occurrence.sites();
         match self.tallies.entry((occurrence.problem.kind(), site, other_site)) {
             Entry::Occupied(tally) => tally.into_mut().1 += 1,
@@ -184,19 +198,28 @@ impl Observer for Monitor<'_> {
         let site = || &sites[at.location.site];
         match event {
             Event::BlockStarted | Event::BlockRan => self.launch.checker.note_activity(),
-            Event::BlockEnded => self.block.index = None,
+            Event::BlockEnded => {
+                self.leave_cluster();
+                self.undefined.retain(|&(_, (block, _)), _| block != at.block);
+                self.block.index = None;
+            }
             Event::Arrived(barrier) => order.arrive(at.warp, barrier),
             Event::BarrierCompleted { barrier, waiters, whole_block } => {
                 order.complete(barrier, LaneMask(waiters).into_iter(), whole_block)
             }
             Event::Met { live, members } => self.meet(live, members),
+            Event::Fence if matches!(site().op, Op::ProxyFence(Proxy::Async { shared: true, .. }, _)) => {
+                self.proxy_fence()
+            }
             Event::Fence => order.fence(at.warp, at.lanes, site().reach, [site().acquires(), site().releases()]),
             Event::FramesStarted { starts, bytes } => self.block.local_written[at.warp].forget(at.lanes, starts, bytes),
             Event::Polled(addresses) => self.acquire(addresses),
             Event::StoredUniform { address, value } if Space::of_generic(address).0 == Space::Global => {
                 self.flags.note(address..address + u64::from(site().bytes), Some(value))
             }
-            Event::StoredUniform { .. } | Event::Cluster(_) | Event::Performed { .. } => {}
+            Event::StoredUniform { .. } => {}
+            Event::Cluster(event) => self.cluster_event(event),
+            Event::Performed { operands, results } => self.performed(operands, results),
             Event::StoredUndefined { addresses, element, taint } => self.store_undefined(addresses, element, taint),
             Event::Used(taint) => self.report_undefined(taint),
             Event::ByteUsed(address) => self.use_byte(address),
@@ -205,6 +228,9 @@ impl Observer for Monitor<'_> {
                 match fault.kind() {
                     FaultKind::Misaligned(_) => self.report(lane, Problem::Misaligned { address }),
                     FaultKind::InvalidAddressSpace(_) => self.report(lane, Problem::Forbidden { address }),
+                    FaultKind::AbsentBlock { .. } if self.is_in_cluster(address) => {
+                        self.report(lane, Problem::OwnerMayHaveExited { owner: self.resolve(address).0 })
+                    }
                     _ => self.report_stray(lane, address),
                 }
             }
@@ -221,12 +247,17 @@ impl Guard for Monitor<'_> {
     fn access(&mut self, at: At, addresses: &Lanes, store: &mut dyn FnMut(LaneMask) -> LaneMask) -> bool {
         self.enter(at);
         let unwritten = self.check_access(*self.site(), at.lanes, addresses, store);
-        (!unwritten.is_empty() || !self.block.undefined.is_empty()) && self.track_undefined(addresses, unwritten)
+        (!unwritten.is_empty() || !self.undefined.is_empty()) && self.track_undefined(addresses, unwritten)
     }
 
     fn loaded(&mut self, at: At, addresses: &Lanes, element: u32) -> Taint {
         self.enter(at);
         self.load_undefined(addresses, element)
+    }
+
+    fn sums(&mut self, at: At, accumulator: u16, registers: usize) -> Option<Vec<Taint>> {
+        self.enter(at);
+        self.undefined_sums(accumulator, registers)
     }
 
     fn texture(&mut self, at: At, op: TextureOp, operands: &[Lanes]) -> Option<Box<Taint>> {
@@ -240,9 +271,9 @@ impl Guard for Monitor<'_> {
             Service::Malloc => {
                 let (size, origin, contents) = (first, self.origin("malloc"), Contents::Unwritten);
                 let start = heap.allocate_aligned(size.saturating_add(HEAP_GAP), second);
-                start
-                    .into_iter()
-                    .for_each(|start| checker.allocated(Allocation { start, size, origin: origin.clone(), contents }));
+                if let Some(start) = start {
+                    checker.allocated(Allocation { start, size, origin, contents });
+                }
                 Some(Ok(start.unwrap_or(0)))
             }
             Service::Free if first != 0 && heap.retire(first) => {

@@ -3,12 +3,12 @@
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
-use cardless_ptx::ir::{self, Location, Op, Order, SiteId, Space, WARP_SIZE};
+use cardless_ptx::ir::{self, Location, Op, Order, SiteId, Space, WARP_SIZE, window};
 
 use super::access::shared_arrays;
 use super::allocations::distance;
 use super::launch::CheckedLaunch;
-use super::model::Cause;
+use super::model::{Cause, Side};
 use super::order::Moment;
 use super::races::Race;
 use super::site::Site;
@@ -24,6 +24,7 @@ const NEARBY_BYTES: u64 = 1 << 24;
 const NULL_PAGE_BYTES: u64 = 1 << 16;
 const MAX_SOURCE_BYTES: u64 = 1 << 26;
 const MAX_LINE_CHARS: usize = 200;
+const KEEP_OWNER: &str = "a block's shared memory ends with it: put cluster.sync() after the last use by another block";
 
 /// Addresses are generic.
 pub(super) enum Problem {
@@ -42,6 +43,18 @@ pub(super) enum Problem {
     },
     Undefined(Undefined),
     Race(Box<Race>),
+    /// `is_late` if the storing thread's own fence is not ordered before the read, though another's is.
+    NoProxyFence {
+        address: u64,
+        store: Box<Side>,
+        is_late: bool,
+    },
+    SumsInFlight {
+        product: Location,
+    },
+    OwnerMayHaveExited {
+        owner: u64,
+    },
     LaneOutsideMask {
         mask: u32,
     },
@@ -64,6 +77,9 @@ impl Problem {
             Self::Race(race) if race.cause == Cause::NotWaitedFor => Kind::AsyncHazard,
             Self::Race(race) if Space::of_generic(race.address).0 == Space::Shared => Kind::SharedRace,
             Self::Race(_) => Kind::GlobalRace,
+            Self::NoProxyFence { is_late: true, .. } => Kind::FormalRace,
+            Self::NoProxyFence { .. } | Self::SumsInFlight { .. } => Kind::AsyncHazard,
+            Self::OwnerMayHaveExited { .. } => Kind::UseAfterFree,
             Self::LaneOutsideMask { .. } => Kind::Barrier,
             Self::Texture { concern, .. } if concern.is_use_after_free() => Kind::UseAfterFree,
             Self::Texture { .. } => Kind::Texture,
@@ -82,6 +98,7 @@ impl Occurrence {
     pub(super) fn sites(&self) -> (SiteId, SiteId) {
         match self.problem {
             Problem::Race(ref race) => (self.location.site, race.earlier.site.location.site),
+            Problem::NoProxyFence { ref store, .. } => (self.location.site, store.site.location.site),
             Problem::Undefined(read) => (read.site, read.site),
             _ => (self.location.site, self.location.site),
         }
@@ -109,7 +126,8 @@ impl CheckedLaunch<'_> {
             FaultKind::InvalidFree { .. } => {
                 (Kind::UseAfterFree, Some("free each result of malloc once, in one thread"))
             }
-            FaultKind::IllegalInstruction { .. } => (Kind::Barrier, None),
+            FaultKind::AbsentBlock { .. } => (Kind::UseAfterFree, Some(KEEP_OWNER)),
+            FaultKind::BadMbarrier { .. } | FaultKind::IllegalInstruction { .. } => (Kind::Barrier, None),
             FaultKind::IllegalAddress(_) | FaultKind::StackOverflow { .. } | FaultKind::OutsideSurface { .. } => {
                 (Kind::OutOfBounds, None)
             }
@@ -172,6 +190,23 @@ impl CheckedLaunch<'_> {
                 let note = format!("the other {other} is by {}", self.thread_name(race.earlier.moment));
                 let finding = new(message).with_note_at(note, Some(self.place(race.earlier.site.location)));
                 self.with_surroundings(finding, race.address).with_hint(race_hint(race))
+            }
+            Problem::NoProxyFence { address, ref store, is_late } => {
+                let fault =
+                    if is_late { "is not ordered after the proxy fence of" } else { "has no proxy fence after" };
+                let note = format!("the store is by {}", self.thread_name(store.moment));
+                let finding = new(format!("asynchronous read of shared memory {fault} a plain store"))
+                    .with_note_at(note, Some(self.place(store.site.location)));
+                self.with_surroundings(finding, address)
+                    .with_hint("each thread that stores should run fence.proxy.async, and then pass the barrier")
+            }
+            Problem::SumsInFlight { product } => new("the sums of a wgmma are used while it is in flight".into())
+                .with_note_at("it was issued here", Some(self.place(product)))
+                .with_hint("use them only after a wgmma.wait_group that covers its group"),
+            Problem::OwnerMayHaveExited { owner } => {
+                let [x, y, z] = self.launch.block_position(owner);
+                new(format!("use of the shared memory of block ({x}, {y}, {z}), which may have exited"))
+                    .with_hint(KEEP_OWNER)
             }
             Problem::LaneOutsideMask { mask } => {
                 new(format!("lane {} is not in its own mask, {mask:#010x}", moment.thread as usize % WARP_SIZE))
@@ -276,12 +311,16 @@ fn with_free(finding: Finding, freed_by: Option<String>) -> Finding {
 }
 
 fn access(site: &Site, address: u64) -> String {
+    let space = if window::in_cluster(address).is_some() { Space::Shared } else { Space::of_generic(address).0 };
     let size = match site.bytes {
+        _ if site.is_deferred && site.operation == Operation::Atomic && site.uses_old_value => {
+            return format!("asynchronous access to {} memory", space_name(space));
+        }
         _ if site.is_deferred => String::new(),
         0 => "texel ".to_owned(),
         bytes => format!("{bytes}-byte "),
     };
-    format!("{size}{} of {} memory", verb(site), space_name(Space::of_generic(address).0))
+    format!("{size}{} of {} memory", verb(site), space_name(space))
 }
 
 fn byte_count(bytes: u64) -> String {

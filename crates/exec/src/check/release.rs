@@ -112,7 +112,7 @@ impl Monitor<'_> {
     /// Rounds of the grid's barrier alternate between two names, so that a block which is slow to see the end of one
     /// learns nothing from those that have reached the next.
     fn channels(&self, site: &Site, address: u64) -> (u64, impl Iterator<Item = Reach> + use<>) {
-        let (name, widest) = match self.shared_in_cluster(address) {
+        let (name, widest) = match self.name_in_cluster(address) {
             Some(name) => (name, site.reach.min(Reach::Cluster)),
             None if Space::of_generic(address).0 != Space::Global => (address, Reach::Block),
             None if self.launch.is_grid_barrier(address) => (address + self.block.grid_barriers % 2, site.reach),

@@ -1,9 +1,11 @@
 //! What the checker needs to know of each of a kernel's sites.
 
-use cardless_ptx::ir::{self, AtomicOp, BinaryOp, Location, Op, Order, Scope, SiteId};
+use cardless_ptx::ir::{self, AtomicOp, BinaryOp, Location, Op, Order, Scope, SiteId, WgmmaOp};
+use rustc_hash::FxHashMap;
 
 use super::order::Reach;
 use super::polls::deciding_sites;
+use super::products::early_use;
 use crate::Operation;
 
 /// All but `op` and `location` is about memory accesses.
@@ -99,6 +101,8 @@ pub(crate) struct Sites {
     sites: Vec<Site>,
     /// Whether threads can hand anything over through memory: by a fence, a release or a volatile store.
     pub(super) hand_over: bool,
+    /// By the completion that it forces, each use of the sums of `wgmma` that no wait precedes.
+    pub(super) early_uses: FxHashMap<SiteId, Location>,
 }
 
 impl Sites {
@@ -110,7 +114,18 @@ impl Sites {
         for site in kernel.functions.iter().filter(|_| hand_over).flat_map(deciding_sites) {
             sites[site.index()].is_flag |= sites[site.index()].is_strong();
         }
-        Self { sites, hand_over }
+        let mut early_uses = FxHashMap::default();
+        for block in kernel.functions.iter().flat_map(|function| &function.blocks) {
+            for (index, completion) in block.instructions.iter().enumerate() {
+                if matches!(completion.op, Op::Wgmma(WgmmaOp::Complete { keep: None, .. })) {
+                    early_uses.extend(
+                        early_use(completion, &block.instructions[index + 1..])
+                            .map(|it| (completion.location.site, it)),
+                    );
+                }
+            }
+        }
+        Self { sites, hand_over, early_uses }
     }
 
     pub(super) fn count(&self) -> usize {

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const CHUNK: u64 = 256;
 
 /// A fixed-length array whose elements are made, a chunk at a time, on first use.
+#[derive(Default)]
 pub(super) struct Sparse<T> {
     length: u64,
     chunks: Box<[OnceLock<Box<[T]>>]>,
@@ -36,6 +37,7 @@ impl<T: Default> Sparse<T> {
 }
 
 /// A bit for each byte of an allocation: whether anything has written it.
+#[derive(Default)]
 pub(super) struct WrittenBytes(Sparse<[AtomicU64; WORDS_PER_GROUP as usize]>);
 
 const WORDS_PER_GROUP: u64 = 16;
@@ -43,6 +45,11 @@ const WORDS_PER_GROUP: u64 = 16;
 impl WrittenBytes {
     pub(super) fn none_of(size: u64) -> Self {
         Self(Sparse::new(size.div_ceil(64 * WORDS_PER_GROUP)))
+    }
+
+    /// At least that of the allocation.
+    pub(super) fn size(&self) -> u64 {
+        self.0.length * 64 * WORDS_PER_GROUP
     }
 
     #[inline]

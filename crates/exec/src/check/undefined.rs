@@ -1,9 +1,12 @@
 //! Undefined bytes in memory: which ones a load gets, and where a store puts them.
 
+use std::ops::Range;
+
 use cardless_ptx::ir::{Space, WARP_SIZE};
 use rustc_hash::FxHashMap;
 
-use super::monitor::Monitor;
+use super::allocations::Entry;
+use super::monitor::{CACHED_ALLOCATIONS, Monitor};
 use super::problem::Problem;
 use super::release::by_address;
 use super::site::Site;
@@ -12,8 +15,10 @@ use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
 use crate::observe::{DEFINED, Taint, Undefined};
 
-/// The undefined bytes that a block has stored in shared and local memory, by address and, for local memory, thread.
-pub(super) type UndefinedBytes = FxHashMap<(u64, u32), Undefined>;
+/// The undefined bytes that have been stored in shared and local memory, by address and owner.
+pub(super) type UndefinedBytes = FxHashMap<(u64, Owner), Undefined>;
+/// A block and, for local memory, a thread.
+type Owner = (u64, u32);
 
 /// For each byte of a warp's stacks, the lanes that have written it since its frame started.
 #[derive(Default)]
@@ -55,11 +60,55 @@ impl LocalWritten {
 
 impl Monitor<'_> {
     /// Where a lane's byte is in [`UndefinedBytes`], or `None` in global memory.
-    fn byte_key(&self, address: u64, lane: usize) -> Option<(u64, u32)> {
+    fn byte_key(&self, address: u64, lane: usize) -> Option<(u64, Owner)> {
+        let (block, address) = self.resolve(address);
         match Space::of_generic(address).0 {
-            Space::Shared => Some((address, 0)),
-            Space::Local => Some((address, self.at.thread(lane))),
+            Space::Shared => Some((address, (block, 0))),
+            Space::Local => Some((address, (block, self.at.thread(lane)))),
             _ => None,
+        }
+    }
+
+    /// The lane has overwritten these bytes.
+    pub(super) fn define(&mut self, lane: usize, address: u64, bytes: u64) {
+        if let Some((start, owner)) = self.byte_key(address, lane).filter(|_| !self.undefined.is_empty()) {
+            (start..start + bytes).for_each(|byte| _ = self.undefined.remove(&(byte, owner)));
+        }
+    }
+
+    /// What a store has put at a shared address, if that was undefined.
+    pub(super) fn undefined_at(&self, address: u64) -> Option<Undefined> {
+        self.undefined.get(&self.byte_key(address, 0)?).copied()
+    }
+
+    /// The parts of `bytes` at a shared or a global address that nothing wrote, or that hold undefined values.
+    pub(super) fn holes(&self, address: u64, bytes: u64) -> Vec<Range<u64>> {
+        let mut holes: Vec<_> = self
+            .with_written(address, |written, start| {
+                let holes = written.holes(start..(start + bytes).min(written.size()));
+                holes.into_iter().map(|hole| address + (hole.start - start)..address + (hole.end - start)).collect()
+            })
+            .unwrap_or_default();
+        if !self.undefined.is_empty() {
+            holes.extend(
+                (address..address + bytes).filter(|&byte| self.undefined_at(byte).is_some()).map(|byte| byte..byte + 1),
+            );
+        }
+        holes
+    }
+
+    /// Calls `look` with the record of what was written around a shared or a global address, and the offset there.
+    fn with_written<R>(&self, address: u64, look: impl FnOnce(&WrittenBytes, u64) -> R) -> Option<R> {
+        let (owner, address) = self.resolve(address);
+        if let (Space::Shared, offset) = Space::of_generic(address) {
+            let block = if owner == self.at.block { &self.block } else { self.parked.get(&owner)? };
+            return Some(look(&block.shared_written, offset));
+        }
+        let look = |entry: &Entry| Some(look(entry.written.as_ref()?, address - entry.range().start));
+        let cached = self.allocations[self.at.location.site.index() % CACHED_ALLOCATIONS].as_ref();
+        match cached.filter(|it| it.entry.range().contains(&address)) {
+            Some(shadowed) => look(&shadowed.entry),
+            None => look(&self.launch.entry_at(address)?),
         }
     }
 
@@ -74,11 +123,7 @@ impl Monitor<'_> {
                 .into_iter()
                 .for_each(|lane| self.report(lane, Problem::Undefined(Undefined::new(self.at, lane, addresses[lane])))),
             Operation::Write => {
-                for lane in self.at.lanes {
-                    let Some((start, owner)) = self.byte_key(addresses[lane], lane) else { continue };
-                    (start..start + u64::from(site.bytes))
-                        .for_each(|byte| _ = self.block.undefined.remove(&(byte, owner)));
-                }
+                self.at.lanes.into_iter().for_each(|lane| self.define(lane, addresses[lane], site.bytes.into()))
             }
         }
         false
@@ -86,17 +131,11 @@ impl Monitor<'_> {
 
     /// A bit for each of the `bytes` at `address` that nothing wrote.
     fn unwritten_bytes(&self, address: u64, bytes: u32, lane: usize) -> u32 {
-        let lacks = |written: &WrittenBytes, start: u64| !written.bits(start, bytes) & u32::MAX >> (32 - bytes);
-        match Space::of_generic(address) {
-            (Space::Shared, offset) => lacks(&self.block.shared_written, offset),
-            (Space::Local, offset) => {
-                !self.block.local_written[self.at.warp].bits(offset, bytes, lane) & u32::MAX >> (32 - bytes)
-            }
-            _ => self.cached_allocation(address).map_or(0, |shadowed| {
-                let entry = &shadowed.entry;
-                entry.written.as_ref().map_or(0, |written| lacks(written, address - entry.range().start))
-            }),
-        }
+        let written = match Space::of_generic(address) {
+            (Space::Local, offset) => Some(self.block.local_written[self.at.warp].bits(offset, bytes, lane)),
+            _ => self.with_written(address, |written, start| written.bits(start, bytes)),
+        };
+        written.map_or(0, |written| !written & u32::MAX >> (32 - bytes))
     }
 
     pub(super) fn load_undefined(&mut self, addresses: &Lanes, element: u32) -> Taint {
@@ -114,7 +153,7 @@ impl Monitor<'_> {
             let mut source = Undefined { is_padding, ..Undefined::new(self.at, lane, addresses[lane]) }.in_bytes(bytes);
             if let Some((start, owner)) = self.byte_key(addresses[lane] + u64::from(element * each), lane) {
                 for byte in 0..u64::from(each) {
-                    if let Some(&stored) = self.block.undefined.get(&(start + byte, owner)) {
+                    if let Some(&stored) = self.undefined.get(&(start + byte, owner)) {
                         (source, bytes) = (source.or(Some(stored)), bytes | 1 << byte);
                     }
                 }
@@ -131,7 +170,9 @@ impl Monitor<'_> {
             let start = addresses[lane] + u64::from(element) * each;
             let mut bytes = (0..each).filter(|byte| value.bytes >> byte & 1 != 0).map(|byte| start + byte);
             match self.byte_key(start, lane) {
-                Some((_, owner)) => self.block.undefined.extend(bytes.map(|byte| ((byte, owner), value))),
+                Some((first, owner)) => {
+                    self.undefined.extend(bytes.map(|byte| ((first + (byte - start), owner), value)))
+                }
                 None if value.is_padding => {
                     bytes.for_each(|byte| self.launch.checker.allocations.read().mark(byte..byte + 1, false))
                 }
@@ -151,7 +192,7 @@ impl Monitor<'_> {
     pub(super) fn use_byte(&mut self, address: u64) {
         let lane = self.at.lanes.first();
         let key = self.byte_key(address, lane).filter(|_| address.is_multiple_of(4));
-        if let Some(value) = key.and_then(|key| self.block.undefined.remove(&key)) {
+        if let Some(value) = key.and_then(|key| self.undefined.remove(&key)) {
             self.report(lane, Problem::Undefined(value));
         }
     }

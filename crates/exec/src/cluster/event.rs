@@ -5,7 +5,6 @@
 use super::Cluster;
 use super::copy::Piece;
 
-#[expect(dead_code, reason = "no observer reads the details")]
 pub(crate) enum Event {
     /// A bulk copy, `st.async` or `red.async` has started, with one event for each block of a multicast. Without an
     /// mbarrier, it is in the thread's open bulk group.
@@ -13,8 +12,6 @@ pub(crate) enum Event {
         pieces: Vec<Piece>,
         counts_on: Option<Ticket>,
     },
-    /// A copy reads the tensor map at this generic address.
-    MapRead(u64),
     /// The thread will arrive once its small copies so far are done.
     Promised(Ticket),
     /// What had this ticket has taken effect, and counts on its mbarrier next.

@@ -28,6 +28,7 @@ use cardless_ptx::ir::{Location, MbarrierOp, Op, Special};
 use rustc_hash::FxHashMap;
 
 use self::barrier::ClusterBarrier;
+pub(crate) use self::copy::{Piece, Source};
 pub(crate) use self::event::{Event, Ticket};
 use self::groups::Queues;
 use self::mbarrier::Signal;
@@ -48,7 +49,7 @@ struct Cluster {
     recent: Stretch,
     /// Grows with everything that could end a wait.
     activity: u64,
-    /// Of the current lane, if an observer wants them.
+    /// If an observer wants them, those that it has not heard of yet.
     events: Option<Vec<Event>>,
 }
 
@@ -118,7 +119,9 @@ impl Seat {
         mut observe: Option<Listener<'_>>,
     ) -> Result<(), (usize, FaultKind)> {
         let cluster = &mut *self.cluster.borrow_mut();
-        cluster.events = observe.is_some().then(Vec::new);
+        if observe.is_some() {
+            cluster.events.get_or_insert_default();
+        }
         let (mut previous, is_test) = (None, matches!(op, Op::Mbarrier(MbarrierOp::Test, ..)));
         for lane in lanes {
             let caller =

@@ -45,6 +45,7 @@ impl<R: Seats> Residents for Clusters<'_, R> {
         let resident = &mut self.places[place];
         (resident.idle_turns, resident.verdicts) = (0, vec![0; self.size]);
         let cluster = &mut *resident.cluster.borrow_mut();
+        cluster.events = None;
         cluster.first_block = index * self.size as u64;
         cluster.blocks.resize_with(self.size, Member::default);
         cluster.barrier.reset(self.size as u32 * self.run.launch.threads_per_block());

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::copy::{Copy, Treatment};
 use super::issue::CHUNK;
 use super::tile::Tile;
-use super::{Caller, Cluster, Event};
+use super::{Caller, Cluster};
 use crate::{FaultKind, Operation};
 
 const MAP_ALIGNMENT: u32 = 64;
@@ -33,7 +33,6 @@ impl Cluster {
         let place = self.locate(caller, Operation::Read, caller.operand(1), extent)?;
         // SAFETY: the place is valid for a map, and any bits are one.
         let map = unsafe { place.host.cast::<TensorMap>().read_unaligned() };
-        self.record(|| Event::MapRead(place.address));
         let is_store = transfer == Transfer::ToGlobal;
         let (mut tile, element) =
             read_map(caller, &map, access, is_store).map_err(|reason| FaultKind::IllegalInstruction { reason })?;

@@ -188,7 +188,8 @@ impl<'a> Machine<'_, 'a> {
             Op::Service(service) => self.service(instruction, service)?,
             Op::Sleep => self.path.polls.note(0),
             Op::Trap => return Err(self.fault(FaultKind::Trap, self.path.lanes.first())),
-            Op::ProxyFence(..) | Op::Yield => {}
+            Op::ProxyFence(..) => self.notify(Event::Fence),
+            Op::Yield => {}
             Op::Move
             | Op::Unary(_)
             | Op::Binary(_)

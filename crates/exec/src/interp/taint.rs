@@ -8,6 +8,7 @@ use super::program::{Instruction, Step};
 use super::registers::{Rows, Slot};
 use crate::lanes::{LaneMask, Lanes};
 use crate::observe::{DEFINED, Event, Taint, Undefined};
+use crate::tensor;
 
 /// A warp's tainted registers, by [`Slot::absolute`].
 pub(super) type TaintedRegisters = FxHashMap<Slot, Box<Taint>>;
@@ -51,6 +52,8 @@ impl Machine<'_, '_> {
             (Step::Branch { .. } | Step::Switch(_), _) | (_, Op::CallIndirect) => {
                 self.use_value(instruction.operands[0])
             }
+            // Sums keep their taint. That of a factor in registers is not followed.
+            (_, Op::Wgmma(_)) => return,
             (_, Op::Store(_)) => self.use_value(instruction.operands[0]),
             (_, Op::Warp(WarpOp::Matrix(op))) => return self.taint_product(instruction, op),
             (_, Op::Warp(op)) => result = self.taint_across_lanes(instruction, op),
@@ -133,12 +136,22 @@ impl Machine<'_, '_> {
                 std::array::from_fn(|lane| values[lane] & !undefined[lane] | filling & undefined[lane])
             };
             let mut results = vec![[0; WARP_SIZE]; instruction.results.len()];
-            op.evaluate(&operands.iter().zip(&taints).map(fill).collect::<Vec<Lanes>>(), &mut results);
+            tensor::multiply(op, &operands.iter().zip(&taints).map(fill).collect::<Vec<Lanes>>(), &mut results);
             results
         });
         for (&slot, (zeros, ones)) in instruction.results.iter().zip(zeros.iter().zip(&ones)) {
             let taint = std::array::from_fn(|lane| source?.in_bytes(nonzero_bytes(zeros[lane] ^ ones[lane])));
             self.set_taint(slot, self.path.base(), &taint);
+        }
+    }
+
+    /// After `wgmma` has added its products to `sums`.
+    pub(super) fn taint_sums(&mut self, accumulator: u16, sums: &[Slot]) {
+        let at = self.at();
+        let added = self.context.guard().and_then(|guard| guard.sums(at, accumulator, sums.len()));
+        for (&slot, added) in sums.iter().zip(added.unwrap_or_default()) {
+            let earlier = self.taint(slot);
+            self.set_taint(slot, self.path.base(), &std::array::from_fn(|lane| earlier[lane].or(added[lane])));
         }
     }
 

@@ -5,6 +5,7 @@ use cardless_ptx::ir::WgmmaOp;
 use super::machine::Machine;
 use super::program::Instruction;
 use crate::Fault;
+use crate::observe::Event;
 use crate::tensor::{Issuer, Register};
 
 impl Machine<'_, '_> {
@@ -16,6 +17,8 @@ impl Machine<'_, '_> {
                 let operands: Vec<_> = slots.map(|&slot| self.registers.read(slot)).collect();
                 let outcome = products.issue(product, self.context.launch, issuer, &operands);
                 outcome.map_err(|kind| self.fault(kind, lanes.first()))?;
+                self.notify(Event::Performed { operands: &operands, results: &[] });
+                return Ok(());
             }
             WgmmaOp::Complete { accumulator, keep } => {
                 let mut sums: Vec<Register> = slots.map(|&slot| self.registers.get(slot)).collect();
@@ -23,10 +26,12 @@ impl Machine<'_, '_> {
                 for (&slot, sums) in instruction.results.iter().zip(sums) {
                     self.registers.set(slot, self.writable, sums);
                 }
+                self.taint_sums(accumulator, &instruction.results);
             }
             WgmmaOp::Commit => products.commit(),
             WgmmaOp::Wait { .. } | WgmmaOp::Fence => {}
         }
+        self.notify(Event::Performed { operands: &[], results: &[] });
         Ok(())
     }
 }

@@ -51,12 +51,11 @@ pub(crate) enum Event<'e> {
         live: LaneMask,
         members: &'e Lanes,
     },
+    /// Of memory, or of a proxy.
     Fence,
     /// Something has happened to an asynchronous copy or a barrier during the lane's instruction.
-    #[expect(dead_code, reason = "no observer reads the details")]
     Cluster(&'e crate::cluster::Event),
     /// An asynchronous operation, or one on an mbarrier or the cluster's barrier, is done in all lanes.
-    #[expect(dead_code, reason = "no observer reads the details")]
     Performed {
         operands: &'e [Lanes],
         results: &'e [Lanes],
@@ -120,6 +119,9 @@ pub(crate) trait Guard {
 
     /// What is undefined in element `element` of the vectors that have just been loaded.
     fn loaded(&mut self, at: At, addresses: &Lanes, element: u32) -> Taint;
+
+    /// The taint that `wgmma` has added to each register of an accumulator that it is completing, if any.
+    fn sums(&mut self, at: At, accumulator: u16, registers: usize) -> Option<Vec<Taint>>;
 
     /// Comes before a texture or surface instruction. Gives the taint of its results, if they have any.
     fn texture(&mut self, at: At, op: TextureOp, operands: &[Lanes]) -> Option<Box<Taint>>;

@@ -273,6 +273,34 @@ fn atomics_race_with_plain_reads_and_outside_their_scope() {
 }
 
 #[test]
+fn a_copy_is_in_flight_until_a_wait_for_its_group() {
+    let body = format!(
+        "{FILL} cp.async.ca.shared.global [n], [own], 4; cp.async.commit_group; ?; xor.b32 n, n, 128; ld.shared.u32 x, [n];"
+    );
+    let right = "cp.async.wait_group 0; bar.sync 0";
+    tells_apart(Kind::AsyncHazard, [1, 64], &body, right, "cp.async.wait_group 1; bar.sync 0");
+    tells_apart(Kind::SharedRace, [1, 64], &body, right, "cp.async.wait_group 0; bar.sync 0; st.shared.u32 [n], 9");
+}
+
+#[test]
+fn a_bulk_copy_is_known_to_those_who_wait_for_its_phase() {
+    let body = ".shared .align 16 .b8 box[64]; .shared .align 8 .b64 full; setp.eq.u32 p, t, 0;
+        @p mbarrier.init.shared.b64 [full], 1; @p mbarrier.arrive.expect_tx.shared.b64 _, [full], 64;
+        @p cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [box], [data], 64, [full]; bar.sync 0;
+        setp.ge.u32 q, t, ?; @q bra read; wait: mbarrier.try_wait.parity.shared.b64 q, [full], 0; @!q bra wait;
+        read: ld.shared.u32 x, [box+60];";
+    tells_apart(Kind::AsyncHazard, [1, 64], body, "64", "32");
+}
+
+#[test]
+fn a_bulk_store_needs_proxy_fences_before_the_barrier() {
+    let body = ".shared .align 16 .b8 box[256]; mov.u32 n, box; mad.lo.u32 n, t, 4, n; st.shared.u32 [n], t; ?;
+        setp.eq.u32 p, t, 0; @p cp.async.bulk.global.shared::cta.bulk_group [data], [box], 256;";
+    tells_apart(Kind::AsyncHazard, [1, 64], body, "fence.proxy.async; bar.sync 0", "bar.sync 0");
+    tells_apart(Kind::FormalRace, [1, 64], body, "fence.proxy.async; bar.sync 0", "bar.sync 0; fence.proxy.async");
+}
+
+#[test]
 fn masks_and_barriers_must_fit() {
     tells_apart(Kind::Barrier, [1, 32], "add.u32 y, b, ?; bar.warp.sync y;", "-1", "0xffff");
     tells_apart(Kind::Deadlock, [1, 64], "bar.sync 1, ?;", "64", "96");
