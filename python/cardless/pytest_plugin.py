@@ -8,17 +8,18 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import pytest
 
-from cardless import _driver
+from cardless import _driver, profile
 from cardless._command import command
 from cardless._findings import Findings
 
 _BLAME = "cardless-check"
+_profile_folder: Path | None = None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,6 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 # Outermost, so as to come before pytest captures the standard streams, and before a conftest.py can start CUDA.
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None]:
+    global _profile_folder
     options = early_config.known_args_namespace
     if options.cardless_check:
         suppressions = [f"--suppress={rule}" for rule in early_config.getini("cardless_suppress")]
@@ -43,6 +45,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
         early_config.pluginmanager.register(Blame(Findings(suppressions)), _BLAME)
     elif options.cardless and not _driver.is_on_cardless():
         _start_again(["run"])
+    if _driver.is_on_cardless():
+        _profile_folder = profile.prepare()
     yield
 
 
@@ -51,6 +55,17 @@ def pytest_configure(config: pytest.Config) -> None:
     is_unchecked = config.option.cardless_check and not config.pluginmanager.has_plugin(_BLAME)
     if is_unchecked or (config.option.cardless and not _driver.is_on_cardless()):
         raise pytest.UsageError("a conftest.py is too late to load cardless; use `-p cardless.pytest_plugin`")
+
+
+@pytest.fixture
+def cardless_profile() -> Iterator[profile.Profile]:
+    """The counts of this test's kernels, as in `cardless_profile["transpose"]["global_load_sectors"]`."""
+    if not _driver.is_on_cardless():
+        pytest.skip("only cardless can count: run pytest with --cardless")
+    if _profile_folder is None:
+        pytest.fail("the counts go to the `cardless profile` that runs pytest; use `pytest --cardless`", pytrace=False)
+    with profile.profiling(_profile_folder) as counts:
+        yield counts
 
 
 def _start_again(arguments: list[str]) -> NoReturn:

@@ -107,6 +107,20 @@ def test_a_kernel_that_does_not_finish_fails_unless_that_is_expected(suite: Suit
     assert (outcome.status, "suppressed" in outcome.output) == (0, True), outcome.output
 
 
+@pytest.mark.parametrize("option", ["--cardless", "--cardless-check"])
+def test_the_profile_has_the_kernels_of_its_test_alone(suite: Suite, option: str) -> None:
+    tests = """
+def test_before(): fill()
+@pytest.mark.parametrize("launches", [2, 1])
+def test_counts(cardless_profile, launches):
+    for _ in range(launches): launch(ELEMENTS)
+    kernel = cardless_profile["fill"]
+    assert (kernel["launches"], kernel["global_store_sectors"]) == (launches, launches)
+"""
+    outcome = suite.run(tests, *PYTEST, option)
+    assert (outcome.status, "3 passed" in outcome.output) == (0, True), outcome.output
+
+
 def test_a_test_that_fails_anyway_shows_both_causes(suite: Suite) -> None:
     outcome = suite.run("def test_it(): overrun(); assert 1 == 2", *PYTEST, "--cardless-check")
     assert "assert 1 == 2" in outcome.failures["test_it"]

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The interpreter's instruction rate, and what the checker adds to its time and memory: processor time on one core."""
+"""The interpreter's instruction rate, and what the checker and the profiler add to a run: processor time on one core."""
 
 import argparse
 import json
@@ -54,12 +54,14 @@ def time_and_memory(case):
     run, _ = on_cuda(case, rng.rand(case.words).astype(np.float32), rng.randint(0, 1 << 31, case.words, np.int32))
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = peak_bytes()
-    return best_of_three(run), peak_bytes() - before
+    run()  # compiles
+    seconds = best_of_three(run)
+    return seconds, peak_bytes() - before
 
 
 def in_child(name, **variables):
     command = [sys.executable, __file__, "--child", name]
-    environment = os.environ | {"CARDLESS_ENGINE": "interpreter", "CARDLESS_THREADS": "1"} | variables
+    environment = os.environ | {"CARDLESS_ENGINE": "jit", "CARDLESS_THREADS": "1"} | variables
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=True).stdout)
 
 
@@ -77,11 +79,15 @@ def main():
         return print(
             json.dumps(time_and_memory(kernels[options.child]) if options.child in kernels else instruction_rate())
         )
-    print(f"{in_child('rate') / 1e6:.0f} million warp instructions a second on one core\n")
-    print(f"{'ms':18}{'interpreter':>12}{'checker':>12}{'ratio':>8}{'extra bytes per byte':>22}{'findings':>10}")
+    print(
+        f"{in_child('rate', CARDLESS_ENGINE='interpreter') / 1e6:.0f} million warp instructions a second on one core\n"
+    )
+    print(f"{'ms':18}{'run':>10}{'check':>10}{'ratio':>7}{'extra bytes per byte':>22}{'profile':>10}{'ratio':>7}")
     ratios, findings = [], 0
     for name in options.names or kernels:
         case = kernels[name]
+        with tempfile.TemporaryDirectory() as folder:
+            profiled, _ = in_child(name, CARDLESS_PROFILE=folder)
         with tempfile.TemporaryDirectory() as folder:
             (plain, plain_bytes), (checked, checked_bytes) = in_child(name), in_child(name, CARDLESS_CHECK=folder)
             records = [json.loads(line) for file in Path(folder).iterdir() for line in file.read_text().splitlines()]
@@ -89,10 +95,12 @@ def main():
         buffer_bytes = 4 * (case.out + case.words * sum(f"{buffer}[" in case.body for buffer in "ab"))
         # With small buffers, the allocator's own granularity would be all that shows.
         memory = f"{(checked_bytes - plain_bytes) / buffer_bytes:.1f}" if buffer_bytes >= 1 << 20 else "-"
-        ratios.append(checked / plain)
+        ratios.append((checked / plain, profiled / plain))
         findings += found
-        print(f"{name:18}{1e3 * plain:12.3f}{1e3 * checked:12.3f}{ratios[-1]:8.1f}{memory:>22}{found:10}", flush=True)
-    print(f"checker against interpreter: geometric mean {statistics.geometric_mean(ratios):.2f}")
+        checking = f"{1e3 * checked:10.3f}{checked / plain:7.1f}{memory:>22}"
+        print(f"{name:18}{1e3 * plain:10.3f}{checking}{1e3 * profiled:10.3f}{profiled / plain:7.1f}", flush=True)
+    check, profile = map(statistics.geometric_mean, zip(*ratios))
+    print(f"geometric means against `run`: check {check:.2f}, profile {profile:.2f}; {findings} findings")
     sys.exit(findings > 0)
 
 

@@ -30,7 +30,13 @@ def build() -> Path:
         program.parent.mkdir(parents=True, exist_ok=True)
         unit, part = program.with_suffix(f".{os.getpid()}.cu"), program.with_suffix(f".{os.getpid()}.part")
         unit.write_text("".join(f'#include "{file}"\n' for file in sorted(PROGRAMS.glob("*.cu"))))
-        flags = ["-gencode=arch=compute_90a,code=compute_90a", "-lineinfo", "-g", "-w", f"-L{nvcc.parent.parent / 'lib'}"]
+        flags = [
+            "-gencode=arch=compute_90a,code=compute_90a",
+            "-lineinfo",
+            "-g",
+            "-w",
+            f"-L{nvcc.parent.parent / 'lib'}",
+        ]
         subprocess.run([nvcc, *flags, unit, "-o", part], check=True)
         unit.unlink()
         part.rename(program)

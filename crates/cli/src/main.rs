@@ -7,7 +7,10 @@ mod error;
 mod inspect;
 mod launch;
 mod libraries;
+mod output;
 mod own_driver;
+mod pattern;
+mod profile;
 mod wheel;
 
 use std::io::{self, Write};
@@ -28,6 +31,10 @@ enum Command {
     Check(check::Options),
     /// Merge and report the findings in a folder that CARDLESS_CHECK named
     Report(check::Recorded),
+    /// Run a program, and count the sectors, bank conflicts and operations of each line
+    Profile(profile::Options),
+    /// Report the counts in a folder that CARDLESS_PROFILE named
+    ProfileReport(profile::Recorded),
     /// Render a volume with textures, peer copies and graph memory
     Demo(demo::Options),
     /// List the kernels in a program, library, fat binary or PTX file, and say whether they will run
@@ -53,6 +60,8 @@ fn execute(command: Command) -> Result<ExitCode> {
         Command::Run(program) => program.exec(),
         Command::Check(options) => check::run(options),
         Command::Report(recorded) => recorded.report(),
+        Command::Profile(options) => profile::run(options),
+        Command::ProfileReport(recorded) => recorded.report(),
         Command::Demo(options) => demo::run(&options),
         Command::Inspect(inspect) => inspect.run(),
         Command::Doctor => doctor::run(),

@@ -40,8 +40,10 @@ impl Engines {
     pub(crate) fn run_blocks(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let run = worker.run;
         let settings = run.executor.settings();
+        if let Some(reason) = run.observer.and_then(|observer| observer.needs_interpreter()) {
+            return self.interpret(worker, blocks, || reason.into());
+        }
         let effort = match settings.engine {
-            _ if settings.check.is_some() => return self.interpret(worker, blocks, || "the checker is on".into()),
             EngineChoice::Interpreter => {
                 return self.interpret(worker, blocks, || "chosen by the engine setting".into());
             }
@@ -61,7 +63,9 @@ impl Engines {
             Err(Unavailable::Never(Reason::NoRoom(cause))) if effort == Effort::Whatever => {
                 Err(run.fault(cause.into()))
             }
-            Err(Unavailable::Never(reason)) if effort == Effort::Whatever && !matches!(reason, Reason::Exiting) => {
+            Err(Unavailable::Never(reason))
+                if effort == Effort::Whatever && settings.check.is_none() && !matches!(reason, Reason::Exiting) =>
+            {
                 Err(run.fault(FaultKind::Unsupported { reason: format!("the JIT cannot compile it: {reason}") }))
             }
             Err(Unavailable::Never(reason)) => self.interpret(worker, blocks, || reason.to_string().into()),
@@ -70,7 +74,12 @@ impl Engines {
 
     fn run_compiled(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         worker.run.note_compiled();
-        self.jit.run_blocks(worker, blocks)
+        let mut observer = worker.run.observer.map(|launch| launch.observer(true));
+        let outcome = self.jit.run_blocks(worker, blocks.clone(), observer.as_deref_mut());
+        let guard = observer.as_mut().and_then(|observer| observer.guard());
+        let Some(guard) = guard.filter(|_| outcome.is_err() && worker.run.check_stop().is_ok()) else { return outcome };
+        let reason = || "the checker took a closer look".into();
+        guard.take_back(blocks).into_iter().try_for_each(|blocks| self.interpret(worker, blocks, reason))
     }
 
     fn interpret_for_now(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {

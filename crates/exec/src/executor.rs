@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use crate::check::{CheckedLaunch, Checker, Footprint};
+use crate::lanes::Vectors;
 use crate::launch::{Pool, Run};
-use crate::observe::LaunchObserver;
+use crate::observe::{Both, LaunchObserver};
+use crate::profile::{ProfiledLaunch, Profiler};
 use crate::stats::Stats;
 use crate::{Fault, InstructionSet, Launch, Settings};
 
@@ -17,6 +19,7 @@ pub struct Executor {
     pool: OnceLock<Pool>,
     stats: Stats,
     checker: Option<Checker>,
+    profiler: Option<Profiler>,
 }
 
 impl Executor {
@@ -25,7 +28,8 @@ impl Executor {
         let host = InstructionSet::of_host();
         let instruction_set = settings.instruction_set.map_or(host, |cap| cap.min(host));
         let checker = settings.check.as_deref().map(Checker::new);
-        Self { settings, checker, instruction_set, pool: OnceLock::new(), stats: Stats::default() }
+        let profiler = settings.profile.as_deref().map(Profiler::new);
+        Self { settings, checker, profiler, instruction_set, pool: OnceLock::new(), stats: Stats::default() }
     }
 
     /// The settings that it was made with.
@@ -50,9 +54,28 @@ impl Executor {
 
     /// As [`run`](Self::run), and also gives the memory that the kernel touched, if the checker is on.
     pub fn run_observed(&self, launch: &Launch<'_>) -> (Result<(), Fault>, Footprint) {
-        let Some(checker) = self.checker() else { return (self.run_under(launch, None), Footprint::default()) };
-        let checked = Box::new(CheckedLaunch::new(checker, launch, self.instruction_set));
-        (checked.finish(self.run_under(launch, Some(&*checked))), checked.footprint())
+        let vectors = || Vectors::up_to(self.instruction_set);
+        let checked = self.checker().map(|checker| Box::new(CheckedLaunch::new(checker, launch, vectors())));
+        let profiled = self.profiler().map(|profiler| Box::new(ProfiledLaunch::new(profiler, launch, vectors())));
+        let with = |kernel| Launch { kernel, ..*launch };
+        let outcome = match (checked.as_deref(), profiled.as_deref()) {
+            (None, None) => self.run_under(launch, None),
+            (Some(checked), None) => self.run_under(&with(checked.kernel()), Some(checked)),
+            (None, Some(profiled)) => self.run_under(&with(profiled.kernel()), Some(profiled)),
+            (Some(checked), Some(profiled)) => {
+                self.run_under(&with(profiled.kernel()), Some(&Both([checked as &dyn LaunchObserver, profiled])))
+            }
+        };
+        profiled.into_iter().for_each(|profiled| profiled.finish());
+        match checked {
+            Some(checked) => (checked.finish(outcome), checked.footprint()),
+            None => (outcome, Footprint::default()),
+        }
+    }
+
+    /// The profiler, while [`Settings::profile`] names a folder that exists.
+    pub fn profiler(&self) -> Option<&Profiler> {
+        self.profiler.as_ref().filter(|profiler| profiler.is_on())
     }
 
     /// The checker, if [`Settings::check`] turned it on.

@@ -22,7 +22,8 @@ pub struct Kernel {
     needs_cluster: OnceLock<bool>,
     interpreted: OnceLock<interp::Program>,
     pub(crate) compiled: jit::Translations,
-    pub(crate) checked: OnceLock<crate::check::Sites>,
+    pub(crate) checked: OnceLock<Box<crate::check::Sites>>,
+    pub(crate) profiled: OnceLock<Box<crate::profile::Profiled>>,
     /// From the last launch of several blocks; 0 before that.
     nanos_per_warp: AtomicU64,
 }
@@ -37,6 +38,7 @@ impl Kernel {
             interpreted: OnceLock::new(),
             compiled: jit::Translations::default(),
             checked: OnceLock::new(),
+            profiled: OnceLock::new(),
             nanos_per_warp: AtomicU64::new(0),
         }
     }

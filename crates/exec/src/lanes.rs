@@ -4,8 +4,35 @@ use std::ops::{BitAnd, BitOr, BitOrAssign, Not, Sub, SubAssign};
 
 use cardless_ptx::ir::WARP_SIZE;
 
+use crate::InstructionSet;
+
 /// One value in each lane of a warp, zero-extended.
 pub(crate) type Lanes = [u64; WARP_SIZE];
+
+/// Whether loops over lanes may use the wider vectors of this processor.
+#[derive(Clone, Copy)]
+pub(crate) struct Vectors(bool);
+
+impl Vectors {
+    pub(crate) fn up_to(cap: InstructionSet) -> Self {
+        Self(cap.min(InstructionSet::of_host()) >= InstructionSet::Avx2)
+    }
+
+    /// `work`, and what it calls, must be `#[inline(always)]` to gain.
+    #[inline(always)]
+    pub(crate) fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(target_arch = "x86_64")]
+        if self.0 {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
+            fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+                work()
+            }
+            // SAFETY: the processor has these features.
+            return unsafe { with_avx2(work) };
+        }
+        work()
+    }
+}
 
 /// Some of a warp's lanes. Iterating gives them in increasing order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -16,6 +16,7 @@ mod lanes;
 mod launch;
 mod memory;
 mod observe;
+pub mod profile;
 mod services;
 mod stats;
 mod tensor;

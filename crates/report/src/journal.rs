@@ -24,6 +24,18 @@ pub fn has_lost_records() -> bool {
     HAS_LOST.load(Ordering::Relaxed)
 }
 
+/// Tells the command that this process could not write all to `folder`.
+pub fn mark_lost(folder: &Path) {
+    // This takes no descriptor, and no block of a full disk.
+    _ = rustix::fs::mknodat(
+        CWD,
+        folder.join(format!("{}.{LOST}", std::process::id())),
+        FileType::RegularFile,
+        Mode::RUSR,
+        0,
+    );
+}
+
 /// One line of a process's file. Records with the same key are the same bug.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -85,8 +97,7 @@ impl Journal {
 
     fn write(&self, state: &mut State, record: &Record) {
         let Err(error) = self.append(state, record) else { return };
-        // This takes no descriptor, and no block of a full disk.
-        _ = rustix::fs::mknodat(CWD, self.path(LOST), FileType::RegularFile, Mode::RUSR, 0);
+        mark_lost(&self.folder);
         let is_first = !HAS_LOST.swap(true, Ordering::Relaxed);
         if is_first || record.finding.is_some() {
             let lost = record.finding.as_ref().map(|it| format!(", so: {}: {}", it.kind, it.message.escape_debug()));

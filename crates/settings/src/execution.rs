@@ -19,8 +19,10 @@ pub struct Execution {
     pub timeout: Option<Duration>,
     /// Whether to keep each kernel's launch count and time.
     pub stats: bool,
-    /// Turns the checker on, and names the folder to which it appends its findings. Every kernel is then interpreted.
+    /// Turns the checker on, and names the folder to which it appends its findings.
     pub check: Option<PathBuf>,
+    /// The folder to which the profiler writes its counts. It is on while that exists.
+    pub profile: Option<PathBuf>,
 }
 
 /// Which engine runs kernels.

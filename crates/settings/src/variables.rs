@@ -114,6 +114,7 @@ impl Settings {
             timeout: variables.parse("CARDLESS_TIMEOUT", "a positive number of seconds", seconds)?,
             stats: variables.parse("CARDLESS_STATS", "0 or 1", switch)?.unwrap_or(false),
             check: findings_folder().cloned(),
+            profile: std::env::var_os("CARDLESS_PROFILE").and_then(|folder| std::path::absolute(folder).ok()),
         };
         Ok(Self {
             devices: (variables.0)("CUDA_VISIBLE_DEVICES")

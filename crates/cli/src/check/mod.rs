@@ -5,8 +5,6 @@ mod sarif;
 mod suppress;
 mod terminal;
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -14,6 +12,7 @@ use self::report::Report;
 use self::suppress::Suppression;
 use crate::error::{Error, Result};
 use crate::launch::{Program, exit_like, wait_for};
+use crate::output::{Output, Page};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -99,38 +98,14 @@ impl Reporter<'_> {
 
     /// Writes the files, and returns the status that the findings call for.
     fn save(self, report: &Report, subject: &Path) -> Result<ExitCode> {
-        self.json.map(|output| output.write(report)).transpose()?;
-        self.sarif.map(|output| output.write(&sarif::log(report, subject))).transpose()?;
+        self.json.map(|output| output.write_json(report)).transpose()?;
+        self.sarif.map(|output| output.write_json(&sarif::log(report, subject))).transpose()?;
         Ok(ExitCode::from(u8::from(!report.findings.is_empty())))
     }
 }
 
 fn show(report: &Report) {
-    let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    // The files still matter if nobody reads standard error.
-    _ = io::stderr().write_all(terminal::render(report, coloured).as_bytes());
-}
-
-struct Output<'a> {
-    path: &'a Path,
-    file: File,
-}
-
-impl<'a> Output<'a> {
-    fn create(path: &'a Path) -> Result<Self> {
-        Ok(Self { path, file: File::create(path).map_err(|error| cannot_write(path, &error))? })
-    }
-
-    fn write(self, value: &impl serde::Serialize) -> Result<()> {
-        let mut writer = BufWriter::new(self.file);
-        let written = serde_json::to_writer_pretty(&mut writer, value).map_err(io::Error::from);
-        written
-            .and_then(|()| writeln!(writer))
-            .and_then(|()| writer.flush())
-            .map_err(|error| cannot_write(self.path, &error))
-    }
-}
-
-fn cannot_write(path: &Path, cause: &io::Error) -> Error {
-    Error::new(format!("cannot write {}: {cause}", path.display()))
+    let mut page = Page::for_standard_error();
+    terminal::render(report, &mut page);
+    page.show();
 }

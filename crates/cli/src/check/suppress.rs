@@ -5,10 +5,10 @@ use std::io::Read;
 use std::path::Path;
 use std::str::FromStr;
 
-use cardless_report::demangled;
 use cardless_report::{Finding, Kind};
 
 use crate::error::{Error, Result};
+use crate::pattern::{matches, names_kernel};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -20,15 +20,8 @@ pub struct Suppression {
 }
 
 impl Suppression {
-    /// A kernel matches by its name in the PTX, or in C++ with or without its template arguments.
     pub fn covers(&self, finding: &Finding) -> bool {
-        let names_kernel = |pattern: &String| {
-            let name = finding.kernel.as_deref().unwrap_or_default();
-            let in_source = demangled(name);
-            [name, &in_source, in_source.split('<').next().unwrap_or_default()]
-                .iter()
-                .any(|name| matches(pattern, name))
-        };
+        let names_kernel = |pattern: &String| names_kernel(pattern, finding.kernel.as_deref().unwrap_or_default());
         matches(&self.kind, &finding.kind.to_string()) && self.kernel.as_ref().is_none_or(names_kernel)
     }
 }
@@ -65,13 +58,6 @@ pub fn read(path: &Path) -> Result<Vec<Suppression>> {
     rules
         .map(|(line, rule)| rule.parse().map_err(|cause| Error::new(format!("{}:{line}: {cause}", path.display()))))
         .collect()
-}
-
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((prefix, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, suffix) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inside = text.strip_prefix(prefix).and_then(|text| text.strip_suffix(suffix));
-    inside.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
 }
 
 #[cfg(test)]

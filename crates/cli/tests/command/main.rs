@@ -8,6 +8,7 @@ mod inspect;
 mod kernel_cache;
 mod launch;
 mod machine;
+mod profile;
 mod runtime;
 mod survival;
 mod unpacking;

@@ -1,7 +1,9 @@
 //! How many blocks a multiprocessor would hold. Programs size their grids by it, and it bounds a cooperative
 //! launch.
 
-use super::Resources;
+use cardless_exec::profile::Occupancy;
+
+use super::{Resources, Shape};
 use crate::device::Multiprocessor;
 use crate::device::limits::*;
 
@@ -31,11 +33,35 @@ impl Resources {
         if !(1..=self.max_threads).contains(&threads) || dynamic_shared > self.max_dynamic_shared as usize {
             return 0;
         }
+        self.tightest_limit(threads, dynamic_shared as u32).0
+    }
+
+    /// How many blocks a multiprocessor holds, and what keeps it from holding more.
+    fn tightest_limit(&self, threads: u32, dynamic_shared: u32) -> (u32, &'static str) {
         let card = Multiprocessor::get();
-        let shared = self.static_shared + card.reserved_shared + dynamic_shared as u32;
+        let shared = self.static_shared + card.reserved_shared + dynamic_shared;
         let by_shared = card.shared.checked_div(shared.next_multiple_of(card.shared_granule)).unwrap_or(u32::MAX);
-        let by_threads = card.threads.min(threads_with(self.registers)) / threads.next_multiple_of(WARP_SIZE);
-        card.blocks.min(by_shared).min(by_threads)
+        let [by_threads, by_registers] =
+            [card.threads, threads_with(self.registers)].map(|most| most / threads.next_multiple_of(WARP_SIZE));
+        let others = [(card.blocks, "blocks"), (by_shared, "shared memory"), (by_registers, "registers")];
+        others.into_iter().fold((by_threads, "threads"), |least, next| if next.0 < least.0 { next } else { least })
+    }
+
+    pub(crate) fn occupancy(&self, shape: &Shape) -> Occupancy {
+        let threads = shape.block.iter().product();
+        let (resident_blocks, limit) = self.tightest_limit(threads, shape.shared_bytes);
+        Occupancy {
+            threads: shape.grid.iter().fold(threads.into(), |all: u64, &extent| all.saturating_mul(extent.into())),
+            grid: shape.grid,
+            block: shape.block,
+            registers: self.registers,
+            shared_bytes: self.static_shared + shape.shared_bytes,
+            resident_blocks,
+            resident_warps: resident_blocks * threads.div_ceil(WARP_SIZE),
+            most_warps: Multiprocessor::get().threads / WARP_SIZE,
+            limited_by: limit.to_owned(),
+            multiprocessors: MULTIPROCESSORS,
+        }
     }
 
     /// The largest of the block sizes that keep most threads resident, after the grid that fills the device with it.

@@ -108,7 +108,11 @@ impl KernelLaunch {
             cooperative_workspace,
             cancel: context.cancel_flag(),
         };
-        let (outcome, touched) = Driver::running().executor.run_observed(&launch);
+        let executor = &Driver::running().executor;
+        if let Some(profiler) = executor.profiler() {
+            profiler.expect(&lowered.kernel, self.function.resources_for(&self.shape).occupancy(&self.shape));
+        }
+        let (outcome, touched) = executor.run_observed(&launch);
         check::kernel_ran(self.function.name(), touched);
         outcome.map_err(|fault| self.explain(fault))
     }

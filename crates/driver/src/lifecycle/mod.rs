@@ -60,8 +60,8 @@ fn end(context: &Context) {
 
 extern "C" fn at_exit() {
     let Ok(driver) = Driver::get() else { return };
+    finish_pending_work();
     if check::is_on() {
-        finish_pending_work();
         space::report_leaks(&space::allocations(), "the program ended");
     }
     Context::all().iter().for_each(|context| context.console().flush());
@@ -70,10 +70,13 @@ extern "C" fn at_exit() {
     }
 }
 
-/// Lets the work that a program leaves behind when it ends be checked too.
+/// Lets the work that a program leaves behind when it ends be checked or counted too.
 fn finish_pending_work() {
     let busy: Vec<_> = Context::all().into_iter().filter(|context| context.is_busy()).collect();
-    let Some(checker) = check::checker().filter(|_| !busy.is_empty()) else { return };
+    let (checker, profiler) = (check::checker(), Driver::running().executor.profiler());
+    if busy.is_empty() || checker.is_none() && profiler.is_none() {
+        return;
+    }
     let (finished, outcome) = mpsc::channel();
     // A thread that waits may be given a kernel to run, and that kernel may never end.
     _ = std::thread::Builder::new().name("cardless-finish".into()).spawn(move || {
@@ -83,6 +86,7 @@ fn finish_pending_work() {
     if outcome.recv_timeout(PATIENCE_AT_EXIT).is_err() {
         let finding =
             Finding::new(Kind::KernelFault, "work was still running when the program ended, and is not fully checked");
-        checker.report(finding.with_hint("synchronise before the end of the program"));
+        checker.inspect(|checker| checker.report(finding.with_hint("synchronise before the end of the program")));
+        profiler.inspect(|profiler| profiler.lose("work was still running when the program ended"));
     }
 }

@@ -1,9 +1,11 @@
 //! The host's waits and queries. After a wait, kernels' output is written and pools give back their surplus.
 
+use cardless_exec::profile::HostCounts;
+
 use crate::context::Context;
 use crate::graph::capture;
 use crate::stream::{Event, Point, Stream, check_may_wait};
-use crate::{Result, pool};
+use crate::{Driver, Result, pool};
 
 pub fn for_stream(stream: &Stream) -> Result<()> {
     capture::check_stream_wait(stream)?;
@@ -41,6 +43,9 @@ pub fn milliseconds_between(start: &Event, end: &Event) -> Result<Option<f32>> {
 
 pub(super) fn reach(points: &[Point], context: &Context) -> Result<()> {
     check_may_wait()?;
+    if let Some(profiler) = Driver::running().executor.profiler() {
+        profiler.count(HostCounts { waits: 1, ..HostCounts::default() });
+    }
     points.iter().for_each(Point::reach);
     pool::release_surplus();
     context.console().flush();

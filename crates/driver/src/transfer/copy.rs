@@ -1,10 +1,11 @@
 //! The one copy that every `cuMemcpy*` call and copy node is.
 
+use cardless_exec::profile::HostCounts;
 use std::sync::Arc;
 
 use super::operand::Operand;
 use super::{Extent, PitchedRange, Side, bytes};
-use crate::{Error, Result, check};
+use crate::{Driver, Error, Result, check};
 
 /// How long the card keeps the call that makes a copy from returning.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,6 +79,21 @@ impl Transfer {
             bytes::copy(&source.resolve()?, &target.resolve()?, self.extent);
             if check::is_on() {
                 check::copied([source, target].map(|side| side.range(self.extent).device_rows()));
+            }
+            if let Some(profiler) = Driver::running().executor.profiler() {
+                let is_host = |side: &Operand| {
+                    side.memory.is_host() || side.array.is_none() && !side.range(self.extent).is_allocated
+                };
+                let bytes =
+                    |sides| if [source, target].map(is_host) == sides { self.extent.volume() as u64 } else { 0 };
+                let [bytes_to_device, bytes_to_host, bytes_within_device] =
+                    [[true, false], [false, true], [false, false]].map(bytes);
+                profiler.count(HostCounts {
+                    bytes_to_device,
+                    bytes_to_host,
+                    bytes_within_device,
+                    ..HostCounts::default()
+                });
             }
         }
         Ok(())

@@ -5,13 +5,14 @@ use std::ops::Range;
 use cardless_ptx::ir::{Order, Space, window};
 
 use super::asynchronous::Span;
-use super::monitor::{CACHED_ALLOCATIONS, Monitor};
+use super::monitor::Monitor;
 use super::problem::Problem;
 use super::races::{RaceCheck, Store, flags_of};
 use super::shadow::{PAGE_BYTES, Page};
 use super::site::Site;
-use super::sparse::WrittenBytes;
 use crate::lanes::{LaneMask, Lanes};
+use crate::memory::ByteSet;
+use crate::observe::{Undefined, Values};
 use crate::{Launch, Operation};
 
 /// The shared arrays of a launch, by name. The dynamic one has none.
@@ -27,7 +28,7 @@ pub(super) fn shared_arrays<'a>(launch: &Launch<'a>) -> impl Iterator<Item = (Op
 pub(super) struct Area<'c, 'a> {
     range: Range<u64>,
     /// With the address of the first byte that it knows about.
-    written: Option<(&'c WrittenBytes, u64)>,
+    written: Option<(&'c ByteSet, u64)>,
     check: RaceCheck<'c, 'a>,
 }
 
@@ -82,22 +83,10 @@ impl<'a> Monitor<'a> {
         addresses: &Lanes,
         store: Store<'_>,
     ) -> LaneMask {
-        #[cfg(target_arch = "x86_64")]
-        if self.launch.vectorised {
-            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-            fn with_avx2(
-                own: &mut Monitor<'_>,
-                site: Site,
-                lanes: LaneMask,
-                addresses: &Lanes,
-                store: Store<'_>,
-            ) -> LaneMask {
-                own.check_lanes(site, lanes, addresses, store)
-            }
-            // SAFETY: `vectorised` says that the processor has these features.
-            return unsafe { with_avx2(self, site, lanes, addresses, store) };
-        }
-        self.check_lanes(site, lanes, addresses, store)
+        self.launch.vectors.run(
+            #[inline(always)]
+            || self.check_lanes(site, lanes, addresses, store),
+        )
     }
 
     #[inline(always)]
@@ -108,7 +97,9 @@ impl<'a> Monitor<'a> {
         if site.is_strong() && site.operation != Operation::Read {
             self.release(&site, lanes, generic);
         }
-        let (mut rest, mut unwritten, mut resolved) = (lanes, LaneMask::NONE, None);
+        let mut rest =
+            if lanes.is_empty() { lanes } else { self.check_stretches(&site, lanes, Values::Each(generic), 0, store) };
+        let (mut unwritten, mut resolved) = (LaneMask::NONE, None);
         while !rest.is_empty() {
             let lane = rest.first();
             let ((owner, address), mut addresses) = (self.resolve(generic[lane]), generic);
@@ -128,7 +119,7 @@ impl<'a> Monitor<'a> {
                 if space == Space::Local {
                     lanes = rest.filter(|lane| Space::of_generic(generic[lane]).0 == Space::Local);
                     unwritten |= self.block.local_written[self.at.warp].track(&site, lanes, generic);
-                } else if space != Space::Parameter {
+                } else if space != Space::Parameter && self.block_mut(owner).is_some() {
                     self.report_stray(lane, address);
                 }
                 _ = (site.operation == Operation::Write).then(|| store(lanes));
@@ -149,14 +140,17 @@ impl<'a> Monitor<'a> {
             }
             area.check.range(page, lane, address, bytes);
         });
-        if let Some(address) = stray {
+        let (owner, _) = self.resolve(span.address);
+        if self.block_mut(owner).is_none() {
+            self.report(lane, Problem::OwnerMayHaveExited { owner });
+        } else if let Some(address) = stray {
             self.report_stray(lane, address);
         }
         if span.operation != Operation::Read {
             self.define(lane, span.address, span.bytes);
         }
         if is_unwritten {
-            self.report(lane, Problem::Undefined(crate::observe::Undefined::new(self.at, lane, span.address)));
+            self.report(lane, Problem::Undefined(Undefined::new(self.at, lane, span.address)));
         }
     }
 
@@ -204,11 +198,10 @@ impl<'a> Monitor<'a> {
                 (array, Some((written, window::SHARED)), &mut pages[((address - window::SHARED) / PAGE_BYTES) as usize])
             }
             Space::Global => {
-                let cached = &mut self.allocations[site.location.site.index() % CACHED_ALLOCATIONS];
-                if !cached.as_ref().is_some_and(|it| it.entry.range().contains(&address) && !it.entry.is_freed()) {
-                    *cached = launch.shadow_of(address);
+                let shadowed = self.allocations.holding(launch, address)?;
+                if site.operation != Operation::Read {
+                    shadowed.note_write();
                 }
-                let shadowed = cached.as_deref()?;
                 let (range, written) = (shadowed.entry.range(), shadowed.entry.written.as_deref());
                 block.listens_to_host |= written.is_none();
                 (

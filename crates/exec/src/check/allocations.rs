@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::origin::Origin;
-use super::sparse::WrittenBytes;
+use crate::memory::ByteSet;
 
 /// An access to an allocation freed longer ago than this is reported as out of bounds.
 const REMEMBERED_FREES: usize = 65_536;
@@ -59,7 +59,7 @@ pub(super) struct History {
 pub(super) struct Entry {
     pub(super) history: Arc<History>,
     /// `None` where every byte counts as written.
-    pub(super) written: Option<Arc<WrittenBytes>>,
+    pub(super) written: Option<Arc<ByteSet>>,
 }
 
 impl Entry {
@@ -92,7 +92,7 @@ impl Table {
     pub(super) fn insert(&mut self, allocation: Allocation) {
         let replaced: Vec<_> = self.overlapping(allocation.range()).map(|entry| entry.range().start).collect();
         replaced.iter().for_each(|start| _ = self.by_start.remove(start));
-        let written = (allocation.contents != Contents::HostVisible).then(|| WrittenBytes::none_of(allocation.size));
+        let written = (allocation.contents != Contents::HostVisible).then(|| ByteSet::none_of(allocation.size));
         if let (Some(written), Contents::Written) = (&written, allocation.contents) {
             written.mark(0..allocation.size, true);
         }

@@ -4,6 +4,7 @@
 //! A wait for its group makes it an ordinary access by that thread, at the time of the wait.
 
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 
 use cardless_ptx::ir::{AsyncOp, Group, Op, SiteId, Space, window};
 use rustc_hash::FxHashMap;
@@ -77,12 +78,27 @@ pub(super) fn push_span(spans: &mut SmallVec<[Span; 2]>, span: Span) {
 
 impl Monitor<'_> {
     /// Checks the spans as the lane's accesses, and leaves them in flight.
-    pub(super) fn issue(&mut self, lane: usize, spans: SmallVec<[Span; 2]>) -> InFlight {
+    pub(super) fn issue(&mut self, lane: usize, mut spans: SmallVec<[Span; 2]>) -> InFlight {
+        spans.retain(|span| !self.reads_constant(*span));
         for span in &spans {
             self.check_span(lane, *span);
         }
         let issuer = Moment { time: Moment::IN_FLIGHT, is_asynchronous: true, ..self.moment(lane) };
         InFlight { site: self.at.location.site, issuer, spans }
+    }
+
+    /// Whether it reads memory that the launch does not write, and so needs no more than a note.
+    fn reads_constant(&mut self, Span { address, bytes, operation }: Span) -> bool {
+        let is_global_read =
+            operation == Operation::Read && Space::of_generic(self.resolve(address).1).0 == Space::Global;
+        let shadowed = is_global_read.then(|| self.allocations.holding(self.launch, address)).flatten();
+        shadowed.is_some_and(|shadowed| {
+            let range = shadowed.entry.range();
+            shadowed.reader.get_or_init(|| self.at.location.site);
+            shadowed.is_read_only.load(Relaxed)
+                && address + bytes <= range.end
+                && shadowed.note_read(address - range.start..address - range.start + bytes)
+        })
     }
 
     pub(super) fn complete(&mut self, operation: &InFlight, as_at: Moment) {

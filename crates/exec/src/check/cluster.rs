@@ -92,11 +92,13 @@ impl Monitor<'_> {
         }
     }
 
-    /// Notes that the lanes use the shared memory of another block, which must have started and must not exit yet.
+    /// Notes that the lanes use the shared memory of another block, which must not exit until it has heard of that.
     pub(super) fn visit(&mut self, owner: u64, lanes: LaneMask) {
         let (at, moment) = (self.at, self.moment(lanes.first()));
-        if let Some(block) = self.parked.get_mut(&owner) {
-            block.visits.insert((at.block, at.warp), (moment, at.location));
+        match self.parked.get_mut(&owner) {
+            Some(block) => _ = block.visits.insert((at.block, at.warp), (moment, at.location)),
+            None if owner != at.block => self.report(lanes.first(), Problem::OwnerMayHaveExited { owner }),
+            None => {}
         }
     }
 

@@ -9,8 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::Place;
 use super::launch::CheckedLaunch;
-use super::sparse::push_range;
 use super::stamp::Stamp;
+use crate::memory::push_range;
 
 /// The global memory that a launch touched. Each list is sorted, and none of its ranges touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,7 +49,7 @@ impl Footprint {
 pub(super) struct Flags(FxHashMap<Range<u64>, Option<u64>>);
 
 impl Flags {
-    const LIMIT: usize = 16;
+    pub(super) const LIMIT: usize = 16;
 
     pub(super) fn note(&mut self, bytes: Range<u64>, value: Option<u64>) {
         if let Some(known) = self.0.get_mut(&bytes) {
@@ -102,6 +102,11 @@ impl CheckedLaunch<'_> {
             spans.push(span(site, false, texels.clone()));
         }
         for shadowed in self.shadowed.lock().values() {
+            let (origin, read) = (shadowed.entry.range().start, shadowed.read.runs());
+            if let (Some(&site), Some(first), Some(last)) = (shadowed.reader.get(), read.first(), read.last()) {
+                spans.push(span(site, false, origin + first.start..origin + last.end));
+                lists[0].extend(read.iter().map(|run| origin + run.start..origin + run.end));
+            }
             let mut by_site = FxHashMap::<SiteId, Span>::default();
             shadowed.for_each_run(self.layout, |bytes, stamp| {
                 let (site, writes) = (self.layout.site(stamp), stamp.is(Stamp::WRITES));

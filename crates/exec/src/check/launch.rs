@@ -1,6 +1,7 @@
 //! What the checker keeps for one launch, shared by the threads that run it.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -13,44 +14,31 @@ use super::footprint::Flags;
 use super::model::Side;
 use super::monitor::Monitor;
 use super::order::Reach;
+use super::probes::Probe;
 use super::release::Releases;
-use super::shadow::{PAGE_BYTES, Page};
+use super::shadowed::Shadowed;
 use super::site::Sites;
-use super::sparse::Sparse;
 use super::stamp::{Stamp, StampLayout};
 use super::{Allocation, Checker, Contents, Origin};
+use crate::lanes::Vectors;
 use crate::observe::{LaunchObserver, Observer};
-use crate::{Fault, InstructionSet, Launch, Operation};
+use crate::{Fault, Kernel, Launch, Operation};
 
 /// How long a launch goes on after an access that would have ended it on the card, to find and count more bugs.
 const GRACE: Duration = Duration::from_secs(2);
-
-/// An allocation, with its shadow for this launch.
-pub(super) struct Shadowed {
-    pub(super) entry: Entry,
-    pages: Sparse<Mutex<Page>>,
-}
-
-impl Shadowed {
-    #[inline]
-    pub(super) fn page(&self, address: u64) -> &Mutex<Page> {
-        self.pages.get_or_make(address / PAGE_BYTES - self.entry.range().start / PAGE_BYTES)
-    }
-
-    /// Calls `visit` with each run of addresses that one instruction touched, and the first of its stamps.
-    pub(super) fn for_each_run(&self, layout: StampLayout, mut visit: impl FnMut(Range<u64>, Stamp)) {
-        for (index, page) in self.pages.iter() {
-            let start = (self.entry.range().start / PAGE_BYTES + index) * PAGE_BYTES;
-            page.lock().for_each_run(layout, |offsets, stamp| visit(start + offsets.start..start + offsets.end, stamp));
-        }
-    }
-}
+/// After compiled code has handed blocks back so often in one launch, the kernel stays in the interpreter.
+const MOST_SETBACKS: u32 = 4;
 
 pub(crate) struct CheckedLaunch<'a> {
     pub(super) checker: &'a Checker,
     pub(super) launch: &'a Launch<'a>,
     pub(super) sites: &'a Sites,
-    pub(super) vectorised: bool,
+    pub(super) vectors: Vectors,
+    /// The starts of the allocations that it may write. `None` if it may write any.
+    targets: Option<Vec<u64>>,
+    /// Why compiled code cannot check it, if it cannot.
+    obstacle: Option<&'static str>,
+    pub(super) setbacks: AtomicU32,
     pub(super) blocks_per_cluster: u64,
     pub(super) layout: StampLayout,
     pub(super) releases: Releases,
@@ -65,15 +53,18 @@ pub(crate) struct CheckedLaunch<'a> {
 }
 
 impl<'a> CheckedLaunch<'a> {
-    pub(crate) fn new(checker: &'a Checker, launch: &'a Launch<'a>, instructions: InstructionSet) -> Self {
+    pub(crate) fn new(checker: &'a Checker, launch: &'a Launch<'a>, vectors: Vectors) -> Self {
         checker.journal.add_launches(1);
-        let sites = launch.kernel.checked.get_or_init(|| Sites::of(launch.kernel.ir()));
-        Self {
+        let sites = launch.kernel.checked.get_or_init(|| Box::new(Sites::of(launch.kernel)));
+        let mut checked = Self {
             checker,
             launch,
             sites,
             blocks_per_cluster: launch.blocks_per_cluster().into(),
-            vectorised: instructions >= InstructionSet::Avx2,
+            vectors,
+            targets: None,
+            obstacle: sites.probed.as_ref().err().copied(),
+            setbacks: AtomicU32::new(0),
             layout: StampLayout::new(launch.block_count(), launch.threads_per_block(), sites.count()),
             releases: Releases::default(),
             shadowed: Mutex::default(),
@@ -81,7 +72,31 @@ impl<'a> CheckedLaunch<'a> {
             flags: Mutex::default(),
             counts: Mutex::default(),
             deferred: OnceLock::new(),
+        };
+        let reached = |accesses: &[_]| sites.provenance.allocations(accesses, &checked);
+        let (stored, reduced) = (reached(&sites.provenance.stores), reached(&sites.provenance.atomics));
+        let targets = stored.zip(reduced);
+        // Compiled code puts reductions off until their block has ended, which no plain access may notice.
+        let are_apart = sites.provenance.atomics.is_empty()
+            || targets.as_ref().zip(reached(&sites.provenance.loads)).is_some_and(|((stored, reduced), loaded)| {
+                !reduced.iter().any(|start| stored.contains(start) || loaded.contains(start))
+            });
+        if !are_apart || checked.has_clusters() {
+            checked.obstacle.get_or_insert("the checker follows its atomics and clusters");
         }
+        checked.targets = targets.map(|(stored, reduced)| [stored, reduced].concat());
+        checked
+    }
+
+    /// The kernel as compiled code is to run it.
+    pub(crate) fn kernel(&self) -> &'a Kernel {
+        self.sites.probed.as_ref().map_or(self.launch.kernel, |probed| &probed.kernel)
+    }
+
+    #[inline(always)]
+    pub(super) fn probe(&self, number: u32) -> &'a Probe {
+        let Ok(probed) = &self.sites.probed else { unreachable!("the kernel has probes") };
+        &probed.probes[number as usize]
     }
 
     /// Whether `address` is that of the counter behind `grid.sync()`.
@@ -122,12 +137,12 @@ impl<'a> CheckedLaunch<'a> {
     /// The live allocation that holds `address`.
     pub(super) fn shadow_of(&self, address: u64) -> Option<Arc<Shadowed>> {
         let entry = self.entry_at(address).filter(|entry| !entry.is_freed())?;
-        let range = entry.range();
+        let start = entry.range().start;
+        let is_read_only = self.targets.as_ref().is_some_and(|targets| !targets.contains(&start));
         let mut shadowed = self.shadowed.lock();
-        let shadowed = shadowed.entry((range.start, entry.history.serial)).or_insert_with(|| {
-            Arc::new(Shadowed { entry, pages: Sparse::new(range.end.div_ceil(PAGE_BYTES) - range.start / PAGE_BYTES) })
-        });
-        Some(Arc::clone(shadowed))
+        Some(Arc::clone(
+            shadowed.entry((start, entry.history.serial)).or_insert_with(|| Shadowed::new(entry, is_read_only)),
+        ))
     }
 
     pub(super) fn entry_at(&self, address: u64) -> Option<Entry> {
@@ -162,8 +177,19 @@ impl<'a> CheckedLaunch<'a> {
 }
 
 impl LaunchObserver for CheckedLaunch<'_> {
-    fn observer(&self) -> Box<dyn Observer + '_> {
-        Box::new(Monitor::new(self))
+    fn observer(&self, is_compiled: bool) -> Box<dyn Observer + '_> {
+        Box::new(Monitor::new(self, is_compiled))
+    }
+
+    fn needs_interpreter(&self) -> Option<&'static str> {
+        if self.setbacks.load(Relaxed) >= MOST_SETBACKS {
+            self.sites.is_troubled.store(true, Relaxed);
+        }
+        self.obstacle.or_else(|| self.sites.is_troubled.load(Relaxed).then_some("the checker took a closer look"))
+    }
+
+    fn unprobed(&self) -> Option<&Kernel> {
+        Some(self.launch.kernel)
     }
 
     /// With its bad loads reading zero, a kernel may never end by itself.

@@ -1,31 +1,32 @@
 //! The checker on one host thread: it keeps the state of that thread's blocks, and takes their events.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
+use std::ops::Range;
 
 use cardless_ptx::ir::{Location, Op, Proxy, Service, SiteId, Space, TextureOp, WarpOp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::asynchronous::Queues;
 use super::cluster::{CheckedCluster, Visits};
+use super::compiled::Attempt;
 use super::footprint::Flags;
 use super::knowledge::View;
-use super::launch::{CheckedLaunch, Shadowed};
+use super::launch::CheckedLaunch;
 use super::order::{BlockOrder, Moment, Reach};
 use super::problem::{Occurrence, Problem};
 use super::products::UndefinedSums;
 use super::proxy::ProxyFences;
 use super::shadow::{PAGE_BYTES, Page};
+use super::shadowed::Recent;
 use super::silent::SilentStores;
 use super::site::Site;
-use super::sparse::WrittenBytes;
 use super::undefined::{LocalWritten, UndefinedBytes};
 use super::{Allocation, Contents, Kind, Origin};
-use crate::FaultKind;
 use crate::lanes::{LaneMask, Lanes};
-use crate::observe::{At, Event, Guard, Observer, Taint};
+use crate::memory::ByteSet;
+use crate::observe::{At, Event, Guard, Observer, Taint, Values};
+use crate::{FaultKind, Region};
 
-pub(super) const CACHED_ALLOCATIONS: usize = 16;
 /// Kept free after each `malloc`, so that an overrun does not land in the next one.
 const HEAP_GAP: u64 = 32;
 
@@ -38,9 +39,15 @@ pub(super) struct Monitor<'a> {
     pub(super) parked: FxHashMap<u64, Box<CheckedBlock>>,
     pub(super) clusters: FxHashMap<u64, CheckedCluster>,
     pub(super) undefined: UndefinedBytes,
-    /// The allocation that each site last touched. Sites share entries.
-    pub(super) allocations: [Option<Arc<Shadowed>>; CACHED_ALLOCATIONS],
-    flags: Flags,
+    pub(super) allocations: Recent,
+    pub(super) flags: Flags,
+    /// Compiled code reports nothing, and only suspects.
+    is_compiled: bool,
+    pub(super) is_suspect: bool,
+    /// The region that compiled code wrote last.
+    pub(super) region: Option<&'a Region>,
+    /// The block after the latest that has started.
+    pub(super) next_block: u64,
     /// By kind and sites, the bug's key in the journal and how often this thread has met it.
     tallies: FxHashMap<(Kind, SiteId, SiteId), (u64, u64)>,
     /// By handle, the textures that it has sampled, with the address of those that nothing wrote.
@@ -50,10 +57,11 @@ pub(super) struct Monitor<'a> {
 #[derive(Default)]
 pub(super) struct CheckedBlock {
     /// `None` between blocks.
-    index: Option<u64>,
+    pub(super) index: Option<u64>,
+    pub(super) attempt: Attempt,
     pub(super) order: BlockOrder,
     pub(super) shared_pages: Vec<Page>,
-    pub(super) shared_written: WrittenBytes,
+    pub(super) shared_written: ByteSet,
     pub(super) silent_stores: SilentStores,
     /// By warp.
     pub(super) local_written: Vec<LocalWritten>,
@@ -78,7 +86,7 @@ impl CheckedBlock {
         let warps = 0..checked.launch.warps_per_block();
         Box::new(Self {
             shared_pages: (0..shared_bytes.div_ceil(PAGE_BYTES)).map(|_| Page::default()).collect(),
-            shared_written: WrittenBytes::none_of(shared_bytes),
+            shared_written: ByteSet::none_of(shared_bytes),
             local_written: warps.clone().map(|_| LocalWritten::default()).collect(),
             proxy_fences: warps.map(|_| ProxyFences::new()).collect(),
             ..Self::default()
@@ -88,6 +96,7 @@ impl CheckedBlock {
     fn start(&mut self, index: u64, warps: u32) {
         self.index = Some(index);
         self.order.start(index, warps);
+        self.attempt.clear();
         self.shared_pages.iter_mut().for_each(Page::clear);
         self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
         self.proxy_fences.iter_mut().for_each(ProxyFences::clear);
@@ -103,9 +112,13 @@ impl CheckedBlock {
 }
 
 impl<'a> Monitor<'a> {
-    pub(super) fn new(launch: &'a CheckedLaunch<'a>) -> Self {
+    pub(super) fn new(launch: &'a CheckedLaunch<'a>, is_compiled: bool) -> Self {
         Self {
             launch,
+            is_compiled,
+            is_suspect: false,
+            region: None,
+            next_block: 0,
             at: At::default(),
             block: CheckedBlock::new(launch),
             parked: FxHashMap::default(),
@@ -119,7 +132,7 @@ impl<'a> Monitor<'a> {
     }
 
     #[inline(always)]
-    fn enter(&mut self, at: At) {
+    pub(super) fn enter(&mut self, at: At) {
         self.at = at;
         if self.block.index != Some(at.block) {
             self.switch_block();
@@ -134,6 +147,7 @@ impl<'a> Monitor<'a> {
             self.parked.extend(last.index.map(|index| (index, last)));
         }
         if self.block.index.is_none() {
+            self.next_block = self.at.block + 1;
             self.block.start(self.at.block, self.launch.launch.warps_per_block());
         }
     }
@@ -160,6 +174,9 @@ impl<'a> Monitor<'a> {
     /// Only the first of a bug's occurrences in a process is described.
     #[cold]
     pub(super) fn report_at(&mut self, moment: Moment, location: Location, problem: Problem) {
+        if self.is_compiled {
+            return self.is_suspect = true;
+        }
         let occurrence = Occurrence { problem, location, moment };
         let (site, other_site) = occurrence.sites();
         match self.tallies.entry((occurrence.problem.kind(), site, other_site)) {
@@ -168,7 +185,7 @@ impl<'a> Monitor<'a> {
         }
     }
 
-    fn meet(&mut self, live: LaneMask, members: &Lanes) {
+    pub(super) fn meet(&mut self, live: LaneMask, members: &Lanes) {
         let members = |lane: usize| LaneMask(members[lane] as u32);
         let At { lanes, warp, .. } = self.at;
         for lane in lanes - LaneMask::where_true(|lane| members(lane).contains(lane)) {
@@ -199,10 +216,12 @@ impl Observer for Monitor<'_> {
         match event {
             Event::BlockStarted | Event::BlockRan => self.launch.checker.note_activity(),
             Event::BlockEnded => {
+                self.commit_attempt();
                 self.leave_cluster();
                 self.undefined.retain(|&(_, (block, _)), _| block != at.block);
                 self.block.index = None;
             }
+            Event::Abandoned => self.tallies.clear(),
             Event::Arrived(barrier) => order.arrive(at.warp, barrier),
             Event::BarrierCompleted { barrier, waiters, whole_block } => {
                 order.complete(barrier, LaneMask(waiters).into_iter(), whole_block)
@@ -236,6 +255,14 @@ impl Observer for Monitor<'_> {
             }
             Event::OutsideFrames(addresses) => at.lanes.into_iter().for_each(|it| self.report_stray(it, addresses[it])),
         }
+    }
+
+    fn reach(&mut self, at: At, probe: u32, operands: &[Values<'_>]) -> bool {
+        self.enter(at);
+        self.launch.vectors.run(
+            #[inline(always)]
+            || self.check_probe(probe, operands),
+        )
     }
 
     fn guard(&mut self) -> Option<&mut dyn Guard> {
@@ -290,6 +317,10 @@ impl Guard for Monitor<'_> {
     fn should_yield(&mut self, at: At) -> bool {
         self.enter(at);
         self.site().reach == Reach::Grid && std::mem::take(&mut self.block.has_waited)
+    }
+
+    fn take_back(&mut self, claimed: Range<u64>) -> Vec<Range<u64>> {
+        self.take_back_blocks(claimed)
     }
 
     fn activity(&mut self, at: At) -> Option<u64> {

@@ -1,6 +1,6 @@
 //! Compares an access with those that the shadow holds for the same bytes.
 
-use cardless_ptx::ir::{Order, Space, WARP_SIZE};
+use cardless_ptx::ir::{Order, Space};
 
 use super::launch::CheckedLaunch;
 use super::model::{self, Cause, Side};
@@ -9,6 +9,7 @@ use super::shadow::{PAGE_BYTES, Page, Run};
 use super::silent::SilentStores;
 use super::site::Site;
 use super::stamp::{Accessor, Stamp};
+use super::stretch::steps_of;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
 
@@ -34,14 +35,6 @@ pub(super) fn flags_of(site: &Site, space: Space, has_clusters: bool) -> u64 {
         | flag(Stamp::STRONG, site.is_strong())
         | flag(Stamp::FLAG, site.is_flag)
         | flag(Stamp::UNIVERSAL, site.is_strong() && is_universal)
-}
-
-/// A bit for each of `lanes` whose upper neighbour is one of them too, with an address `step` further on.
-#[inline(always)]
-fn steps_of(step: u64, lanes: LaneMask, addresses: &Lanes) -> u32 {
-    let mut next = [0; WARP_SIZE];
-    next[..WARP_SIZE - 1].copy_from_slice(&addresses[1..]);
-    LaneMask::where_true(|lane| addresses[lane].wrapping_add(step) == next[lane]).0 & lanes.0 & lanes.0 >> 1
 }
 
 /// One warp's access to one page.

@@ -3,13 +3,17 @@
 //! A cell keeps three [`Stamp`]s: the last write, and two *sharers*: reads, atomic updates or silent stores, which may
 //! rightly overlap. Of many sharers it keeps two that are far apart in the grid, so that whichever thread writes next,
 //! and whatever barrier it has passed, one of the two shows a race if there is one.
+//!
+//! Most pages are only ever touched in whole [`Stretch`]es that do not overlap, and keep just a list of those.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::stamp::{Accessor, Stamp, StampLayout};
+use crate::lanes::LaneMask;
 
 pub(super) const PAGE_BYTES: u64 = 1024;
+const MOST_STRETCHES: usize = 32;
 
 /// Consecutive cells that consecutive lanes touch: the common case, which is checked as vectors.
 #[derive(Clone, Copy)]
@@ -50,6 +54,24 @@ impl Run {
     }
 }
 
+/// An access by consecutive lanes to consecutive bytes.
+#[derive(Clone, Copy)]
+struct Stretch {
+    first: Stamp,
+    offset: u16,
+    lanes: u8,
+    /// Of each lane.
+    bytes: u8,
+    thread_shift: u8,
+}
+
+impl Stretch {
+    #[inline(always)]
+    fn offsets(self) -> Range<u64> {
+        self.offset.into()..u64::from(self.offset) + u64::from(self.lanes) * u64::from(self.bytes)
+    }
+}
+
 /// The cells of [`PAGE_BYTES`] of memory. A cell is as wide as the page's narrowest access so far, and each of the
 /// three rows is made when it is first needed.
 #[derive(Default)]
@@ -59,6 +81,10 @@ pub(super) struct Page {
     pub(super) has_atomics: bool,
     /// The latest access that wrote, if all were by one block.
     newest_write: Stamp,
+    /// Until it has cells. Any two are apart, or are a write and a later read by the same lanes.
+    stretches: Vec<Stretch>,
+    /// A bit for each 16 bytes that a stretch touches.
+    covered: u64,
     writes: Box<[Stamp]>,
     sharers: [Box<[Stamp]>; 2],
 }
@@ -95,7 +121,72 @@ impl Page {
         self.writes.get(cells).unwrap_or_default()
     }
 
+    /// Records a plain access to `bytes` in each of `lanes`, which are consecutive, unless it needs a closer look.
+    #[inline(always)]
+    pub(super) fn try_stretch(&mut self, accessor: &Accessor, lanes: LaneMask, address: u64, bytes: u32) -> bool {
+        let (first, offset, count) = (accessor.stamp(lanes.first()), address % PAGE_BYTES, lanes.0.count_ones());
+        let (reads, thread_shift) = (!first.is(Stamp::WRITES), accessor.thread_shift as u8);
+        if !reads {
+            self.note_write(accessor);
+        }
+        if self.cell_count > 0 || self.stretches.len() == MOST_STRETCHES {
+            let cell_shift = self.fit(bytes);
+            let lane_shift = bytes.trailing_zeros() - cell_shift;
+            let run = Run {
+                lane: lanes.first(),
+                cell: (offset >> cell_shift) as usize,
+                length: (count as usize) << lane_shift,
+                lane_shift,
+            };
+            return self.try_run(accessor, run, reads);
+        }
+        let own = Stretch { first, offset: offset as u16, lanes: count as u8, bytes: bytes as u8, thread_shift };
+        let covers = u64::MAX << (offset / 16) & u64::MAX >> (63 - (own.offsets().end - 1) / 16);
+        if self.covered & covers != 0 {
+            let overlaps = |other: &Stretch| other.offsets().start < own.offsets().end && offset < other.offsets().end;
+            let follows = |other: &Stretch| {
+                (other.offset, other.lanes, other.bytes) == (own.offset, own.lanes, own.bytes)
+                    && accessor.plainly_follows(first, other.first)
+            };
+            if !self.stretches.iter().filter(|other| overlaps(other)).all(follows) {
+                return false;
+            }
+            self.stretches.retain(|other| !overlaps(other) || reads && other.first.is(Stamp::WRITES));
+        }
+        self.stretches.reserve(if self.stretches.is_empty() { 8 } else { 0 });
+        self.stretches.push(own);
+        self.covered |= covers;
+        true
+    }
+
+    /// Gives the stretches cells.
+    fn spell_out(&mut self) {
+        for stretch in std::mem::take(&mut self.stretches) {
+            let cell_shift = self.fit(stretch.bytes.into());
+            let row = if stretch.first.is(Stamp::WRITES) { &mut self.writes } else { &mut self.sharers[0] };
+            let cells = &mut made(row, self.cell_count)[usize::from(stretch.offset) >> cell_shift..];
+            let lanes = cells.chunks_mut(usize::from(stretch.bytes) >> cell_shift).take(stretch.lanes.into());
+            lanes
+                .enumerate()
+                .for_each(|(lane, cells)| cells.fill(stretch.first.after(lane, stretch.thread_shift.into())));
+        }
+    }
+
+    pub(super) fn forget(&mut self, is_undone: impl Fn(Stamp) -> bool) {
+        self.stretches.retain(|stretch| !is_undone(stretch.first));
+        let stamps = self.sharers.iter_mut().chain([&mut self.writes]).flat_map(|row| row.iter_mut());
+        stamps.filter(|stamp| is_undone(**stamp)).for_each(|stamp| *stamp = Stamp::default());
+    }
+
+    /// The last write of the byte at this offset.
+    pub(super) fn write_at(&mut self, offset: u64) -> Stamp {
+        self.spell_out();
+        self.write((offset * u64::from(self.cell_count) / PAGE_BYTES) as usize)
+    }
+
     fn split_cells(&mut self, count: u16) {
+        self.spell_out();
+        let count = count.max(self.cell_count);
         for row in self.sharers.iter_mut().chain([&mut self.writes]).filter(|row| !row.is_empty()) {
             let copies = usize::from(count) / row.len();
             *row = row.iter().flat_map(|&stamp| std::iter::repeat_n(stamp, copies)).collect();
@@ -212,6 +303,7 @@ impl Page {
 
     /// Calls `visit` with each run of offsets that a row holds accesses of one site for, and the first of them.
     pub(super) fn for_each_run(&self, layout: StampLayout, mut visit: impl FnMut(Range<u64>, Stamp)) {
+        self.stretches.iter().for_each(|stretch| visit(stretch.offsets(), stretch.first));
         for row in self.sharers.iter().chain([&self.writes]).filter(|row| !row.is_empty()) {
             let (cell_bytes, mut start) = (PAGE_BYTES / row.len() as u64, 0);
             for run in row.chunk_by(|a, b| layout.site_and_flags(*a) == layout.site_and_flags(*b)) {

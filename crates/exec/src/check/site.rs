@@ -1,12 +1,17 @@
 //! What the checker needs to know of each of a kernel's sites.
 
+use std::sync::atomic::AtomicBool;
+
 use cardless_ptx::ir::{self, AtomicOp, BinaryOp, Location, Op, Order, Scope, SiteId, WgmmaOp};
 use rustc_hash::FxHashMap;
 
 use super::order::Reach;
 use super::polls::deciding_sites;
+use super::probes::{Probe, probed};
 use super::products::early_use;
-use crate::Operation;
+use super::provenance::Provenance;
+use crate::observe::Probed;
+use crate::{Kernel, Operation};
 
 /// All but `op` and `location` is about memory accesses.
 #[derive(Clone, Copy)]
@@ -97,16 +102,22 @@ impl Site {
     }
 }
 
+/// All that is known of a kernel apart from its launches.
 pub(crate) struct Sites {
     sites: Vec<Site>,
     /// Whether threads can hand anything over through memory: by a fence, a release or a volatile store.
     pub(super) hand_over: bool,
     /// By the completion that it forces, each use of the sums of `wgmma` that no wait precedes.
     pub(super) early_uses: FxHashMap<SiteId, Location>,
+    pub(super) provenance: Provenance,
+    pub(super) probed: Result<Probed<Probe>, &'static str>,
+    /// Compiled code has had to hand many of its blocks back.
+    pub(super) is_troubled: AtomicBool,
 }
 
 impl Sites {
-    pub(super) fn of(kernel: &ir::Kernel) -> Self {
+    pub(super) fn of(kernel: &Kernel) -> Self {
+        let (probed, kernel) = (probed(kernel), kernel.ir());
         let mut sites: Vec<_> = kernel.functions.iter().flat_map(ir::Function::instructions).map(Site::new).collect();
         let hand_over = sites.iter().any(|site| {
             matches!(site.op, Op::Fence(..)) || site.bytes > 0 && (site.releases() || site.is_volatile_store())
@@ -125,7 +136,14 @@ impl Sites {
                 }
             }
         }
-        Self { sites, hand_over, early_uses }
+        Self {
+            sites,
+            hand_over,
+            early_uses,
+            provenance: Provenance::of(kernel),
+            probed,
+            is_troubled: AtomicBool::new(false),
+        }
     }
 
     pub(super) fn count(&self) -> usize {

@@ -33,6 +33,11 @@ impl Stamp {
         Self(self.0 | flag)
     }
 
+    /// That of a later lane. `thread_shift` is the accessor's.
+    pub(super) fn after(self, lanes: usize, thread_shift: u32) -> Self {
+        Self(self.0 + ((lanes as u64) << thread_shift))
+    }
+
     #[inline(always)]
     pub(super) fn exists(self) -> bool {
         self.0 != 0
@@ -121,7 +126,7 @@ impl StampLayout {
 pub(super) struct Accessor {
     first_lane: u64,
     in_flight: u64,
-    thread_shift: u32,
+    pub(super) thread_shift: u32,
     block_shift: u32,
     /// The bits of the block and the thread.
     identity: u64,

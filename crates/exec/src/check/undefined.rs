@@ -6,13 +6,13 @@ use cardless_ptx::ir::{Space, WARP_SIZE};
 use rustc_hash::FxHashMap;
 
 use super::allocations::Entry;
-use super::monitor::{CACHED_ALLOCATIONS, Monitor};
+use super::monitor::Monitor;
 use super::problem::Problem;
 use super::release::by_address;
 use super::site::Site;
-use super::sparse::WrittenBytes;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
+use crate::memory::ByteSet;
 use crate::observe::{DEFINED, Taint, Undefined};
 
 /// The undefined bytes that have been stored in shared and local memory, by address and owner.
@@ -98,15 +98,14 @@ impl Monitor<'_> {
     }
 
     /// Calls `look` with the record of what was written around a shared or a global address, and the offset there.
-    fn with_written<R>(&self, address: u64, look: impl FnOnce(&WrittenBytes, u64) -> R) -> Option<R> {
+    fn with_written<R>(&self, address: u64, look: impl FnOnce(&ByteSet, u64) -> R) -> Option<R> {
         let (owner, address) = self.resolve(address);
         if let (Space::Shared, offset) = Space::of_generic(address) {
             let block = if owner == self.at.block { &self.block } else { self.parked.get(&owner)? };
             return Some(look(&block.shared_written, offset));
         }
         let look = |entry: &Entry| Some(look(entry.written.as_ref()?, address - entry.range().start));
-        let cached = self.allocations[self.at.location.site.index() % CACHED_ALLOCATIONS].as_ref();
-        match cached.filter(|it| it.entry.range().contains(&address)) {
+        match self.allocations.get(address) {
             Some(shadowed) => look(&shadowed.entry),
             None => look(&self.launch.entry_at(address)?),
         }
@@ -130,7 +129,7 @@ impl Monitor<'_> {
     }
 
     /// A bit for each of the `bytes` at `address` that nothing wrote.
-    fn unwritten_bytes(&self, address: u64, bytes: u32, lane: usize) -> u32 {
+    pub(super) fn unwritten_bytes(&self, address: u64, bytes: u32, lane: usize) -> u32 {
         let written = match Space::of_generic(address) {
             (Space::Local, offset) => Some(self.block.local_written[self.at.warp].bits(offset, bytes, lane)),
             _ => self.with_written(address, |written, start| written.bits(start, bytes)),

@@ -39,7 +39,7 @@ pub(super) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(super) fn new(worker: &'a Worker<'a>, program: &'a Program) -> Self {
-        let mut observer = worker.run.observer.map(|launch| launch.observer());
+        let mut observer = worker.run.observer.map(|launch| launch.observer(false));
         let vectorised = !cfg!(target_arch = "x86_64") || worker.run.executor.instruction_set() >= InstructionSet::Avx2;
         Self {
             worker,
@@ -190,6 +190,7 @@ impl<'a> Machine<'_, 'a> {
             Op::Trap => return Err(self.fault(FaultKind::Trap, self.path.lanes.first())),
             Op::ProxyFence(..) => self.notify(Event::Fence),
             Op::Yield => {}
+            Op::Probe(number) => self.probe(instruction, number),
             Op::Move
             | Op::Unary(_)
             | Op::Binary(_)

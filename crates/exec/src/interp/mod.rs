@@ -29,6 +29,7 @@ use self::machine::Context;
 pub(crate) use self::program::Program;
 use crate::cluster::Seat;
 use crate::launch::{Residents, Seats, Turn, Worker, run_in_order};
+use crate::observe::{At, Event};
 use crate::{Fault, FaultKind};
 
 /// What is kept for the next launch.
@@ -49,7 +50,8 @@ impl Interpreter {
         blocks: Range<u64>,
         gives_up: &mut dyn FnMut() -> bool,
     ) -> Result<(), Fault> {
-        let mut context = Context::new(worker, worker.run.launch.kernel.interpreted());
+        let kernel = worker.run.observer.and_then(|observer| observer.unprobed()).unwrap_or(worker.run.launch.kernel);
+        let mut context = Context::new(worker, kernel.interpreted());
         let outcome = run_in_order(
             &mut ResidentBlocks { interpreter: self, context: &mut context, started: 0, gives_up },
             worker,
@@ -82,6 +84,7 @@ impl Residents for ResidentBlocks<'_, '_> {
         let turn = self.interpreter.blocks[place].take_turn(self.context, &mut self.interpreter.spare_warps)?;
         let is_first = self.started == u64::from(self.context.launch.blocks_per_cluster());
         if turn == Turn::Progressed && is_first && !self.context.has_effects && (self.gives_up)() {
+            self.context.notify(At::block(self.interpreter.blocks[place].state.index), Event::Abandoned);
             return Err(self.context.worker.run.fault(FaultKind::Cancelled));
         }
         Ok(turn)

@@ -4,6 +4,7 @@
 //! every bug.
 
 use cardless_ptx::ir::{Access, Op, Space};
+use smallvec::SmallVec;
 
 use super::machine::{Context, Machine};
 use super::memory::{Places, Request};
@@ -12,7 +13,7 @@ use super::registers::Slot;
 use super::warp::Warp;
 use crate::Operation;
 use crate::lanes::{LaneMask, Lanes};
-use crate::observe::{At, Event, Guard};
+use crate::observe::{At, Event, Guard, Values};
 
 impl Context<'_> {
     #[inline(always)]
@@ -44,6 +45,17 @@ impl Machine<'_, '_> {
     pub(super) fn notify_for(&mut self, lanes: LaneMask, event: Event<'_>) {
         if self.context.observer.is_some() {
             self.context.notify(At { lanes, ..self.at() }, event);
+        }
+    }
+
+    /// The probes that it runs have at most two operands.
+    #[inline(always)]
+    pub(super) fn probe(&mut self, instruction: &Instruction, number: u32) {
+        let (at, read) = (self.at(), |index| instruction.operands.get(index).map(|&slot| self.registers.read(slot)));
+        let (first, second) = (read(0), read(1));
+        let operands: SmallVec<[_; 2]> = [&first, &second].into_iter().flatten().map(Values::Each).collect();
+        if let Some(observer) = &mut self.context.observer {
+            observer.reach(at, number, &operands);
         }
     }
 

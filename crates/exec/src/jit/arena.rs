@@ -26,6 +26,8 @@ const ALIGNMENT: usize = 128;
 pub(super) struct Header {
     /// Does what a site's instruction asks for the given lanes, and returns whether that went well.
     pub(super) callout: unsafe extern "C" fn(arena: *mut u8, site: u32, lanes: u32) -> bool,
+    /// Shows a site's probe to the observer, and returns whether the block may go on.
+    pub(super) probe: unsafe extern "C" fn(arena: *mut u8, site: u32, lanes: u32, group: u32) -> bool,
     /// The callout's own state.
     pub(super) context: *mut (),
     /// Null unless the code runs on a fiber.

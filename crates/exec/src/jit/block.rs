@@ -18,6 +18,7 @@ use crate::cluster::Seat;
 use crate::kernel::STALE_BYTE;
 use crate::launch::{Turn, Worker};
 use crate::memory::NoRoom;
+use crate::observe::Observer;
 use crate::tensor::Queue;
 use crate::{Fault, FaultKind};
 
@@ -31,7 +32,7 @@ pub(super) struct Block {
     arena: Option<Arena>,
     /// The launch that the arena is set up for.
     serial: Option<u64>,
-    index: u64,
+    pub(super) index: u64,
     position: [u32; 3],
     has_started: bool,
     seat: Option<Seat>,
@@ -90,6 +91,7 @@ impl Block {
         self.schedule.set_up(description, launch.threads_per_block());
         let header = Header {
             callout: callout::enter,
+            probe: callout::reach,
             context: std::ptr::null_mut(),
             running: std::ptr::null_mut(),
             block: [0; 3],
@@ -129,11 +131,12 @@ impl Block {
         worker: &Worker<'_>,
         compiled: &Compiled,
         spares: &mut Spares,
+        observer: Option<&mut dyn Observer>,
     ) -> Result<Turn, Fault> {
         let Some(arena) = &self.arena else { unreachable!("a block is started before it runs") };
         let (description, launch, schedule) = (&compiled.description, worker.run.launch, &mut self.schedule);
         let mut context = Context::new(worker, description, arena, self.index, &mut self.products);
-        context.seat = self.seat.as_ref();
+        (context.seat, context.observer) = (self.seat.as_ref(), observer.map(|observer| observer as _));
         let context = &raw mut context;
         arena.write(offset_of!(Header, context), context);
         let caller = &mut Caller { compiled, arena, spares };

@@ -39,6 +39,7 @@ use self::translations::Variant;
 pub(crate) use self::translations::{Effort, Translations, Unavailable};
 use crate::cluster::Seat;
 use crate::launch::{Residents, Seats, Turn, Worker, run_in_order};
+use crate::observe::{At, Event, Observer};
 use crate::texture::inline::FIELDS;
 use crate::{Fault, InstructionSet};
 
@@ -103,7 +104,12 @@ impl Jit {
     }
 
     /// Runs `blocks` to their end, and any later ones that they wait for.
-    pub(crate) fn run_blocks(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
+    pub(crate) fn run_blocks(
+        &mut self,
+        worker: &Worker<'_>,
+        blocks: Range<u64>,
+        observer: Option<&mut (dyn Observer + '_)>,
+    ) -> Result<(), Fault> {
         let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
         let credit = self.better.as_ref().and_then(|better| Some((better.credit.as_ref()?, Instant::now())));
         let outcome = run_in_order(
@@ -113,6 +119,7 @@ impl Jit {
                 textures: &self.textures,
                 blocks: &mut self.blocks,
                 spares: &mut self.spares,
+                observer: observer.map(|observer| observer as _),
             },
             worker,
             blocks,
@@ -131,6 +138,7 @@ struct ResidentBlocks<'a> {
     textures: &'a [TextureWords],
     blocks: &'a mut Vec<Block>,
     spares: &'a mut Spares,
+    observer: Option<&'a mut dyn Observer>,
 }
 
 impl Residents for ResidentBlocks<'_> {
@@ -138,12 +146,21 @@ impl Residents for ResidentBlocks<'_> {
         if place == self.blocks.len() {
             self.blocks.push(Block::default());
         }
+        self.observer.iter_mut().for_each(|observer| observer.notify(At::block(index), Event::BlockStarted));
         let started = self.blocks[place].start(self.worker, self.compiled, self.textures, index);
         started.map_err(|cause| self.worker.run.fault(cause.into()))
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
-        self.blocks[place].take_turn(self.worker, self.compiled, self.spares)
+        let (block, observer) = (&mut self.blocks[place], self.observer.as_deref_mut().map(|observer| observer as _));
+        let turn = block.take_turn(self.worker, self.compiled, self.spares, observer)?;
+        if let Some(observer) = &mut self.observer {
+            observer.notify(
+                At::block(block.index),
+                if turn == Turn::Finished { Event::BlockEnded } else { Event::BlockRan },
+            );
+        }
+        Ok(turn)
     }
 
     fn swap(&mut self, one: usize, other: usize) {

@@ -1,10 +1,12 @@
 //! Memory as every engine sees it: which addresses exist, and atomic operations on their bytes.
 
 pub(crate) mod atomic;
+mod byte_set;
 mod growth;
 mod map;
 pub(crate) mod whole;
 
+pub(crate) use byte_set::{ByteSet, Sparse, push_range};
 pub use growth::NoRoom;
 pub(crate) use growth::lengthen;
 pub use map::{AddressMap, Region};

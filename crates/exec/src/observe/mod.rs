@@ -1,15 +1,22 @@
 //! What an engine shows of a launch, to the checker or the profiler.
 //!
 //! Events name blocks, warps, lanes, generic addresses and the IR's [sites](cardless_ptx::ir::Site), and nothing that
-//! belongs to one engine. Each host thread of a launch has an [`Observer`] of its own.
+//! belongs to one engine. Each host thread of a launch has an [`Observer`] of its own. The interpreter shows it
+//! everything. Compiled code shows it the starts and ends of blocks, bulk copies, and the [probes] that it asked for.
 
+mod both;
+mod probes;
 mod undefined;
+
+use std::ops::Range;
 
 use cardless_ptx::ir::{Location, Service, TextureOp, WARP_SIZE};
 
+pub(crate) use self::both::Both;
+pub(crate) use self::probes::{Probed, Values, Wanted};
 pub(crate) use self::undefined::{DEFINED, Taint, Undefined};
 use crate::lanes::{LaneMask, Lanes};
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, Kernel};
 
 /// Some lanes of a warp, at an instruction. An event of a whole block has only `block`.
 #[derive(Clone, Copy, Default)]
@@ -38,6 +45,8 @@ pub(crate) enum Event<'e> {
     /// The block has had a turn, in which it may have changed memory.
     BlockRan,
     BlockEnded,
+    /// What the observer has seen so far will be run again, and shown to another.
+    Abandoned,
     /// The warp has arrived at the barrier of this number.
     Arrived(usize),
     /// A barrier lets the warps of a mask go on.
@@ -93,16 +102,29 @@ pub(crate) enum Event<'e> {
 
 pub(crate) trait LaunchObserver: Sync {
     /// An observer for some blocks that this thread will run. It hands in what it saw when it is dropped.
-    fn observer(&self) -> Box<dyn Observer + '_>;
+    fn observer(&self, is_compiled: bool) -> Box<dyn Observer + '_>;
 
     /// Whether the launch should end now.
     fn has_seen_enough(&self) -> bool {
         false
     }
+
+    /// Why compiled code would not show it enough, if it would not.
+    fn needs_interpreter(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The launch's kernel without its probes, if those are only for compiled code.
+    fn unprobed(&self) -> Option<&Kernel> {
+        None
+    }
 }
 
 pub(crate) trait Observer {
     fn notify(&mut self, at: At, event: Event<'_>);
+
+    /// The lanes have reached the probe of this number. False ends the run of blocks, which its guard must take back.
+    fn reach(&mut self, at: At, probe: u32, operands: &[Values<'_>]) -> bool;
 
     fn guard(&mut self) -> Option<&mut dyn Guard> {
         None
@@ -131,6 +153,10 @@ pub(crate) trait Guard {
 
     /// Whether other blocks should have a turn after the fence that this one has just passed.
     fn should_yield(&mut self, at: At) -> bool;
+
+    /// After compiled code has stopped with `claimed` as its blocks: undoes those that have not ended, and gives all
+    /// that are left to run.
+    fn take_back(&mut self, claimed: Range<u64>) -> Vec<Range<u64>>;
 
     /// A count that grows whenever memory that the block polls may have changed. `None` if that can happen unseen.
     fn activity(&mut self, at: At) -> Option<u64>;

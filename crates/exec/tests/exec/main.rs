@@ -7,6 +7,7 @@ mod compiled;
 mod control;
 mod exit;
 mod faults;
+mod observers;
 mod progress;
 mod rig;
 mod services;

@@ -90,11 +90,11 @@ impl Rig {
     }
 
     /// The body starts on line 5. It has the thread's index in `t`, the block's in `b`, the buffer in `data`, and the
-    /// address of word `t` in `own`.
+    /// address of word `t` in `own`. The parameter `other` points at the heap.
     pub fn observe(&self, grid: u32, block: u32, body: &str) -> (Result<(), Fault>, Footprint) {
         let text = format!(
             ".version 9.5 .target sm_90 .address_size 64 {}
-            .visible .entry probe(.param .u64 buffer) {{ .reg .b32 t, b, x, y, n; .reg .b64 data, own, a; .reg .pred p, q;
+            .visible .entry probe(.param .u64 buffer, .param .u64 other) {{ .reg .b32 t, b, x, y, n; .reg .b64 data, own, a; .reg .pred p, q;
             .shared .align 4 .b8 tile[256]; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x;
             ld.param.u64 data, [buffer]; mad.wide.u32 own, t, 4, data;
             {body}\nret; }}",
@@ -110,7 +110,7 @@ impl Rig {
             block: [block, self.rows_and_slices[0], self.rows_and_slices[1]],
             cluster: self.cluster,
             dynamic_shared_bytes: 0,
-            parameters: &DATA.to_le_bytes(),
+            parameters: bytemuck::bytes_of(&[DATA, HEAP]),
             memory: &self.memory,
             variables: &[],
             textures: &TextureTable::default(),

@@ -193,6 +193,7 @@ impl Op {
                 Effects { has_state: true, ..Effects::touching(Memories::ALL, none) }
             }
             Self::Service(Service::Malloc | Service::Free) => Effects { may_fault: true, ..stateful },
+            Self::Probe(_) => Effects { sees_lanes: true, may_fault: true, ..stateful },
             Self::Sleep | Self::Yield | Self::Phase(PhaseOp::Delay | PhaseOp::Cut) => {
                 Effects { waits: Waits::Turn, ..pure }
             }

@@ -77,6 +77,8 @@ pub enum Op {
     /// Comes before each test of an mbarrier or of the cluster's barrier. Compiled code always suspends here, so that
     /// what follows a wait is compiled once.
     Yield,
+    /// `[operands...] -> []`: shows them, and the lanes that come here, to whoever added it to the kernel.
+    Probe(u32),
     /// Faults the launch.
     Trap,
     /// Made by the pass that splits a kernel at its barriers. Only the JIT meets it.

@@ -3,6 +3,7 @@
 
 mod access;
 mod matrix;
+mod probe;
 
 use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -10,6 +11,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use cardless_ptx::ir::{Op, Type, WARP_SIZE};
 use smallvec::{SmallVec, smallvec};
 
+pub(super) use self::probe::reach;
 use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
 use super::compile::Description;
 use super::fiber;
@@ -17,6 +19,7 @@ use super::site::{Encoding, Request, Site};
 use crate::cluster::{Seat, Threads};
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
+use crate::observe::{At, Event, Observer};
 use crate::services::{Caller, special};
 use crate::tensor::Queue;
 use crate::{Fault, FaultKind, collective};
@@ -29,6 +32,7 @@ pub(super) struct Context<'a> {
     description: &'a Description,
     arena: &'a Arena,
     pub(super) seat: Option<&'a Seat>,
+    pub(super) observer: Option<&'a mut dyn Observer>,
     block: u64,
     group: u32,
     /// For each warp, if the kernel has `wgmma`.
@@ -63,7 +67,7 @@ impl<'a> Context<'a> {
         block: u64,
         products: &'a mut Vec<Queue>,
     ) -> Self {
-        Self { worker, description, arena, block, group: 0, products, seat: None, fault: None }
+        Self { worker, description, arena, block, group: 0, products, seat: None, observer: None, fault: None }
     }
 
     pub(super) fn take_fault(&mut self) -> Fault {
@@ -158,7 +162,12 @@ impl<'a> Context<'a> {
             Op::Async(_) | Op::Mbarrier(..) | Op::Cluster(_) => {
                 let threads = Threads { launch, first: self.thread(0), lanes, location: site.location };
                 let seat = self.seat.expect("a kernel with such operations runs in clusters");
-                seat.perform(site.op, threads, operands, results, None)?
+                let at = At { location: site.location, ..At::block(self.block) };
+                let mut observe = self
+                    .observer
+                    .as_mut()
+                    .map(|observer| move |_, event: &_| observer.notify(at, Event::Cluster(event)));
+                seat.perform(site.op, threads, operands, results, observe.as_mut().map(|it| it as _))?
             }
             Op::Texture(op) => launch.textures.perform(launch.memory, op, lanes.0, operands, results)?,
             Op::Service(service) => {

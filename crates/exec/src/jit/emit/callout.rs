@@ -64,6 +64,27 @@ impl Emitter<'_, '_> {
         results.iter().enumerate().map(take).collect()
     }
 
+    /// An ordinary call, since it lies on the hot path.
+    pub(super) fn probe(&mut self, instruction: &Instruction) {
+        let (mut row, op, location) = (0, instruction.op, instruction.location);
+        let operands = instruction.operands.iter().map(|&operand| self.hand_over(operand, &mut row)).collect();
+        let (number, lanes, arena, group) = (self.module.sites.len(), self.bits(self.mask), self.arena, self.group);
+        self.module.sites.push(Site {
+            request: Request::Perform,
+            op,
+            operands,
+            results: Vec::new(),
+            elements: 0,
+            location,
+        });
+        let function = self.fixed(Ty::POINTER, offset_of!(Header, probe)).name();
+        self.module.target.before_calling_rust(self.out);
+        let status =
+            self.out.value(Ty::int(8), format_args!("call i8 {function}({arena}, i32 {number}, {lanes}, {group})"));
+        let goes_on = self.out.resize(status, 1);
+        self.out.expect(goes_on, self.fault);
+    }
+
     pub(super) fn call(&mut self, site: Site) {
         let (number, lanes, arena, group) = (self.module.sites.len(), self.bits(self.mask), self.arena, self.group);
         self.module.sites.push(site);

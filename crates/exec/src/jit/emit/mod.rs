@@ -169,6 +169,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Wgmma(op) => self.wgmma(instruction, op),
             Op::Phase(op) => self.phase_operation(instruction, op),
             Op::Call(callee) => self.call_subroutine(instruction, callee),
+            Op::Probe(_) => self.probe(instruction),
             Op::Sleep | Op::ProxyFence(..) => {}
             Op::Rare(_)
             | Op::Texture(_)
