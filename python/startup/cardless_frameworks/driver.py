@@ -136,14 +136,13 @@ def record(device: int, stream: int, name: str, ranges: Ranges, run: Callable[[S
     node = _Node(run, len(ranges) // _RANGE_WORDS)
     key = ctypes.addressof(node.semaphore)
     _nodes[key] = node
-    _launch(device, stream, name, ranges, (_address(_run_node), _address(_libc.sem_post), key, _ON_CALLING_THREAD))
+    _launch(device, stream, name, ranges, (_address(_RUN_NODE), _address(_libc.sem_post), key, _ON_CALLING_THREAD))
 
 
 def _address(function: Any) -> int:
     return ctypes.cast(function, ctypes.c_void_p).value or 0
 
 
-@_Run
 def _run_node(key: int, address: int) -> int:
     call = _Call.from_address(address)
     node = _nodes[key]
@@ -153,6 +152,9 @@ def _run_node(key: int, address: int) -> int:
         call.fail(address, f"{type(error).__name__}: {error}".encode())
         return _ERROR_LAUNCH_FAILED
     return 0
+
+
+_RUN_NODE = _Run(_run_node)
 
 
 def set_caller(place: str | None) -> None:

@@ -1,5 +1,6 @@
 """Adapts PyTorch. A build with PTX runs its own kernels, and any other runs its operators' CPU kernels."""
 
+import atexit
 import os
 import sys
 from types import ModuleType
@@ -7,18 +8,22 @@ from types import ModuleType
 from ..environment import is_checking
 
 
-def adapt(_: ModuleType) -> None:
+def adapt(torch: ModuleType) -> None:
     if not (operators := _operators()):
         return
     from . import callers, cudnn, registry
 
     if operators == "cpu":
+        # Some of the wheel's libraries have PTX for the newest card. It will not run, and so must not choose the card.
+        os.environ.setdefault("CARDLESS_COMPUTE_CAPABILITY", "9.0")
         registry.run_operators_on_cpu()
         cudnn.avoid_for_recurrent_layers()
     else:
         cudnn.keep_off()
     if is_checking():
         callers.name_allocations()
+        # The pinned memory that PyTorch keeps for later is no leak of the program's.
+        atexit.register(lambda: torch.cuda.is_initialized() and torch._C._host_emptyCache())
 
 
 def adapt_companion(library: ModuleType) -> None:
@@ -26,8 +31,6 @@ def adapt_companion(library: ModuleType) -> None:
         from . import registry
 
         registry.run_companion_on_cpu(library.__name__)
-        # Its PTX is for the newest card. That will not run, and so must not choose the capability.
-        os.environ.setdefault("CARDLESS_COMPUTE_CAPABILITY", "9.0")
 
 
 def _operators() -> str | None:

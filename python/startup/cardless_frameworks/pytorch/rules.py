@@ -66,7 +66,8 @@ def waits_for_device(operator: Any, arguments: Arguments) -> bool:
     return arguments.get("output_size") is None
 
 
-_INTEGERS = frozenset({torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64})
+_INTEGERS = frozenset({torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64})
+_WIDE = frozenset({torch.float32, torch.float64})
 _REDUCED = frozenset({torch.float16, torch.bfloat16})
 
 # The types of its first tensor for which an operator has a CPU kernel, but none on a card.
@@ -80,6 +81,7 @@ REFUSED_TYPES = {
         _INTEGERS,
     ),
     **dict.fromkeys(names("histc igamma igammac"), _REDUCED),
+    **dict.fromkeys(names("_flash_attention_forward _scaled_dot_product_flash_attention"), _WIDE),
 }
 
 

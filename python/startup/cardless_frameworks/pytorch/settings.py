@@ -1,6 +1,7 @@
 """The variables that PyTorch reads as it starts."""
 
 import os
+import re
 
 from ..environment import is_checking, set_cache_apart
 
@@ -15,6 +16,10 @@ def prepare() -> None:
     os.environ["TORCH_COMPILE_CACHE_KEY_TAG"] = tag.removesuffix("+cardless") + "+cardless"
     # These replace built-in operators with kernels in the CuTe DSL, which makes only machine code.
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+    # A tensor that spans several mappings would not be one range of the host's memory.
+    for name in _ALLOCATOR_VARIABLES:
+        if name in os.environ:
+            os.environ[name] = re.sub(r"(expandable_segments\s*:\s*)True", r"\1False", os.environ[name])
     if is_checking():
         _allocate_each_tensor_apart()
 

@@ -10,9 +10,9 @@ import torch
 
 from .. import dispatcher
 from ..rules import family
-from . import attention, normalization, other, precision, recurrent
+from . import attention, layouts, normalization, other, precision, recurrent
 
-_KERNELS = attention.KERNELS | normalization.KERNELS | other.KERNELS | recurrent.KERNELS
+_KERNELS = attention.KERNELS | layouts.KERNELS | normalization.KERNELS | other.KERNELS | recurrent.KERNELS
 _CPU_KEYS = ("CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
 
 # Steps on the way to cuDNN, by family. They get the CUDA tensors themselves.

@@ -45,7 +45,7 @@ def _softmax_backward(operator: Any) -> Callable[..., Any]:
 
 def _product_as(operator: Any) -> Callable[..., Any]:
     def kernel(out_dtype: torch.dtype, out: Tensor | None = None, **arguments: Any) -> Any:
-        factor = arguments.get("mat2", arguments.get("batch2"))
+        factor = arguments["mat2" if "mat2" in arguments else "batch2"]
         if out_dtype not in (factor.dtype, accumulated(factor.new_empty(0)).dtype):
             raise RuntimeError("out_dtype must be the same as input dtype or fp32 for fp16/bf16 inputs")
         wide = {name: accumulated(value) if isinstance(value, Tensor) else value for name, value in arguments.items()}
@@ -65,6 +65,21 @@ def grid_sample_backward(self: Tensor, grid: Tensor, grad_output: Tensor) -> Any
 
 def histogram(self: Tensor, **bins: Any) -> Any:
     return aten.histc(self if self.is_floating_point() else self.double(), **bins).to(self.dtype)
+
+
+def absolute(self: Tensor, out: Tensor) -> Any:
+    return out.resize_(self.shape).copy_(self) if self.dtype == torch.bool else aten.abs.out(self, out=out)
+
+
+def scaled_product(self: Tensor, mat2: Tensor, scale_a: Tensor, scale_b: Tensor, **rest: Any) -> Any:
+    """A product of 8-bit floats, with cuBLASLt's demands on them."""
+    if self.stride(1) != 1 or mat2.stride(0) != 1:
+        raise RuntimeError("Only multiplication of row-major and column-major matrices is supported by cuBLASLt")
+    if mat2.size(0) % 16 or mat2.size(1) % 16:
+        raise RuntimeError(f"mat2 shape ({mat2.size(0)}x{mat2.size(1)}) must be divisible by 16")
+    if self.dtype == mat2.dtype == torch.float8_e5m2:
+        raise RuntimeError("Multiplication of two Float8_e5m2 matrices is not supported")
+    return aten._scaled_mm(self, mat2, scale_a, scale_b, **rest)
 
 
 def trace(self: Tensor) -> Any:
@@ -93,6 +108,9 @@ KERNELS: dict[str, Callable[..., Any]] = {
     "cudnn_grid_sampler": grid_sample,
     "cudnn_grid_sampler_backward": grid_sample_backward,
     "histc": histogram,
+    "abs.out": absolute,
+    "_scaled_mm": scaled_product,
+    "_scaled_mm.out": scaled_product,
     "trace": trace,
     "nansum": nansum,
 }
