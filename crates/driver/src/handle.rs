@@ -78,12 +78,14 @@ pub enum HandleKind {
     MemoryPool,
     PhysicalMemory,
     Callback,
+    Multicast,
 }
 
 impl HandleKind {
     fn noun(self) -> &'static str {
         match self {
             Self::Context => "context",
+            Self::Multicast => "multicast object",
             Self::Stream => "stream",
             Self::Event => "event",
             Self::Module => "module",

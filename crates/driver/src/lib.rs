@@ -41,6 +41,7 @@ pub mod log;
 pub mod mapped;
 pub mod memory;
 pub mod module;
+pub mod multicast;
 pub mod operation;
 pub mod pool;
 pub mod sharing;

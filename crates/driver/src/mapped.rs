@@ -94,6 +94,14 @@ impl PhysicalMemory {
         Ok(())
     }
 
+    pub(crate) fn backing(&self) -> &Arc<Backing> {
+        &self.backing
+    }
+
+    pub(crate) fn device(&self) -> Option<&'static Device> {
+        self.device
+    }
+
     pub fn export(&self) -> Result<OwnedFd> {
         let file = self.backing.file().filter(|_| self.handle_types != CU_MEM_HANDLE_TYPE_NONE);
         sharing::duplicate(file.ok_or_else(|| Error::invalid_value("the memory was created without this handle type"))?)

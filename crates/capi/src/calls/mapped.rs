@@ -3,6 +3,7 @@
 use std::os::fd::IntoRawFd;
 
 use cardless_driver::mapped::{self, GRANULARITY, PhysicalMemory};
+use cardless_driver::multicast::{self, Multicast};
 
 use super::ipc::{descriptor, require_descriptor};
 use super::prelude::*;
@@ -30,6 +31,7 @@ pub(crate) fn cuMemAddressReserve(
 }
 
 pub(crate) fn cuMemAddressFree(address: DeviceAddress, size: usize) -> Result<()> {
+    require!(!multicast::is_mapped(address, size), "a multicast object is still mapped at {address}");
     mapped::unreserve(address, size)
 }
 
@@ -44,7 +46,7 @@ pub(crate) fn cuMemCreate(
 }
 
 pub(crate) fn cuMemRelease(handle: MemoryHandle) -> Result<()> {
-    PhysicalMemory::release(Handle(handle))
+    Multicast::release(Handle(handle)).or_else(|_| PhysicalMemory::release(Handle(handle)))
 }
 
 pub(crate) fn cuMemRetainAllocationHandle(out: Out<MemoryHandle>, address: DeviceAddress) -> Result<()> {
@@ -66,11 +68,15 @@ pub(crate) fn cuMemMap(
     flags: u64,
 ) -> Result<()> {
     check_flags(flags, 0u64)?;
+    if let Ok(object) = Multicast::get(Handle(handle)) {
+        return object.map(address, size, offset);
+    }
+    require!(!multicast::is_mapped(address, size), "a multicast object is already mapped at {address}");
     PhysicalMemory::get(Handle(handle))?.map(address, size, offset)
 }
 
 pub(crate) fn cuMemUnmap(address: DeviceAddress, size: usize) -> Result<()> {
-    mapped::unmap(address, size)
+    if multicast::is_mapped(address, size) { multicast::unmap(address, size) } else { mapped::unmap(address, size) }
 }
 
 pub(crate) unsafe fn cuMemSetAccess(
@@ -79,8 +85,9 @@ pub(crate) unsafe fn cuMemSetAccess(
     grants: List<CUmemAccessDesc>,
     count: usize,
 ) -> Result<()> {
+    let set_access = if multicast::is_mapped(address, size) { multicast::set_access } else { mapped::set_access };
     // SAFETY: the program's promise.
-    mapped::set_access(address, size, unsafe { grants.get(count) }?)
+    set_access(address, size, unsafe { grants.get(count) }?)
 }
 
 pub(crate) fn cuMemGetAccess(out: Out<u64>, location: &CUmemLocation, address: DeviceAddress) -> Result<()> {
@@ -99,6 +106,9 @@ pub(crate) unsafe fn cuMemExportToShareableHandle(
     flags: u64,
 ) -> Result<()> {
     require_descriptor(kind, flags)?;
+    if Multicast::get(Handle(handle)).is_ok() {
+        return Err(Error::not_supported("sharing a multicast object with another process"));
+    }
     // SAFETY: a handle of this type is an `int`.
     unsafe { out.cast::<i32>() }.give(PhysicalMemory::get(Handle(handle))?.export()?.into_raw_fd())
 }

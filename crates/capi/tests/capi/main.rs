@@ -13,6 +13,7 @@ mod devices;
 mod graph_memory;
 mod graphs;
 mod modules;
+mod multicast;
 mod pools;
 mod random_graphs;
 mod settings;

@@ -11,7 +11,7 @@ pub use cardless_capi::*;
 
 pub const DEVICES: usize = 4;
 pub const MEMORY: usize = 256 << 20;
-pub const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64\n";
+pub const HEADER: &str = ".version 8.1\n.target sm_90\n.address_size 64\n";
 
 /// Asserts that a call succeeds.
 macro_rules! ok {

@@ -137,6 +137,7 @@ fn feature(attribute: CUdevice_attribute) -> Option<u32> {
         | CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS
         | CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR
         | CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED => Some(1),
+        CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED => Some(super::has_multicast().into()),
         CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES => Some(CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR.0 as _),
         _ => (1..CU_DEVICE_ATTRIBUTE_MAX.0).contains(&attribute.0).then_some(0),
     }

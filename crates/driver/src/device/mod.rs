@@ -26,6 +26,11 @@ use crate::{Cause, Error, Result};
 
 static DEVICES: OnceLock<Vec<Device>> = OnceLock::new();
 
+/// It takes the switch that joins several cards in a server.
+pub(crate) fn has_multicast() -> bool {
+    Device::all().len() > 1 && capability() == 90
+}
+
 pub struct Device {
     ordinal: usize,
     /// Its place among all devices, before `CUDA_VISIBLE_DEVICES` hides or reorders them.

@@ -5,7 +5,8 @@ mod heap;
 mod printf;
 pub(crate) mod special;
 
-use cardless_ptx::ir::Service;
+use cardless_ptx::ir::{Service, window};
+use cardless_settings::MAX_DEVICES;
 pub use console::Console;
 pub use heap::Heap;
 pub(crate) use printf::ReadByte;
@@ -35,6 +36,11 @@ impl Caller<'_, '_> {
             Service::Malloc => Ok(self.launch.heap.and_then(|heap| heap.allocate_aligned(first, second)).unwrap_or(0)),
             Service::Free if first == 0 || self.launch.heap.is_some_and(|heap| heap.free(first)) => Ok(0),
             Service::Free => Err(FaultKind::InvalidFree { address: first }),
+            Service::NextReplica => {
+                let (address, next) = (first % (1 << window::REPLICA_SHIFT), (first >> window::REPLICA_SHIFT) as usize);
+                let mut replicas = (next..MAX_DEVICES).map(|device| window::replica(address, device));
+                Ok(replicas.find(|&replica| self.launch.memory.find(replica).is_some()).unwrap_or(0))
+            }
             Service::AssertFail => Err(FaultKind::Assert { message: self.assert_message(operands)? }),
         }
     }

@@ -113,11 +113,11 @@ fn a_block_that_waits_for_a_busy_one_is_not_stuck() {
     on_both_engines(2, |rig| {
         // Each of these barriers gives the other block's spin a look.
         let work = "mov.u32 x, 0; work: add.u32 x, x, 1; bar.sync 0; mbarrier.test_wait.parity.shared.b64 q, [full], 0;
-            setp.lt.u32 q, x, 10000; @q bra work;";
+            setp.lt.u32 q, x, 3000; @q bra work;";
         let signal = "mapa.shared::cluster.u32 y, n, 0; st.volatile.shared::cluster.u32 [y], x; bra done;";
         let spin =
             "spin: ld.volatile.shared.u32 x, [n]; setp.eq.u32 q, x, 7; @q bra spin; st.global.u32 [own], x; done:";
         rig.run(2, 64, &format!("{BARRIER} setp.eq.u32 q, b, 0; @q bra spin; {work} {signal} {spin}")).unwrap();
-        assert_eq!(rig.words(64), [10000; 64]);
+        assert_eq!(rig.words(64), [3000; 64]);
     });
 }

@@ -192,6 +192,7 @@ impl Op {
             Self::Service(Service::Printf | Service::AssertFail) => {
                 Effects { has_state: true, ..Effects::touching(Memories::ALL, none) }
             }
+            Self::Service(Service::NextReplica) => stateful,
             Self::Service(Service::Malloc | Service::Free) => Effects { may_fault: true, ..stateful },
             Self::Probe(_) => Effects { sees_lanes: true, may_fault: true, ..stateful },
             Self::Sleep | Self::Yield | Self::Phase(PhaseOp::Delay | PhaseOp::Cut) => {

@@ -16,6 +16,14 @@ pub mod window {
     /// In [`CLUSTER`], the block's rank stands above this many bits of its shared address, as on the card.
     pub const RANK_SHIFT: u32 = 24;
 
+    /// A replica of a multicast address has its device's number, from 1, above this many bits.
+    pub const REPLICA_SHIFT: u32 = 56;
+
+    /// Where one device's memory behind a multicast address is.
+    pub const fn replica(address: u64, device: usize) -> u64 {
+        address | (device as u64 + 1) << REPLICA_SHIFT
+    }
+
     /// The rank and the shared address that a generic address names, if it is in [`CLUSTER`].
     #[inline]
     pub const fn in_cluster(address: u64) -> Option<(u32, u32)> {

@@ -302,6 +302,9 @@ pub enum Service {
     Free,
     /// `[B64 message, B64 file, B32 line, B64 function] -> []`, and faults the launch.
     AssertFail,
+    /// `[B64] -> B64`: the first [replica](super::window::replica) of a multicast address, or the one after a
+    /// replica. It is 0 if there is none.
+    NextReplica,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

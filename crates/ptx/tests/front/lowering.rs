@@ -27,7 +27,7 @@ fn only_shared_variables_in_use_take_room() {
         )
     };
     assert_eq!(layout(false), (vec![(1024, 64), (1088, 2)], 1152));
-    assert_eq!(layout(true), (vec![(1280, 64), (1600, 2)], 1920));
+    assert_eq!(layout(true), (vec![(1280, 64), (1600, 2)], 2048));
 }
 
 #[test]

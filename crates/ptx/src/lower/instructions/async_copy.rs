@@ -79,17 +79,15 @@ fn available_bytes(cx: &mut Context, bytes: u32) -> Result<Operand> {
 
 /// Takes the two spaces of a bulk copy and how it completes. Also gives the space of its source.
 pub(super) fn transfer(cx: &mut Context) -> Result<(Transfer, Space)> {
-    let spaces = ["shared::cluster", "shared::cta", "shared", "global"].map(|name| (name, name));
+    let spaces = ["shared::cluster", "shared::cta", "global"].map(|name| (name, name));
     let (transfer, source) = match (cx.take_one(&spaces), cx.take_one(&spaces)) {
         (Some("shared::cluster"), Some("global")) if cx.take("multicast::cluster") => {
             (Transfer::Multicast, Space::Global)
         }
         (Some("shared::cluster"), Some("global")) => (Transfer::ToShared, Space::Global),
-        (Some("shared::cta" | "shared"), Some("global")) => {
-            cx.needs(90, (8, 6)).map(|()| (Transfer::ToShared, Space::Global))?
-        }
-        (Some("shared::cluster"), Some("shared::cta" | "shared")) => (Transfer::ToShared, Space::Shared),
-        (Some("global"), Some("shared::cta" | "shared")) => (Transfer::ToGlobal, Space::Shared),
+        (Some("shared::cta"), Some("global")) => cx.needs(90, (8, 6)).map(|()| (Transfer::ToShared, Space::Global))?,
+        (Some("shared::cluster"), Some("shared::cta")) => (Transfer::ToShared, Space::Shared),
+        (Some("global"), Some("shared::cta")) => (Transfer::ToGlobal, Space::Shared),
         _ => return Err(cx.error("it copies between .shared and .global, or to .shared::cluster from .shared::cta")),
     };
     cx.require(if transfer == Transfer::ToGlobal { "bulk_group" } else { COUNTS_BYTES })?;
@@ -144,6 +142,7 @@ fn reduction(cx: &mut Context, in_global: bool) -> Result<Reduction> {
     let reducer = cx.require_one(REDUCERS)?;
     let ty = cx.take_type(match (reducer, in_global) {
         (Reducer::Add, true) => &[U32, S32, U64, F16, Bf16, F32, F64],
+        (Reducer::Add, false) if cx.opcode() == "red" => &[U32, S32, U64, S64],
         (Reducer::Add, false) => &[U32, S32, U64],
         (Reducer::Min | Reducer::Max, true) => &[U32, S32, U64, S64, F16, Bf16],
         (Reducer::Min | Reducer::Max, false) => &[U32, S32],
@@ -154,13 +153,13 @@ fn reduction(cx: &mut Context, in_global: bool) -> Result<Reduction> {
     if reducer == Reducer::Add && matches!(ty, F16 | Bf16) {
         cx.require("noftz")?;
     }
-    Ok(Reduction { reducer, scalar: scalar(ty) })
+    Ok(Reduction { reducer, scalar: scalar(if (reducer, ty) == (Reducer::Add, S64) { U64 } else { ty }) })
 }
 
-fn scalar(ty: Type) -> Scalar {
+pub(super) fn scalar(ty: Type) -> Scalar {
     match ty {
-        F16 => Scalar::Float(Format::F16),
-        Bf16 => Scalar::Float(Format::BF16),
+        F16 | F16x2 => Scalar::Float(Format::F16),
+        Bf16 | Bf16x2 => Scalar::Float(Format::BF16),
         F32 => Scalar::Float(Format::F32),
         F64 => Scalar::Float(Format::F64),
         _ if ty.class() == Class::Signed => Scalar::Signed(ty.bytes() as u8),
@@ -176,12 +175,13 @@ pub(super) fn store(cx: &mut Context) -> Result<()> {
         return cx.needs(100, (8, 7)).and(Err(cx.unsupported()));
     }
     let space = cx.take("shared::cluster").then_some(Space::Shared);
+    cx.require(COUNTS_BYTES)?;
     let (reduction, ty, count) = if cx.opcode() == "red" {
-        cx.require("relaxed").and(cx.require("cluster")).and(cx.require(COUNTS_BYTES))?;
+        cx.require("relaxed").and(cx.require("cluster"))?;
         let types = cx.types();
         (Some(reduction(cx, false)?), types[0], 1)
     } else {
-        let _ = (cx.take("weak") || cx.take("cluster"), cx.take(COUNTS_BYTES));
+        cx.take_any(&["weak", "cluster"]);
         let count = cx.take_one(&[("v2", 2), ("v4", 4)]).unwrap_or(1);
         let types: &[Type] = &[B32, U32, S32, F32, B64, U64, S64, F64];
         (None, cx.take_type(if count == 4 { &types[..4] } else { types })?, count)

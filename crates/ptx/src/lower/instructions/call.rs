@@ -140,6 +140,7 @@ fn service_types(service: Service) -> (&'static [ir::Type], Option<ir::Type>) {
     match service {
         Service::Printf => (&[B64, B64], Some(B32)),
         Service::Malloc => (&[B64, B64], Some(B64)),
+        Service::NextReplica => (&[B64], Some(B64)),
         Service::Free => (&[B64], None),
         Service::AssertFail => (&[B64, B64, B32, B64], None),
     }

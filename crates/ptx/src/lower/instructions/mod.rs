@@ -14,6 +14,7 @@ mod integer;
 mod mbarrier;
 mod memory;
 mod moves;
+mod multimem;
 mod special;
 mod surface;
 mod tensor;
@@ -79,6 +80,7 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "alloca" | "stacksave" | "stackrestore" => memory::stack(cx),
         "atom" | "red" => atomic::update(cx),
         "membar" | "fence" => atomic::fence(cx),
+        "multimem" => multimem::lower(cx),
         "mbarrier" => mbarrier::lower(cx),
         "cp" => async_copy::lower(cx),
         "tensormap" => tensor::edit_map(cx),
@@ -107,7 +109,6 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
         "createpolicy" => hints::create_policy(cx),
         "griddepcontrol" | "pmevent" | "setmaxnreg" => hints::scheduling(cx),
 
-        "multimem" => cx.needs(90, (7, 8)).and(Err(cx.unsupported())),
         "tcgen05" | "clusterlaunchcontrol" => cx.needs(100, (8, 6)).and(Err(cx.unsupported())),
         _ => numeric::lower(cx),
     }

@@ -65,8 +65,11 @@ fn map_and_coordinates(cx: &mut Context, index: usize, rank: usize) -> Result<(O
             let (value, _) = cx.integer_register(name, map.offset)?;
             cx.pointer(value, None, map.offset)?
         } else {
-            let address = cx.locate(name, map.offset)?.address;
-            cx.as_generic(address)
+            let variable = cx.locate(name, map.offset)?;
+            if variable.shape.space != Space::Global {
+                return Err(cx.error_at(map.offset, "a tensor map needs a generic address, which `cvta` gives"));
+            }
+            cx.as_generic(variable.address)
         };
         return Ok((address, cx.read_vector(coordinates, S32, rank, Fit::Exact)?));
     }
@@ -107,6 +110,9 @@ const FIELDS: &[(&str, Field)] = &[
 
 fn replace(cx: &mut Context) -> Result<()> {
     cx.require("tile").and(cx.require("b1024"))?;
+    if cx.has("swizzle_atomicity") {
+        cx.needs(100, (8, 6))?;
+    }
     let Field(mut start, bytes, given) = cx.require_one(FIELDS)?;
     let space = cx.take_one(&[("global", Space::Global), ("shared::cta", Space::Shared), ("shared", Space::Shared)]);
     let map = cx.address(0, space)?;
