@@ -7,6 +7,9 @@ from pathlib import Path
 # The command unpacks this package into CACHE/lib-VERSION/python.
 LIBRARIES = Path(__file__).parents[2]
 
+# For the pytest plugin, since pytest captures standard error.
+said: list[str] = []
+
 
 def is_checking() -> bool:
     return bool(os.environ.get("CARDLESS_CHECK"))
@@ -14,7 +17,8 @@ def is_checking() -> bool:
 
 def say(message: str) -> None:
     if os.environ.get("CARDLESS_LOG") not in ("off", "error"):
-        print(f"cardless: {message}", file=sys.stderr, flush=True)
+        said.append(f"cardless: {message}")
+        print(said[-1], file=sys.stderr, flush=True)
 
 
 def set_cache_apart(variable: str, name: str) -> None:

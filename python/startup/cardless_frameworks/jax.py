@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import sys
 import tempfile
 import zlib
 from pathlib import Path
@@ -13,6 +12,8 @@ from .environment import LIBRARIES, is_checking, set_cache_apart
 _FLAGS = [
     # Convolutions become kernels of XLA's own.
     "--xla_gpu_experimental_disable_binary_libraries=true",
+    # Parts that were compiled apart would go to nvlink, which takes only machine code.
+    "--xla_gpu_force_compilation_parallelism=1",
     # Times on a CPU say nothing about a card.
     "--xla_gpu_autotune_level=0",
 ]
@@ -33,14 +34,10 @@ done
 
 
 def prepare() -> None:
-    toolkits = (ptxas.parents[1] for folder in sys.path for ptxas in Path(folder).glob("nvidia/cu*/bin/ptxas"))
-    toolkit = next(toolkits, None)
-    if not toolkit:
-        return
-    flags = [*_FLAGS, f"--xla_gpu_cuda_data_dir='{_with_stand_in(toolkit)}'"]
     # The user's come last, and so win.
-    if flags[-1] not in os.environ.get("XLA_FLAGS", ""):
-        os.environ["XLA_FLAGS"] = " ".join([*flags, os.environ.get("XLA_FLAGS", "")])
+    chosen = os.environ.get("XLA_FLAGS", "")
+    if _FLAGS[0] not in chosen:
+        os.environ["XLA_FLAGS"] = " ".join([*_FLAGS, chosen]).strip()
     if os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         set_cache_apart("JAX_COMPILATION_CACHE_DIR", "jax")
     # It asks for the versions of libraries that are not used here.
@@ -48,6 +45,13 @@ def prepare() -> None:
     if is_checking():
         # Each array is then an allocation, with bounds.
         os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+
+
+def replace_ptxas(jax_lib: Any) -> None:
+    """JAX has found its toolkit, in NVIDIA's wheels or at CUDA_ROOT, and will tell XLA."""
+    toolkit = Path(jax_lib.cuda_path or "/usr/local/cuda")
+    if (toolkit / "bin/ptxas").exists():
+        jax_lib.cuda_path = str(_with_stand_in(toolkit.resolve()))
 
 
 def _with_stand_in(toolkit: Path) -> Path:
