@@ -1,12 +1,13 @@
 //! Builds the shared libraries that the command carries inside it, since `cargo install` installs only executables.
 //!
-//! `CARDLESS_PREBUILT_LIBRARIES` may name a folder that already holds `libcuda.so` and `libcardless_runtime.so`, such
-//! as `target/debug`. They are then embedded as they are.
+//! `CARDLESS_PREBUILT_LIBRARIES` may name a folder that already holds `libcuda.so`, `libcardless_runtime.so` and
+//! `libcardless_libraries.so`, such as `target/debug`. They are then embedded as they are.
 
 mod llvm;
 mod nested;
 mod python;
 mod shims;
+mod stand_ins;
 
 use std::error::Error;
 use std::fmt::Write as _;
@@ -55,8 +56,16 @@ fn build(crates: &Path, out: &Path) -> Result<Vec<Library>> {
         Library { name: "libcuda.so.1".into(), file: folder.join("libcuda.so") },
         Library { name: "libcardless_runtime.so".into(), file: folder.join("libcardless_runtime.so") },
     ];
+    if cfg!(feature = "libraries") {
+        let name = "libcardless_libraries.so";
+        libraries.push(Library { name: name.into(), file: folder.join(name) });
+        libraries.extend(stand_ins::build(&crates.join("libraries"), out)?);
+    }
     if prebuilt.is_some() {
-        libraries.iter().for_each(|library| rerun_if_changed(&library.file));
+        libraries
+            .iter()
+            .filter(|library| !library.file.starts_with(out))
+            .for_each(|library| rerun_if_changed(&library.file));
     }
     libraries.extend(shims::build(out)?);
     libraries.extend(python::sources(&crates.join("../python/startup"), "python")?);

@@ -21,6 +21,10 @@ pub fn build(crates: &Path, out: &Path) -> Result<PathBuf> {
     let target_dir = target_dir(out);
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args(["build", "-p", "cardless-libcuda", "-p", "cardless-cudart", "--target", &target]);
+    if cfg!(feature = "libraries") {
+        rerun_if_changed(&crates.join("libraries"));
+        cargo.args(["-p", "cardless-libraries"]);
+    }
     cargo.arg("--manifest-path").arg(&manifest).arg("--target-dir").arg(&target_dir);
     if profile == "release" {
         cargo.arg("--release");

@@ -10,6 +10,7 @@
 
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod architecture;
+mod libraries;
 mod loaded;
 mod nvrtc;
 mod patch;
@@ -35,6 +36,7 @@ extern "C" fn redirect_library(caller: usize) {
         redirect(&library);
         nvrtc::redirect(&library);
         python::redirect(&library);
+        libraries::redirect(&library);
     }
 }
 
