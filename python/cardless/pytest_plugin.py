@@ -57,6 +57,12 @@ def pytest_configure(config: pytest.Config) -> None:
         raise pytest.UsageError("a conftest.py is too late to load cardless; use `-p cardless.pytest_plugin`")
 
 
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Repeats what the adapters for frameworks said, which pytest has captured."""
+    for line in getattr(sys.modules.get("cardless_frameworks.environment"), "said", []):
+        terminalreporter.write_line(line)
+
+
 @pytest.fixture
 def cardless_profile() -> Iterator[profile.Profile]:
     """The counts of this test's kernels, as in `cardless_profile["transpose"]["global_load_sectors"]`."""

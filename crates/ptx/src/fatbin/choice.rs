@@ -9,7 +9,7 @@ use std::fmt;
 
 use super::entry::{Entry, entries};
 use super::{FatbinError, cubin};
-use crate::{Architecture, dotted, limits};
+use crate::{Architecture, Features, dotted, limits};
 
 /// An H100's.
 pub const USUAL_CAPABILITY: u32 = 90;
@@ -65,7 +65,7 @@ pub(super) fn source(entries: &[Entry<'_>], capability: u32) -> Result<(Architec
     let native = machine_code(entries, capability);
     let code = native.map(|entry| entry.unpack(limits::MODULE_BYTES)).transpose()?;
     let found = match native.zip(code.as_deref()) {
-        Some((entry, code)) => Some(made_from(entry, code)).filter(|&wanted| targets(entries).any(|it| it == wanted)),
+        Some((entry, code)) => ptx_for(entries, made_from(entry, code)),
         None => targets(entries).filter(|target| target.has_ptx_for(capability)).max(),
     };
     found.map(|architecture| (architecture, code)).ok_or_else(|| {
@@ -81,10 +81,17 @@ fn suits(entries: &[Entry<'_>], capability: u32) -> bool {
     let Some(native) = machine_code(entries, capability) else {
         return targets(entries).any(|target| target.has_ptx_for(capability));
     };
-    let has = |wanted| targets(entries).any(|target| target == wanted);
+    let has = |wanted| ptx_for(entries, wanted).is_some();
     has(native.architecture)
         || targets(entries).any(|target| target.sm < native.architecture.sm)
             && native.unpack(limits::MODULE_BYTES).is_ok_and(|code| has(made_from(native, &code)))
+}
+
+/// Libraries build machine code for a family only to serve its later cards too, beside portable PTX of the same number.
+fn ptx_for(entries: &[Entry<'_>], wanted: Architecture) -> Option<Architecture> {
+    let portable =
+        (wanted.features == Features::Family).then_some(Architecture { features: Features::Portable, ..wanted });
+    [wanted].into_iter().chain(portable).find(|&choice| targets(entries).any(|target| target == choice))
 }
 
 fn targets(entries: &[Entry<'_>]) -> impl Iterator<Item = Architecture> {

@@ -8,6 +8,7 @@ const MACHINE_CODE: u16 = 2;
 const LZ4: u64 = 0x2000;
 const ZSTD: u64 = 0x8000;
 const ARCHITECTURE_SPECIFIC: u64 = 0x10_0000;
+const FAMILY: u64 = 0x20_0000;
 const UNPACKED_SIZE: std::ops::Range<usize> = 56..64;
 
 fn entry(kind: u16, sm: u32, flags: u64, text: &str) -> Vec<u8> {
@@ -104,7 +105,14 @@ fn only_the_ptx_of_what_the_card_would_run_stands_in_for_it() {
     let older =
         image(&[entry(MACHINE_CODE, 80, 0, "code"), entry(MACHINE_CODE, 90, 0, "code"), entry(PTX, 80, 0, "80")]);
     let portable = image(&[entry(MACHINE_CODE, 90, ARCHITECTURE_SPECIFIC, "code"), entry(PTX, 90, 0, "90")]);
-    for (image, capability, dotted) in [(&newer, 120, "12.0"), (&older, 80, "8.0"), (&portable, 120, "12.0")] {
+    let family = image(&[
+        entry(MACHINE_CODE, 90, 0, "code"),
+        entry(MACHINE_CODE, 120, FAMILY, "code"),
+        entry(PTX, 120, 0, "120"),
+    ]);
+    for (image, capability, dotted) in
+        [(&family, 120, "12.0"), (&newer, 120, "12.0"), (&older, 80, "8.0"), (&portable, 120, "12.0")]
+    {
         let refusal = fatbin::unpack(image, 90).unwrap_err().to_string();
         assert!(refusal.contains(&format!("--compute-capability {dotted}")), "{refusal}");
         assert_eq!(fatbin::choose_capability(&[image]), (capability, Some(0)));
