@@ -97,3 +97,9 @@ pub struct Call {
     /// Set once the context has faulted or ended. A task that may wait without end must look at it now and then.
     pub is_cancelled: *const AtomicBool,
 }
+
+/// The name under which `cuGetProcAddress` finds the [`SetCaller`].
+pub const SET_CALLER: &CStr = c"cardlessSetCaller";
+
+/// Makes findings say that this thread's calls come from `place`, such as a line of Python, until it is set to null.
+pub type SetCaller = unsafe extern "C" fn(place: *const c_char) -> CUresult;

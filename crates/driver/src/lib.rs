@@ -33,6 +33,7 @@ mod range;
 pub mod check;
 pub mod context;
 pub mod device;
+pub mod environment;
 pub mod graph;
 pub mod journal;
 pub mod launch;

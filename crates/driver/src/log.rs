@@ -1,6 +1,8 @@
 //! What is written to standard error.
 
+use std::ffi::OsStr;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
 
 use cardless_abi::CUresult;
@@ -8,7 +10,7 @@ pub use cardless_settings::Level;
 use cardless_settings::Settings;
 use parking_lot::Mutex;
 
-use crate::{Driver, Error, journal};
+use crate::{Driver, Error, environment, journal};
 
 /// Below [`Level::Info`], how often one function's failures with one status are printed.
 const REPEATED_WARNINGS: u32 = 3;
@@ -24,6 +26,9 @@ pub fn failure(level: Level, source: &'static str, error: &Error) {
     let may_lock = !Driver::is_forked();
     if may_lock {
         journal::record(source, error);
+        if let Some(file) = Driver::if_running().and_then(|_| environment::get().log_file.as_ref()) {
+            append_to(file, &journal::line(source, error));
+        }
     }
     if !is_enabled(level) {
         return;
@@ -52,6 +57,15 @@ pub fn line(level: Level, message: impl Display) {
 /// One write, so that lines of different threads and processes do not mix. A closed standard error is no failure.
 pub(crate) fn write(text: &str) {
     let _ = RawStderr.write_all(text.as_bytes());
+}
+
+/// For `CUDA_LOG_FILE`. As on the card, a file that cannot be written is no failure.
+fn append_to(file: &OsStr, text: &str) {
+    match file.to_str() {
+        Some("stderr") => write(text),
+        Some("stdout") => _ = rustix::io::write(std::io::stdout(), text.as_bytes()),
+        _ => _ = File::options().append(true).create(true).open(file).map(|mut file| file.write_all(text.as_bytes())),
+    }
 }
 
 /// Standard error without the lock that `std` puts round it.

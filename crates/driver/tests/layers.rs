@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 #[rustfmt::skip]
 const ORDER: &[&str] = &[
     // base
-    "error", "handle", "range", "journal", "process", "log", "check",
+    "error", "handle", "range", "environment", "journal", "process", "log", "check",
     // memory
     "device", "memory",
     // queues

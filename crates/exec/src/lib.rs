@@ -28,6 +28,6 @@ pub use fault::{BadAccess, Fault, FaultKind, Operation, SourceLine};
 pub use jit::{JitStatus, LlvmLibrary};
 pub use kernel::Kernel;
 pub use launch::Launch;
-pub use memory::{AddressMap, NoRoom, Region};
+pub use memory::{AddressMap, NoRoom, Region, poison};
 pub use services::{Console, Heap};
 pub use stats::{has_compiled, has_interpreted};

@@ -1,5 +1,6 @@
 //! Batches of copies. All of a batch is validated before any of it starts.
 
+use cardless_driver::graph::capture;
 use cardless_driver::stream::StreamKind;
 use cardless_driver::transfer::{Extent, Place, Side, Transfer};
 
@@ -24,6 +25,10 @@ fn start_all(
     failed: Option<Out<usize>>,
     stream: &Arc<Stream>,
 ) -> Result<()> {
+    if capture::is_capturing(stream) {
+        // As on the card, the capture stays valid.
+        return Err(Error::new(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a batch of copies cannot be captured"));
+    }
     let mut checked = Vec::new();
     for (index, transfer) in transfers.enumerate() {
         match transfer {

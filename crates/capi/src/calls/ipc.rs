@@ -13,7 +13,7 @@ pub(crate) fn cuIpcGetMemHandle(out: Out<CUipcMemHandle>, address: DeviceAddress
 
 pub(crate) fn cuIpcOpenMemHandle_v2(out: Out<CUdeviceptr>, handle: CUipcMemHandle, flags: u32) -> Result<()> {
     check_flags(flags, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0)?;
-    out.give(sharing::open_memory(&Context::current()?, &from_c(handle.reserved))?)
+    out.give(sharing::open_memory(&Context::current()?, &from_c(handle.reserved), flags != 0)?)
 }
 
 pub(crate) use cuIpcOpenMemHandle_v2 as cuIpcOpenMemHandle;

@@ -79,7 +79,7 @@ pub(crate) fn cuMemPrefetchAsync_v2(
     check_flags(flags, 0u32)?;
     let (range, place) = (ManagedRange::new(address, size)?, location(place)?);
     range.advise(|known| known.last_prefetch = Some(place));
-    Ok(())
+    submit::take_place(&stream)
 }
 
 /// # Safety
@@ -108,13 +108,14 @@ pub(crate) unsafe fn cuMemPrefetchBatchAsync(
     stream: Arc<Stream>,
 ) -> Result<()> {
     super::batch::check_batch_stream(&stream)?;
+    capture::forbid(&stream)?;
     // SAFETY: each list has as many elements as its count says.
     let (ranges, places, starts) =
         unsafe { (batch(addresses, sizes, count, flags)?, places.get(place_count)?, starts.get(place_count)?) };
     let places: Vec<_> =
         super::batch::spread(places, starts, count)?.map(|&place| location(place)).collect::<Result<_>>()?;
     ranges.iter().zip(places).for_each(|(range, place)| range.advise(|known| known.last_prefetch = Some(place)));
-    Ok(())
+    submit::take_place(&stream)
 }
 
 /// Discarded memory may hold anything, and so may keep what it held.
@@ -126,6 +127,7 @@ pub(crate) unsafe fn cuMemDiscardBatchAsync(
     stream: Arc<Stream>,
 ) -> Result<()> {
     super::batch::check_batch_stream(&stream)?;
+    capture::forbid(&stream)?;
     // SAFETY: both lists have `count` elements.
     unsafe { batch(addresses, sizes, count, flags) }.map(drop)
 }
@@ -139,16 +141,16 @@ pub(crate) fn cuStreamAttachMemAsync(
     size: usize,
     flags: u32,
 ) -> Result<()> {
+    capture::forbid(&stream)?;
     stream.context().check()?;
+    let is_legacy = stream.kind() == cardless_driver::stream::StreamKind::Legacy;
     require!(CUmemAttach_flags(flags).name().is_some(), "{flags:#x} is no way to attach memory");
-    require!(
-        flags != CU_MEM_ATTACH_SINGLE.0 || stream.kind() != cardless_driver::stream::StreamKind::Legacy,
-        "memory cannot be attached to the legacy stream alone"
-    );
+    require!(flags != CU_MEM_ATTACH_SINGLE.0 || !is_legacy, "memory cannot be attached to the legacy stream alone");
     let allocation = space::find_start(address)?;
     require!(allocation.kind().is_managed(), "{address} is {}", allocation.kind());
     require!(size == 0 || size == allocation.size(), "only a whole allocation can be attached");
-    Ok(())
+    // On the card it orders blocking streams from the legacy one, and not the other way round.
+    if is_legacy { submit::take_place(&stream) } else { Ok(()) }
 }
 
 pub(crate) unsafe fn cuMemRangeGetAttribute(

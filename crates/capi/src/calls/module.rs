@@ -44,9 +44,9 @@ pub(crate) fn cuModuleUnload(module: Arc<Module>) -> Result<()> {
     module.unload()
 }
 
-/// Every kernel is checked when its module is loaded, and translated when it is first launched.
+/// In either mode, every kernel is checked when its module is loaded, and translated when it is first launched.
 pub(crate) fn cuModuleGetLoadingMode(mode: Out<CUmoduleLoadingMode>) -> Result<()> {
-    mode.give(CU_MODULE_LAZY_LOADING)
+    mode.give(cardless_driver::environment::get().module_loading)
 }
 
 pub(crate) fn cuModuleGetFunction(out: Out<CUfunction>, module: Arc<Module>, name: &str) -> Result<()> {

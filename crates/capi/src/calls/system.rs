@@ -59,11 +59,13 @@ fn find_function(name: &str, version: i32, flags: u64) -> Result<Result<*mut c_v
     check_flags(flags, per_thread | u64::from(CU_GET_PROC_ADDRESS_LEGACY_STREAM.0))?;
     let (version, newest) = (version.max(0) as u32, Settings::newest_api_version());
     require!(version <= newest, "version {version} is newer than the driver's, {newest}");
-    if name == "cardlessDescribe" {
-        return Ok(Ok(crate::describe::DESCRIBE as *mut c_void));
-    }
-    if name.as_bytes() == task::LAUNCH_TASK.to_bytes() {
-        return Ok(Ok(super::launch_task as task::LaunchTask as *mut c_void));
+    let own = [
+        (c"cardlessDescribe", crate::describe::DESCRIBE as *mut c_void),
+        (task::LAUNCH_TASK, super::launch_task as task::LaunchTask as *mut c_void),
+        (task::SET_CALLER, super::set_caller as task::SetCaller as *mut c_void),
+    ];
+    if let Some(&(_, function)) = own.iter().find(|(own, _)| own.to_bytes() == name.as_bytes()) {
+        return Ok(Ok(function));
     }
     let symbol = cardless_abi::resolve(name, version, flags & per_thread != 0).map(|function| function.symbol);
     Ok(symbol.and_then(|symbol| crate::lookup(symbol).map(<*const _>::cast_mut).ok_or(Unresolved::UnknownName)))

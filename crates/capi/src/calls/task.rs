@@ -6,6 +6,7 @@ use cardless_abi::task::{Call, ON_CALLING_THREAD, Range, Task};
 use cardless_driver::graph::capture;
 use cardless_driver::task::{HostTask, TaskMemory};
 use cardless_driver::{Driver, StridedRange};
+use cardless_exec::check::Origin;
 
 use super::prelude::*;
 use crate::arguments::FromC;
@@ -50,6 +51,16 @@ pub(crate) unsafe extern "C" fn launch_task(stream: CUstream, task: *const Task)
             launch(stream, callbacks).map(|()| CUDA_SUCCESS)
         })
     }
+}
+
+/// A [`cardless_abi::task::SetCaller`].
+///
+/// # Safety
+/// `place` is null or a C string.
+pub(crate) unsafe extern "C" fn set_caller(place: *const c_char) -> CUresult {
+    // SAFETY: the caller's promise.
+    Origin::set_caller((!place.is_null()).then(|| unsafe { CStr::from_ptr(place) }.to_string_lossy().into_owned()));
+    CUDA_SUCCESS
 }
 
 unsafe fn launch(stream: CUstream, callbacks: Callbacks) -> Result<()> {

@@ -179,7 +179,7 @@ fn copies_and_fills_that_are_shared_among_threads_keep_their_rows() {
     let (pitch, width, height) = (1100, 1027, 33_000);
     let mut rows = vec![0; pitch * height];
     rows.chunks_mut(pitch).enumerate().for_each(|(y, row)| row[3..][..width].fill(y as u8 | 1));
-    let (source, target) = (upload(&rows), allocate(rows.len()));
+    let (source, target) = (upload(&rows), upload(&vec![0; rows.len()]));
     let copy = CUDA_MEMCPY2D::default().WidthInBytes(width).Height(height).srcPitch(pitch).dstPitch(pitch);
     let copy = copy.srcMemoryType(CU_MEMORYTYPE_DEVICE).srcDevice(source).srcXInBytes(3);
     ok!(cuMemcpy2D_v2(&copy.dstMemoryType(CU_MEMORYTYPE_DEVICE).dstDevice(target).dstXInBytes(3)));

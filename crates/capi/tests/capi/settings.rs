@@ -75,7 +75,7 @@ fn an_older_version_is_reported_and_loses_nothing() {
 fn a_timeout_ends_a_kernel_and_names_it() {
     let stderr = in_own_process(&[("CARDLESS_TIMEOUT", "0.05")], || {
         start();
-        assert_eq!(Kernel::spin().run(allocate(4), 0), CUDA_ERROR_LAUNCH_TIMEOUT);
+        assert_eq!(Kernel::spin().run(upload(&[0; 4]), 0), CUDA_ERROR_LAUNCH_TIMEOUT);
     });
     assert!(stderr.is_none_or(|text| text.contains("kernel `kernel`") && text.contains("timeout")));
 }

@@ -56,6 +56,22 @@ fn another_process_reads_and_writes_a_buffer() {
 }
 
 #[test]
+fn opening_a_buffer_of_another_device_can_enable_access_to_it() {
+    between_processes(
+        || {
+            let buffer = allocate(4);
+            (get!(cuIpcGetMemHandle(buffer)), buffer)
+        },
+        |handle| {
+            let _context: CUcontext = get!(cuCtxCreate_v2(0, 1));
+            let buffer = get!(cuIpcOpenMemHandle_v2(handle, CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS.0));
+            assert_eq!(Kernel::store().run(buffer, 42), CUDA_SUCCESS);
+        },
+        |buffer| assert_eq!(word(buffer), 42),
+    );
+}
+
+#[test]
 fn another_process_waits_for_an_event_and_records_it() {
     between_processes(
         || {
@@ -131,7 +147,7 @@ fn a_pool_and_physical_memory_pass_by_descriptor() {
             assert_eq!(outcomes, [CUDA_SUCCESS; 2]);
         },
         |(pooled, mapped)| {
-            assert_eq!([pooled[0], pooled[1], mapped].map(word), [0, 3, 4]);
+            assert_eq!([pooled[0], pooled[1], mapped].map(word), [POISON, 3, 4]);
             pooled.into_iter().for_each(|address| ok!(cuMemFree_v2(address)));
             ok!(cuMemUnmap(mapped, PAGE));
         },

@@ -33,6 +33,7 @@ fn kinds(case: impl FnOnce(&Bench)) -> Option<BTreeSet<String>> {
     in_own_process(&[("CARDLESS_CHECK", folder.path().to_str().unwrap())], || {
         let _machine = Machine::new();
         let (copy, data) = (Kernel::new("ld.u32 v, [b]; st.u32 [a], v;"), upload(&[0; 16]));
+        ok!(cuCtxSynchronize());
         case(&Bench { streams: [(); 2].map(|()| get!(cuStreamCreate(1))), copy, data });
         let _ = unsafe { (cuCtxSynchronize(), cuMemFree_v2(data)) };
     })?;

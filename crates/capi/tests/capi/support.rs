@@ -11,6 +11,8 @@ pub use cardless_capi::*;
 
 pub const DEVICES: usize = 4;
 pub const MEMORY: usize = 256 << 20;
+/// What new device memory holds.
+pub const POISON: u32 = 0x7ffa_7ffa;
 pub const HEADER: &str = ".version 8.1\n.target sm_90\n.address_size 64\n";
 
 /// Asserts that a call succeeds.

@@ -23,6 +23,8 @@ pub(super) enum Actor {
     Value,
     Allocation,
     Free,
+    /// One that takes effect at once, rather than in a stream.
+    HostFree,
 }
 
 /// Bytes that two accesses have in common, and whether each of them changes those.
@@ -45,6 +47,13 @@ impl Access {
     }
 
     pub(super) fn conflict(&self, other: &Self) -> Option<Conflict> {
+        // Neither touches the bytes, and the allocator has dealt with both by the time that their calls return.
+        if matches!(
+            [&self.actor, &other.actor],
+            [Actor::Allocation, Actor::HostFree] | [Actor::HostFree, Actor::Allocation]
+        ) {
+            return None;
+        }
         let (ours, theirs) = (&self.touched, &other.touched);
         let is_one_flag =
             |bytes: &Range<u64>| ours.flag_value(bytes).is_some_and(|it| theirs.flag_value(bytes) == Some(it));
@@ -105,7 +114,7 @@ impl std::fmt::Display for Actor {
             Self::Fill(_) => "a memset",
             Self::Value => "a stream memory operation",
             Self::Allocation => "an allocation",
-            Self::Free => "a free",
+            Self::Free | Self::HostFree => "a free",
         })
     }
 }
@@ -118,7 +127,7 @@ fn describe(mut sides: [&Record; 2], Conflict { bytes, mut writes }: Conflict) -
     }
     let verb = |side: usize| match sides[side].access.actor {
         Actor::Allocation => "provides",
-        Actor::Free => "releases",
+        Actor::Free | Actor::HostFree => "releases",
         _ if writes[side] => "writes",
         _ => "reads",
     };

@@ -68,7 +68,7 @@ pub(crate) fn allocation(bytes: Range<u64>, contents: Contents) -> Option<impl F
     Some(move || {
         if !is_new {
             // The allocator has made sure that the last owner's free is over.
-            order::acquire(|access| access.actor == Actor::Free && access.changes(&bytes));
+            order::acquire(|access| matches!(access.actor, Actor::Free | Actor::HostFree) && access.changes(&bytes));
             order::flush_frees(bytes.clone());
             checker.allocated(allocation);
         }
@@ -78,10 +78,19 @@ pub(crate) fn allocation(bytes: Range<u64>, contents: Contents) -> Option<impl F
 
 /// The work with which a stream frees memory.
 pub(crate) fn release(bytes: Range<u64>) -> Option<impl FnOnce() + Send> {
+    release_by(Actor::Free, bytes)
+}
+
+/// Likewise for a free that takes effect at once. The work belongs in a queue of its own.
+pub(crate) fn release_now(bytes: Range<u64>) -> Option<impl FnOnce() + Send> {
+    release_by(Actor::HostFree, bytes)
+}
+
+fn release_by(actor: Actor, bytes: Range<u64>) -> Option<impl FnOnce() + Send> {
     checker().map(|_| {
         move || {
             order::defer_free(bytes.start);
-            Access::writing(Actor::Free, vec![bytes]).check();
+            Access::writing(actor, vec![bytes]).check();
         }
     })
 }

@@ -15,7 +15,9 @@ use std::fmt::Display;
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
 
 pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
-pub(crate) use memory::{allocated, allocation, exported, freed, quarantine, release, report_leaks, variable};
+pub(crate) use memory::{
+    allocated, allocation, exported, freed, quarantine, release, release_now, report_leaks, variable,
+};
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
 pub(crate) use task::{task_ran, task_range};
 

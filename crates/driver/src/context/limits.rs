@@ -119,7 +119,7 @@ impl Context {
     pub(crate) fn heap(&self) -> Result<&Heap> {
         let heap = self.heap.0.get_or_init(|| {
             let size = self.preferences().heap_size;
-            let memory = self.allocate_on_device(size, MemoryKind::Internal)?;
+            let memory = self.allocate_on_device(size, MemoryKind::Heap)?;
             Ok(Heap::new(memory.address().0, size as u64))
         });
         heap.as_ref().map_err(Clone::clone)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::Context;
 use crate::device::limits::ALIGNMENT;
 use crate::memory::{Access, Allocation, Backing, DeviceAddress, Mapping, MemoryError, MemoryKind, Pages, Storage};
-use crate::memory::{host_memory, is_mapped, space};
-use crate::{Result, require};
+use crate::memory::{host_memory, is_mapped, populate, space};
+use crate::{Error, Result, require};
 
 impl Context {
     pub fn allocate(&self, size: usize) -> Result<Arc<Allocation>> {
@@ -19,6 +19,7 @@ impl Context {
         require!(size > 0, "cannot allocate 0 bytes");
         let charge = self.device().charge(size)?;
         let storage = Storage::with_margins(size)?;
+        storage.poison(size);
         let range =
             Pages::untouchable_and_low(storage.backing.size()).ok_or(MemoryError::NoAddresses { bytes: size })?;
         let address = DeviceAddress(range.start().addr() as u64) + storage.offset;
@@ -46,6 +47,15 @@ impl Context {
         if !is_mapped(address.0, size) {
             return Err(MemoryError::NotHostMemory { address: address.0, size }.into());
         }
+        if !populate(address.0, size, writable) {
+            let error = format!(
+                "not all of the {size} bytes at {address} are {}",
+                if writable { "writable" } else { "readable" }
+            );
+            return Err(
+                Error::invalid_value(error).with_help("CU_MEMHOSTREGISTER_READ_ONLY registers read-only memory")
+            );
+        }
         // SAFETY: the caller's promise.
         let storage = Storage::without_margins(Arc::new(unsafe { Backing::borrowed(start, size) }), 0);
         let access = Access::Devices { readers: u16::MAX, writers: if writable { u16::MAX } else { 0 } };
@@ -55,6 +65,9 @@ impl Context {
     pub(crate) fn allocate_on_device(&self, size: usize, kind: MemoryKind) -> Result<Arc<Allocation>> {
         let charge = self.device().charge(size.checked_next_multiple_of(ALIGNMENT).unwrap_or(size))?;
         let storage = Storage::with_margins(size)?;
+        if kind == MemoryKind::Device {
+            storage.poison(size);
+        }
         let (range, address) = storage.reserve_addresses()?;
         self.adopt(address, size, kind, Access::Owner, storage, Box::new((range, charge)))
     }
@@ -70,8 +83,13 @@ impl Context {
 
     /// Waits for the work that may use an allocation. Programs rely on this before a free, as the card does it.
     pub(crate) fn wait_for_users(allocation: &Allocation) -> Result<()> {
-        let may_use = |context: &Arc<Self>| context.is_busy() && space::rights(context.handle(), allocation).is_some();
-        Self::all().into_iter().filter(may_use).try_for_each(|context| context.finish_work())
+        Self::users_of(allocation).try_for_each(|context| context.finish_work())
+    }
+
+    /// The contexts that have work which may use an allocation.
+    pub(crate) fn users_of(allocation: &Allocation) -> impl Iterator<Item = Arc<Self>> {
+        let may_use = |context| allocation.was_named_in(context) || space::rights(context, allocation).is_some();
+        Self::all().into_iter().filter(move |context| context.is_busy() && may_use(context.handle()))
     }
 
     fn adopt(

@@ -137,9 +137,13 @@ impl Context {
         Ok(())
     }
 
-    /// What its kernels can reach at this moment.
-    pub fn address_map(&self) -> AddressMap {
-        self.map.lock().clone()
+    /// What one launch can reach: all that is there now, and all that appears while it runs.
+    pub(crate) fn address_map(&self) -> AddressMap {
+        let live = self.map.clone();
+        self.map.lock().clone().with_fallback(move |address| {
+            let late = live.lock().find(address).cloned();
+            late.or_else(|| crate::memory::registered_region(address))
+        })
     }
 
     /// Set once running work should stop. Work that may wait without end must look at it now and then.

@@ -69,7 +69,7 @@ impl Device {
     }
 
     pub fn name(&self) -> &'static str {
-        "cardless virtual GPU"
+        cardless_settings::DEVICE_NAME
     }
 
     pub fn uuid(&self) -> [u8; 16] {
@@ -78,7 +78,7 @@ impl Device {
 
     /// The bus of its PCI address. Domain, device and function are 0.
     pub fn pci_bus(&self) -> usize {
-        self.physical + 1
+        cardless_settings::pci_bus(self.physical)
     }
 
     pub fn total_memory(&self) -> usize {

@@ -73,7 +73,13 @@ impl Content {
             Self::Wait(event) => Operation::Wait(event.clone()),
             Self::Values(batch) => Operation::Values(batch.clone()),
             Self::Allocate(memory) => {
-                Operation::Other(Work::infallible(check::allocation(memory.bytes(), MemoryKind::Graph.contents())?))
+                let (memory, tell_checker) =
+                    (memory.clone(), check::allocation(memory.bytes(), MemoryKind::Graph.contents()));
+                Operation::Other(Work::infallible(move || {
+                    tell_checker.into_iter().for_each(|tell| tell());
+                    let spans = space::resolve(memory.address(), memory.request().size());
+                    spans.iter().flatten().for_each(|span| span.backing.poison(span.offset, span.size));
+                }))
             }
             Self::Free(memory) => Operation::Other(Work::infallible(check::release(memory.bytes())?)),
             Self::Empty | Self::Child | Self::Conditional(_) => return None,

@@ -2,6 +2,7 @@
 
 pub mod primary;
 
+use std::ptr::null_mut;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use crate::device::Device;
 use crate::graph::{self, capture};
 use crate::memory::space;
 use crate::stream::{self, Stream};
-use crate::{Driver, Error, Handle, Result, check, log, module, pool, texture};
+use crate::{Driver, Error, Handle, Result, check, environment, log, module, pool, texture};
 
 /// Long enough for a deadlock to be recognised.
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(10);
@@ -23,6 +24,9 @@ pub fn init() -> Result<&'static Driver> {
     Driver::start(|settings| {
         if settings.devices.is_empty() {
             return Err(Error::new(CUDA_ERROR_NO_DEVICE, "CUDA_VISIBLE_DEVICES or CARDLESS_DEVICES leaves no device"));
+        }
+        for name in environment::check()? {
+            log::line(log::Level::Warn, format_args!("{name} is not supported, and has no effect"));
         }
         stream::start_dispatcher().map_err(|cause| Error::no_thread(&cause))?;
         Device::create_all(settings, |device| {
@@ -61,12 +65,36 @@ fn end(context: &Context) {
 extern "C" fn at_exit() {
     let Ok(driver) = Driver::get() else { return };
     finish_pending_work();
-    if check::is_on() {
-        space::report_leaks(&space::allocations(), "the program ended");
-    }
     Context::all().iter().for_each(|context| context.console().flush());
     if let Some(table) = driver.executor.stats_table() {
         log::write(&table);
+    }
+}
+
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static WHEN_UNLOADED: extern "C" fn() = {
+    unsafe extern "C" {
+        fn __cxa_atexit(handler: extern "C" fn(*mut c_void), argument: *mut c_void, library: *mut c_void) -> i32;
+    }
+    extern "C" fn register() {
+        // SAFETY: the library is never unmapped. A handler of no library, registered this late, runs last of all.
+        unsafe { __cxa_atexit(after_destructors, null_mut(), null_mut()) };
+    }
+    register
+};
+
+/// Memory that a global's destructor frees is no leak. A run whose findings could not be written must not pass.
+extern "C" fn after_destructors(_: *mut c_void) {
+    if check::is_on() {
+        space::report_leaks(&space::allocations(), "the program ended");
+    }
+    if cardless_report::has_lost_records() {
+        // SAFETY: flushing all streams and ending the process have no preconditions.
+        unsafe {
+            libc::fflush(null_mut());
+            libc::_exit(1);
+        }
     }
 }
 

@@ -19,8 +19,10 @@ use crate::device::Device;
 #[non_exhaustive]
 pub enum MemoryKind {
     Device,
-    /// A module's variable, the device heap, or a launch's workspace.
+    /// A module's variable, or a launch's workspace.
     Internal,
+    /// What `malloc` in kernels hands out. As on the card, the host cannot copy to or from it.
+    Heap,
     Pinned {
         flags: u32,
     },
@@ -79,6 +81,7 @@ impl fmt::Display for MemoryKind {
         f.write_str(match self {
             Self::Device => "device memory",
             Self::Internal | Self::ManagedVariable => "memory that a module or a context owns",
+            Self::Heap => "memory from malloc in a kernel",
             Self::Pinned { .. } => "pinned host memory",
             Self::Registered { .. } => "registered host memory",
             Self::Managed => "managed memory",
@@ -146,6 +149,8 @@ pub struct Allocation {
     pub(super) state: Mutex<(Storage, Access)>,
     pub(super) advice: Mutex<AdviceLog>,
     synchronous_copies: AtomicBool,
+    /// The contexts, other than its own, that have been given a copy or a fill of it. Those need no access.
+    named_in: Mutex<Vec<Handle>>,
 }
 
 impl Allocation {
@@ -163,6 +168,7 @@ impl Allocation {
             state: Mutex::new((storage, access)),
             advice: Mutex::default(),
             synchronous_copies: AtomicBool::new(false),
+            named_in: Mutex::default(),
         }
     }
 
@@ -211,6 +217,16 @@ impl Allocation {
     /// Whether some device may read it, and none may write.
     pub(crate) fn is_read_only(&self) -> bool {
         matches!(self.access(), Access::Devices { readers: 1.., writers: 0 })
+    }
+
+    pub(crate) fn was_named_in(&self, context: Handle) -> bool {
+        self.named_in.lock().contains(&context)
+    }
+
+    pub(crate) fn note_named_in(&self, context: Handle) {
+        if context != self.context && !self.was_named_in(context) {
+            self.named_in.lock().push(context);
+        }
     }
 
     /// Whether copies and fills that name no stream always wait for their end.

@@ -20,20 +20,15 @@ pub struct ArrayStorage {
 }
 
 impl ArrayStorage {
-    /// Zeroed storage on `device`. A height or depth of 0 counts as 1.
+    /// Poisoned storage on `device`. A height or depth of 0 counts as 1.
     pub fn allocate(device: &'static Device, extent: [usize; 3], element_size: usize) -> Result<Self, MemoryError> {
         let extent = extent.map(|size| size.max(1));
         let size = extent.iter().fold(element_size, |size, &factor| size.saturating_mul(factor));
         let charge = Arc::new(device.charge(size)?);
         // The spare bytes let a vector load of the last element run over.
-        Ok(Self {
-            backing: Arc::new(Backing::new(size + 64)?),
-            offset: 0,
-            handle: Handle::NULL,
-            extent,
-            element_size,
-            _charge: charge,
-        })
+        let backing = Arc::new(Backing::new(size + 64)?);
+        backing.poison(0, size);
+        Ok(Self { backing, offset: 0, handle: Handle::NULL, extent, element_size, _charge: charge })
     }
 
     /// The elements at a byte offset in the same memory: one level of a mipmapped array.

@@ -136,7 +136,7 @@ impl Backing {
         unsafe { AtomicU64::from_ptr(self.word(offset)) }
     }
 
-    /// Gives the whole pages in a range of mapped memory back to the system. They then read as zeros.
+    /// Gives the whole pages in a range of mapped memory back to the system. Their contents are lost.
     pub(super) fn discard(&self, offset: usize, size: usize) {
         let advice = match self.source {
             Source::Anonymous(_) => Advice::LinuxDontNeed,
@@ -147,6 +147,10 @@ impl Backing {
         let skipped = start.align_offset(PAGE).min(size);
         // SAFETY: the pages lie in this mapping and stay mapped, and no reference points into them.
         let _ = unsafe { mm::madvise(start.wrapping_add(skipped).cast(), (size - skipped) / PAGE * PAGE, advice) };
+    }
+
+    pub(super) fn is_private_mapping(&self) -> bool {
+        matches!(self.source, Source::Anonymous(_))
     }
 
     fn word<T>(&self, offset: usize) -> *mut T {

@@ -6,6 +6,7 @@ use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use rustix::io::Errno;
 use rustix::mm::{self, Advice, MapFlags, ProtFlags};
 use rustix::process::{Resource, getrlimit};
 
@@ -15,8 +16,6 @@ const READ_WRITE: ProtFlags = ProtFlags::READ.union(ProtFlags::WRITE);
 /// The most that is kept of freed memory. Clearing pages costs a small part of faulting them in again, and programs
 /// often allocate and free the same buffers in a loop.
 const SPARE_BYTES: usize = 64 << 20;
-/// How many pages one call asks the system about.
-const SAMPLE: usize = 1024;
 
 /// What buffers leave free under a cap, so that the program can be told, free some and go on.
 const LEFT_FREE: usize = 16 << 20;
@@ -129,9 +128,10 @@ impl Pages {
     }
 
     fn is_mostly_resident(&self) -> bool {
-        let (first, count) = (self.start().addr() / PAGE, self.used / PAGE);
-        let samples = (0..count).step_by(SAMPLE).map(|page| resident_pages(first + page, SAMPLE.min(count - page)));
-        samples.flatten().sum::<usize>() > count / 2
+        let mut pages = vec![0; self.used / PAGE];
+        // SAFETY: `mincore` only looks pages up, and writes one byte for each.
+        unsafe { libc::mincore(self.start().cast(), self.used, pages.as_mut_ptr()) };
+        pages.iter().filter(|&&page| page & 1 == 1).count() > pages.len() / 2
     }
 }
 
@@ -142,28 +142,24 @@ impl Drop for Pages {
     }
 }
 
-/// Whether the process has memory in this range, as far as its first megabytes and its last page show.
+/// Whether the process has memory in all of this range. Where a sandbox refuses the question, it is taken to have.
 pub(crate) fn is_mapped(start: u64, size: usize) -> bool {
-    let Some(last_byte) = (start as usize).checked_add(size.saturating_sub(1)) else { return false };
-    let (first, last) = (start as usize / PAGE, last_byte / PAGE);
-    // Where a sandbox refuses the question, the program is taken at its word.
-    let are_mapped = |page, count| residency(page, count).err() != Some(rustix::io::Errno::NOMEM);
-    are_mapped(first, (last - first + 1).min(SAMPLE)) && (last - first < SAMPLE || are_mapped(last, 1))
+    // SAFETY: on Linux, this flag makes the call do nothing but look the range up.
+    let ask = |(start, size)| unsafe { mm::msync(start, size, mm::MsyncFlags::ASYNC) };
+    whole_pages(start, size).is_some_and(|pages| ask(pages) != Err(Errno::NOMEM))
 }
 
-fn resident_pages(first: usize, count: usize) -> Option<usize> {
-    residency(first, count).ok().map(|pages| pages.iter().filter(|&&page| page & 1 == 1).count())
+/// Faults a range in, as pinning it would. False if it may not be read or, if `writes`, be written.
+pub(crate) fn populate(start: u64, size: usize, writes: bool) -> bool {
+    let Some((start, size)) = whole_pages(start, size) else { return false };
+    let advice = if writes { Advice::LinuxPopulateWrite } else { Advice::LinuxPopulateRead };
+    // SAFETY: this advice changes no contents.
+    let advise = |size| unsafe { mm::madvise(start, size, advice) };
+    // Before Linux 5.14 it is refused even for no bytes.
+    advise(size).is_ok() || advise(0).is_err()
 }
 
-/// A byte for each of at most [`SAMPLE`] pages, whose lowest bit says whether it is in memory.
-fn residency(first: usize, count: usize) -> rustix::io::Result<[u8; SAMPLE]> {
-    let mut pages = [0; SAMPLE];
-    let (start, size) = (ptr::without_provenance_mut(first * PAGE), count.min(SAMPLE) * PAGE);
-    // SAFETY: `mincore` only looks pages up, and writes one byte for each.
-    match unsafe { libc::mincore(start, size, pages.as_mut_ptr()) } {
-        0 => Ok(pages),
-        _ => {
-            Err(rustix::io::Errno::from_io_error(&std::io::Error::last_os_error()).unwrap_or(rustix::io::Errno::INVAL))
-        }
-    }
+fn whole_pages(start: u64, size: usize) -> Option<(*mut c_void, usize)> {
+    let (first, end) = (start as usize / PAGE * PAGE, (start as usize).checked_add(size)?);
+    Some((ptr::without_provenance_mut(first), end.checked_next_multiple_of(PAGE)? - first))
 }

@@ -61,7 +61,7 @@ pub fn map(mapping: Mapping) -> Result<Arc<Allocation>, MemoryError> {
     state.allocations.insert(address, allocation.clone());
     drop(state);
     // The memory of pools and graphs comes and goes in stream order instead.
-    if !allocation.kind().lies_in_slab() && allocation.kind() != MemoryKind::Internal {
+    if !allocation.kind().lies_in_slab() && !matches!(allocation.kind(), MemoryKind::Internal | MemoryKind::Heap) {
         check::allocated(allocation.bytes(), allocation.kind().contents());
     }
     Ok(allocation)
@@ -321,7 +321,8 @@ impl View {
     }
 
     fn show(&self, allocation: &Allocation) {
-        let Some(writable) = self.rights(allocation) else { return };
+        let is_registered = matches!(allocation.kind(), MemoryKind::Registered { .. });
+        let Some(writable) = self.rights(allocation).filter(|_| !is_registered) else { return };
         let (region, margin) = allocation.regions();
         let mut map = self.map.lock();
         for region in [Some(region), margin].into_iter().flatten() {

@@ -27,6 +27,8 @@ pub enum LoadError {
     Fatbin(#[from] FatbinError),
     #[error("cannot read {path:?}: {cause}")]
     File { path: PathBuf, cause: io::Error },
+    #[error("the image has no machine code for the device, and CUDA_DISABLE_PTX_JIT or CUDA_DISABLE_JIT is set")]
+    JitDisabled,
     #[error("{file}: {cause}")]
     InFile { file: String, cause: Box<LoadError> },
     #[error(
@@ -54,6 +56,7 @@ impl Cause for LoadError {
                 ErrorKind::UnsupportedVersion => CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
                 _ => CUDA_ERROR_INVALID_PTX,
             },
+            Self::JitDisabled => CUDA_ERROR_JIT_COMPILATION_DISABLED,
             Self::InFile { cause, .. } => cause.status(),
             Self::OtherTarget { .. } => CUDA_ERROR_INVALID_PTX,
             Self::Fatbin(FatbinError::NoPtx { .. } | FatbinError::Mismatch(_)) => CUDA_ERROR_NO_BINARY_FOR_GPU,
@@ -184,6 +187,11 @@ pub(super) struct Parsed {
 pub(super) fn parse(images: &[&[u8]]) -> Result<Parsed, LoadError> {
     let (device, mut parsed) = (capability_for(images), Parsed::default());
     for &image in images {
+        let has_machine_code =
+            || fatbin::architectures(image).is_ok_and(|[_, all]| all.iter().any(|it| it.has_machine_code_for(device)));
+        if crate::environment::get().forbids_jit && !has_machine_code() {
+            return Err(LoadError::JitDisabled);
+        }
         if fatbin::classify(image) == ImageKind::Text {
             parsed.modules.push(ptx::Module::parse(image)?);
             continue;

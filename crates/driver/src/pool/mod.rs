@@ -10,6 +10,7 @@ mod export;
 mod properties;
 mod slabs;
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
@@ -180,13 +181,23 @@ impl Pool {
     }
 
     pub(crate) fn allocate(self: &Arc<Self>, size: usize, stream: &Stream) -> Result<DeviceAddress> {
-        let allocation = self.take(size, stream).or_else(|_| {
+        let reserved = self.reserved().current;
+        let (allocation, is_in_use) = self.take(size, stream).or_else(|_| {
             self.properties.home.device().reclaim();
             self.take(size, stream)
         })?;
         OWNERS.lock().insert(allocation.id(), self.clone());
+        // On the card, only an allocation that makes the pool grow is work in the stream.
+        if self.reserved().current > reserved {
+            stream.push(Work::NOTHING, &[]);
+        }
+        match (self.kind().is_host_visible(), allocation.storage()) {
+            (true, _) => {}
+            (_, storage) if is_in_use => drop(stream.push_bookkeeping(Work::infallible(move || storage.poison(size)))),
+            (_, storage) => storage.poison(size),
+        }
         if let Some(tell_checker) = check::allocation(allocation.bytes(), self.kind().contents()) {
-            stream.push(Work::infallible(tell_checker), &[]);
+            stream.push_bookkeeping(Work::infallible(tell_checker));
         }
         Ok(allocation.address())
     }
@@ -258,12 +269,16 @@ impl Pool {
         }
     }
 
-    fn take(&self, size: usize, stream: &Stream) -> Result<Arc<Allocation>, MemoryError> {
+    /// Also says whether earlier work in the stream may still be using the bytes.
+    fn take(&self, size: usize, stream: &Stream) -> Result<(Arc<Allocation>, bool), MemoryError> {
         let State { policy, slabs, .. } = &mut *self.state.lock();
+        let is_in_use = Cell::new(false);
         let usable = |release: &Release<Point>| {
-            release.stream == stream.id() || policy.is_opportunistic && release.point.is_reached()
+            let (is_own, is_reached) = (release.stream == stream.id(), release.point.is_reached());
+            is_in_use.set(is_in_use.get() || is_own && !is_reached);
+            is_own || policy.is_opportunistic && is_reached
         };
-        slabs.allocate(size, usable)
+        Ok((slabs.allocate(size, usable)?, is_in_use.get()))
     }
 
     /// Whether it still holds too much because of frees that have not been reached.

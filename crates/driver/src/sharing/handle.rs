@@ -63,6 +63,10 @@ impl IpcHandle {
         Ok(Self { pool, ..Self::new(&allocation.storage(), allocation.size(), allocation.device(), purpose)? })
     }
 
+    pub(super) fn device(&self) -> Result<&'static Device> {
+        visible_device(self.physical_device.into())
+    }
+
     pub(crate) fn pool(&self) -> u64 {
         self.pool
     }
@@ -116,7 +120,7 @@ impl IpcHandle {
         let is_aligned = offset.is_multiple_of(ALIGNMENT) && before.is_multiple_of(ALIGNMENT);
         require!(size > 0 && is_aligned && before <= offset && end <= backing.size(), "the handle is damaged");
         let range = AddressRange::reserve(before + size + after + ALIGNMENT, ALIGNMENT)?;
-        let (address, device) = (range.start() + before, visible_device(self.physical_device.into())?);
+        let (address, device) = (range.start() + before, self.device()?);
         let storage = Storage { backing, offset, margins: [before, after] };
         let holds = Box::new(range);
         Ok(space::map(Mapping { address, size, kind, device, context, access, storage, holds })?)

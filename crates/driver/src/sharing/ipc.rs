@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{IpcHandle, Purpose};
 use crate::context::Context;
 use crate::memory::{Access, Allocation, DeviceAddress, MemoryError, MemoryKind, PAGE, Storage, space};
-use crate::stream::{Event, EventOptions, SharedEvent};
+use crate::stream::{Event, EventOptions, Point, SharedEvent, check_may_wait};
 use crate::{Error, Result, require};
 
 /// Opening a handle again in one context gives the same address, which stays until it is closed as often.
@@ -28,14 +28,18 @@ pub fn export_memory(address: DeviceAddress) -> Result<IpcHandle> {
         return Err(MemoryError::WrongKind { address, kind: allocation.kind() }.into());
     }
     if allocation.storage().backing.file().is_none() {
-        // The bytes move, so work that may write to them has to be over.
-        Context::wait_for_users(&allocation)?;
+        // The bytes move, so work that may write to them has to be over. The card does not wait.
+        check_may_wait()?;
+        for context in Context::users_of(&allocation) {
+            context.ends().iter().for_each(Point::reach_unobserved);
+        }
         space::make_shareable(&allocation)?;
     }
     IpcHandle::for_allocation(&allocation, Purpose::Memory, 0)
 }
 
-pub fn open_memory(context: &Arc<Context>, handle: &IpcHandle) -> Result<DeviceAddress> {
+/// With `enables_access`, the context reaches the memory even if it is on another device.
+pub fn open_memory(context: &Arc<Context>, handle: &IpcHandle, enables_access: bool) -> Result<DeviceAddress> {
     require!(handle.is_for(Purpose::Memory), "cuIpcGetMemHandle did not make this handle");
     handle.check_foreign()?;
     let mut opened = OPENED.lock();
@@ -45,7 +49,18 @@ pub fn open_memory(context: &Arc<Context>, handle: &IpcHandle) -> Result<DeviceA
         *count += 1;
         return Ok(allocation.address());
     }
-    let allocation = handle.map(Purpose::Memory, MemoryKind::Imported, context.handle(), Access::Owner)?;
+    let (own, home) = (context.device(), handle.device()?);
+    let access = if !enables_access || own == home {
+        Access::Owner
+    } else if own.can_access(home) {
+        Access::NOBODY.with(own, true, true).with(home, true, true)
+    } else {
+        return Err(Error::new(
+            CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
+            format!("{own:?} cannot be given access to {home:?}"),
+        ));
+    };
+    let allocation = handle.map(Purpose::Memory, MemoryKind::Imported, context.handle(), access)?;
     opened.push(Opened { handle: *handle, context: context.id(), allocation: Arc::downgrade(&allocation), count: 1 });
     Ok(allocation.address())
 }

@@ -80,9 +80,18 @@ impl Stream {
     /// Puts work after all earlier work in this stream, in those that it is implicitly ordered with, and before `after`.
     /// No capture sees it, and it neither fails nor waits.
     pub(crate) fn push(&self, work: Work, after: &[Point]) -> Point {
+        self.push_as(self.kind, work, after)
+    }
+
+    /// For work that the card does not do, and that must therefore bring no order with it.
+    pub(crate) fn push_bookkeeping(&self, work: Work) -> Point {
+        self.push_as(StreamKind::NonBlocking, work, &[])
+    }
+
+    fn push_as(&self, kind: StreamKind, work: Work, after: &[Point]) -> Point {
         // The order stays locked until the work is in, or two threads could each miss the other's work.
         let mut order = self.context().streams();
-        let mut pending = order.before(self.kind);
+        let mut pending = order.before(kind);
         pending.extend(after.iter().filter(|point| !point.is_past()).cloned());
         match work.action {
             Action::Nothing if pending.is_empty() => return self.tail(),
@@ -96,9 +105,9 @@ impl Stream {
         if order.legacy.is_some() {
             order.all.insert(&self.queue);
             match self.kind {
-                StreamKind::Legacy => order.blocking = BusyQueues::default(),
+                StreamKind::Legacy if kind == self.kind => order.blocking = BusyQueues::default(),
                 StreamKind::Blocking => order.blocking.insert(&self.queue),
-                StreamKind::NonBlocking => {}
+                _ => {}
             }
         }
         end
@@ -143,22 +152,26 @@ impl Context {
         own.or_else(|_| self.legacy_stream())
     }
 
+    /// The points after all work so far.
+    pub(crate) fn ends(&self) -> Points {
+        self.streams().ends()
+    }
+
     pub(crate) fn is_busy(&self) -> bool {
-        !self.streams().ends().is_empty()
+        !self.ends().is_empty()
     }
 
     /// Waits for all work so far, whatever becomes of it, and writes out what its kernels printed.
     pub(crate) fn finish_work(&self) -> Result<()> {
         check_may_wait()?;
-        let ends = self.streams().ends();
-        ends.iter().for_each(Point::reach);
+        self.ends().iter().for_each(Point::reach);
         self.console().flush();
         Ok(())
     }
 
     /// Records `event` after all work so far in every stream.
     pub(crate) fn record(self: &Arc<Self>, event: &Event) {
-        let ends = self.streams().ends();
+        let ends = self.ends();
         event.record(|work| Stream::new(Handle::NULL, self, StreamKind::NonBlocking).push(work, &ends));
     }
 

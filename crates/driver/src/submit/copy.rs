@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{operation, wait};
+use crate::Result;
 use crate::context::Context;
 use crate::graph::capture;
 use crate::lifecycle::primary;
@@ -13,7 +14,6 @@ use crate::operation::Operation;
 use crate::stream::{Stream, Work};
 use crate::texture::Array;
 use crate::transfer::{Fill, HostWait, PitchedRange, Transfer};
-use crate::{Result, check};
 
 /// Up to this size, pageable memory is always staged. Above it, copying twice is only worth it to avoid a wait.
 const ALWAYS_STAGED: usize = 64 << 10;
@@ -28,19 +28,24 @@ pub fn copy(stream: &Arc<Stream>, transfer: Transfer) -> Result<()> {
     others.iter().try_for_each(|other| order(other, stream))?;
     match transfer.host_wait(false) {
         HostWait::None => operation(stream, Operation::Copy(transfer))?,
-        _ => complete(stream, Operation::Copy(transfer))?,
+        HostWait::UntilSourceIsRead => {
+            // The card waits for the stream, but returns while the last bytes are still on their way.
+            complete(stream, Operation::NOTHING)?;
+            upload(stream, transfer)?;
+        }
+        HostWait::UntilDone => complete(stream, Operation::Copy(transfer))?,
     }
     others.iter().try_for_each(|other| order(stream, other))
 }
 
 /// When this returns, pageable memory is the program's again.
 pub fn copy_async(stream: &Arc<Stream>, transfer: Transfer) -> Result<()> {
-    // The card need not have finished by then, so the checker must not see this wait.
-    let is_quicker_to_wait = || transfer.extent().volume() > ALWAYS_STAGED && stream.is_ready() && !check::is_on();
+    let is_quicker_to_wait = || transfer.extent().volume() > ALWAYS_STAGED && stream.is_ready();
     match transfer.host_wait(true) {
         _ if transfer.extent().is_empty() => Ok(()),
         wait if wait == HostWait::None || capture::is_capturing(stream) => operation(stream, Operation::Copy(transfer)),
         HostWait::UntilSourceIsRead if !is_quicker_to_wait() => operation(stream, Operation::Copy(transfer.staged()?)),
+        HostWait::UntilSourceIsRead => upload(stream, transfer),
         _ => complete(stream, Operation::Copy(transfer)),
     }
 }
@@ -54,6 +59,13 @@ pub fn fill(stream: &Arc<Stream>, fill: Fill) -> Result<()> {
 
 pub fn fill_async(stream: &Arc<Stream>, fill: Fill) -> Result<()> {
     if fill.range().is_none() { Ok(()) } else { operation(stream, Operation::Fill(fill)) }
+}
+
+/// Copies from pageable memory in a wait that the checker does not see, where the card would stage the bytes.
+fn upload(stream: &Arc<Stream>, transfer: Transfer) -> Result<()> {
+    operation(stream, Operation::Copy(transfer))?;
+    stream.tail().reach_unobserved();
+    stream.context().check()
 }
 
 fn complete(stream: &Arc<Stream>, work: Operation) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::graph::{self, AllocationRequest, capture};
 use crate::memory::{Allocation, DeviceAddress, MemoryError, MemoryKind, space};
 use crate::operation::Operation;
 use crate::pool::Pool;
-use crate::stream::{Stream, Work};
+use crate::stream::{Points, Queue, Stream, Work};
 use crate::{Error, Result, check, require};
 
 /// Null for 0 bytes. A stream that is capturing gets an allocation node instead.
@@ -55,8 +55,13 @@ pub fn free(address: DeviceAddress) -> Result<()> {
     match allocation.kind() {
         MemoryKind::Device | MemoryKind::Managed | MemoryKind::ImportedPool(_) => unmap_when_unused(&allocation),
         kind if kind.lies_in_slab() => {
-            Context::wait_for_users(&allocation)?;
-            check::freed(address.0);
+            // As on the card, nothing is waited for. To the checker this free follows only what the host has seen done.
+            match check::release_now(allocation.bytes()).zip(Context::all().pop()) {
+                Some((tell_checker, context)) => {
+                    Queue::new(context).push(Work::infallible(tell_checker), Points::new()).reach()
+                }
+                None => check::freed(address.0),
+            }
             return_to_slab(&allocation, None)
         }
         kind => Err(MemoryError::WrongKind { address, kind }.into()),

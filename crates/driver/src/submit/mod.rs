@@ -12,10 +12,11 @@ pub use copy::{copy, copy_async, fill, fill_async};
 pub use memory::{allocate, free, free_async, free_pinned, unregister};
 
 use crate::context::Context;
-use crate::graph::capture;
+use crate::graph::{Executable, capture};
 use crate::launch::KernelLaunch;
+use crate::memory::{DeviceAddress, space};
 use crate::operation::Operation;
-use crate::stream::{Event, Stream};
+use crate::stream::{Event, Stream, Work};
 use crate::task::HostTask;
 use crate::{Error, Result};
 
@@ -29,12 +30,26 @@ pub fn operation(stream: &Arc<Stream>, operation: Operation) -> Result<()> {
 }
 
 pub fn launch(stream: &Arc<Stream>, launch: KernelLaunch) -> Result<()> {
-    operation(stream, Operation::Kernel(launch.bind(stream.context())?))
+    operation(stream, Operation::Kernel(launch.bind(stream.context())?))?;
+    wait::if_launches_block(stream)
+}
+
+pub fn graph(stream: &Stream, graph: &Executable) -> Result<()> {
+    graph.launch(stream)?;
+    wait::if_launches_block(stream)
+}
+
+/// For a call such as a prefetch, which has nothing to do here but is work in the stream on the card.
+pub fn take_place(stream: &Stream) -> Result<()> {
+    stream.check_accepts_work()?;
+    stream.push(Work::NOTHING, &[]);
+    Ok(())
 }
 
 pub fn task(stream: &Arc<Stream>, task: HostTask) -> Result<()> {
     if !task.needs_caller() {
-        return operation(stream, Operation::Task(Arc::new(task)));
+        operation(stream, Operation::Task(Arc::new(task)))?;
+        return wait::if_launches_block(stream);
     }
     if let Some(task) = admit(stream, Operation::Task(Arc::new(task)))? {
         task.enqueue(|work, _| stream.run_here(work));
@@ -60,11 +75,20 @@ pub fn wait_in_context(context: &Context, event: &Event) -> Result<()> {
 /// Gives the operation back if it may run, and no capture has taken it.
 fn admit(stream: &Arc<Stream>, operation: Operation) -> Result<Option<Operation>> {
     stream.check_accepts_work()?;
+    let named = match &operation {
+        Operation::Copy(transfer) => transfer.ranges().map_or([None; 2], |sides| sides.map(Some)),
+        Operation::Fill(fill) => [fill.range(), None],
+        _ => [None; 2],
+    };
+    for allocation in named.iter().flatten().filter_map(|side| space::find(DeviceAddress(side.start)).ok()) {
+        allocation.note_named_in(stream.context().handle());
+    }
     let operation = capture::intercept(stream, operation)?;
     match &operation {
         Some(Operation::Copy(transfer)) => transfer.check_memory_exists()?,
         Some(Operation::Fill(fill)) => fill.check_memory_exists()?,
         Some(Operation::Values(batch)) => batch.check_memory_exists()?,
+        Some(Operation::Wait(event)) if !event.is_recorded() => return Ok(None),
         _ => {}
     }
     Ok(operation)

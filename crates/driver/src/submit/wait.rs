@@ -5,7 +5,7 @@ use cardless_exec::profile::HostCounts;
 use crate::context::Context;
 use crate::graph::capture;
 use crate::stream::{Event, Point, Stream, check_may_wait};
-use crate::{Driver, Result, pool};
+use crate::{Driver, Result, environment, pool};
 
 pub fn for_stream(stream: &Stream) -> Result<()> {
     capture::check_stream_wait(stream)?;
@@ -39,6 +39,15 @@ pub fn milliseconds_between(start: &Event, end: &Event) -> Result<Option<f32>> {
     end.context().check()?;
     [start, end].into_iter().try_for_each(capture::check_event_timing)?;
     end.milliseconds_since(start)
+}
+
+/// Follows a launch. The checker sees no wait, since the program may well run without `CUDA_LAUNCH_BLOCKING`.
+pub(super) fn if_launches_block(stream: &Stream) -> Result<()> {
+    if !environment::get().launch_blocking || capture::is_capturing(stream) {
+        return Ok(());
+    }
+    stream.tail().reach_unobserved();
+    reach(&[], stream.context())
 }
 
 pub(super) fn reach(points: &[Point], context: &Context) -> Result<()> {

@@ -155,7 +155,7 @@ impl MipmappedArray {
     }
 }
 
-/// Zeroed texels for the first `count` levels, which the context's kernels can reach.
+/// Texels for the first `count` levels, which the context's kernels can reach.
 fn allocate(context: &Context, layout: &Layout, count: u32) -> Result<(ArrayStorage, Image)> {
     static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(FIRST_ADDRESS);
     let ((levels, size), texel_size) = (layout.pack(count), layout.format.bytes() as usize);

@@ -52,7 +52,8 @@ impl Transfer {
     pub(crate) fn host_wait(&self, is_asynchronous: bool) -> HostWait {
         let Some([source, target]) = self.operands.as_deref() else { return HostWait::None };
         let (source, target) = (&source.memory, &target.memory);
-        let is_synchronous = !is_asynchronous && (source.makes_calls_wait() || target.makes_calls_wait());
+        let is_synchronous =
+            !is_asynchronous && (source.makes_calls_wait() && !source.is_pageable() || target.makes_calls_wait());
         if is_synchronous || target.is_pageable() || source.is_host() && target.is_host() {
             HostWait::UntilDone
         } else if source.is_pageable() {

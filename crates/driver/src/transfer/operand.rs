@@ -180,6 +180,15 @@ impl Memory {
         let address = address.ok_or(TransferError::Overflow)?;
         // Checking from the base keeps a large offset from landing in some other allocation.
         match space::check(base, offset + span) {
+            Ok(Some(heap)) if heap.kind() == MemoryKind::Heap => {
+                Err(MemoryError::WrongKind { address, kind: heap.kind() }.into())
+            }
+            Ok(Some(allocation))
+                if matches!(allocation.kind(), MemoryKind::Registered { .. })
+                    && !memory::is_mapped(address.0, span) =>
+            {
+                Err(MemoryError::NotHostMemory { address: address.0, size: span }.into())
+            }
             Ok(Some(allocation)) if is_written && allocation.is_read_only() => {
                 Err(TransferError::ReadOnly { address }.into())
             }

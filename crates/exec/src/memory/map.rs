@@ -1,12 +1,15 @@
 //! The device addresses that a launch may touch, and where their bytes live.
 //!
 //! A map is a persistent tree: a clone is one reference count, and a change copies one path, so a launch holds a
-//! snapshot while other threads allocate and free.
+//! snapshot while other threads allocate and free. What the snapshot lacks, it can ask a fallback for.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ptr::NonNull;
 use std::sync::Arc;
+
+use parking_lot::RwLock;
 
 /// A range of device addresses backed by contiguous host memory.
 #[derive(Clone)]
@@ -90,6 +93,29 @@ impl fmt::Debug for Region {
 #[derive(Clone, Default)]
 pub struct AddressMap {
     root: Tree,
+    fallback: Option<Arc<Fallback<FindRegion>>>,
+}
+
+type FindRegion = dyn Fn(u64) -> Option<Region> + Send + Sync;
+
+struct Fallback<Find: ?Sized> {
+    /// By their start. None is ever removed or replaced.
+    found: RwLock<BTreeMap<u64, Box<Region>>>,
+    find: Find,
+}
+
+impl Fallback<FindRegion> {
+    #[cold]
+    fn region_at(&self, address: u64) -> Option<&Region> {
+        let holds = |region: &&Region| address.wrapping_sub(region.start) < region.padded_len;
+        // SAFETY: a box keeps its place, and lives as long as `self`.
+        let lasting = |region: &Region| unsafe { &*std::ptr::from_ref(region) };
+        let known = self.found.read().range(..=address).next_back().map(|(_, region)| lasting(region));
+        known.filter(holds).or_else(|| {
+            let region = (self.find)(address)?;
+            Some(lasting(self.found.write().entry(region.start).or_insert(Box::new(region)))).filter(holds)
+        })
+    }
 }
 
 type Tree = Option<Arc<Node>>;
@@ -105,6 +131,12 @@ impl AddressMap {
     /// A map in which every access faults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The same map, which asks `find` for the region of any address that it lacks, and keeps the answer.
+    #[must_use]
+    pub fn with_fallback(self, find: impl Fn(u64) -> Option<Region> + Send + Sync + 'static) -> Self {
+        Self { fallback: Some(Arc::new(Fallback { found: RwLock::default(), find })), ..self }
     }
 
     /// Adds a region, replacing any with the same start. Earlier clones do not see it.
@@ -135,7 +167,8 @@ impl AddressMap {
                 tree = &node.above;
             }
         }
-        nearest.filter(|region| address - region.start < region.padded_len)
+        let in_padding = nearest.filter(|region| address - region.start < region.padded_len);
+        in_padding.or_else(|| self.fallback.as_ref()?.region_at(address))
     }
 
     /// Every region, in order of address.

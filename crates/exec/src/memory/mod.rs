@@ -4,12 +4,14 @@ pub(crate) mod atomic;
 mod byte_set;
 mod growth;
 mod map;
+mod poison;
 pub(crate) mod whole;
 
 pub(crate) use byte_set::{ByteSet, Sparse, push_range};
 pub use growth::NoRoom;
 pub(crate) use growth::lengthen;
 pub use map::{AddressMap, Region};
+pub use poison::poison;
 
 use cardless_ptx::ir::Space;
 

@@ -33,7 +33,7 @@ impl Caller<'_, '_> {
                 self.launch.console.append(&text);
                 Ok(argument_count.into())
             }
-            Service::Malloc => Ok(self.launch.heap.and_then(|heap| heap.allocate_aligned(first, second)).unwrap_or(0)),
+            Service::Malloc => Ok(self.malloc(first, second).unwrap_or(0)),
             Service::Free if first == 0 || self.launch.heap.is_some_and(|heap| heap.free(first)) => Ok(0),
             Service::Free => Err(FaultKind::InvalidFree { address: first }),
             Service::NextReplica => {
@@ -43,6 +43,14 @@ impl Caller<'_, '_> {
             }
             Service::AssertFail => Err(FaultKind::Assert { message: self.assert_message(operands)? }),
         }
+    }
+
+    fn malloc(&self, size: u64, alignment: u64) -> Option<u64> {
+        let start = self.launch.heap?.allocate_aligned(size, alignment)?;
+        let heap = self.launch.memory.find(start)?;
+        // SAFETY: the piece lies in the heap, which is one region.
+        unsafe { crate::poison(heap.host().as_ptr().add((start - heap.start()) as usize), size as usize) };
+        Some(start)
     }
 
     fn assert_message(&mut self, [condition, file, line, function]: [u64; 4]) -> Result<String, FaultKind> {

@@ -1,9 +1,8 @@
 //! From handles to textures, and the one entry point of both engines.
 
-use std::sync::Arc;
-
 use cardless_ptx::ir::{TextureOp, WARP_SIZE};
-use rustc_hash::FxHashMap;
+use rpds::HashTrieMapSync;
+use rustc_hash::FxHasher;
 use smallvec::SmallVec;
 
 use super::fetch::{Fetcher, Operands};
@@ -15,26 +14,26 @@ use crate::{AddressMap, FaultKind};
 /// One operand or result in every lane of a warp.
 pub type Lanes = [u64; WARP_SIZE];
 
-/// The textures and surfaces that a launch's handles name. A clone is a snapshot, and costs one reference count.
+/// The textures and surfaces that a launch's handles name. A clone is a snapshot, and shares all that a change leaves alone.
 #[derive(Clone, Debug, Default)]
 pub struct TextureTable {
-    textures: Arc<FxHashMap<u64, Arc<Texture>>>,
+    textures: HashTrieMapSync<u64, Texture, std::hash::BuildHasherDefault<FxHasher>>,
 }
 
 impl TextureTable {
     /// Makes `handle` name a texture. An image with no texels, or beyond the card's limits, counts as none.
     pub fn insert(&mut self, handle: u64, mut texture: Texture) {
         texture.image = texture.image.filter(Image::is_sound);
-        Arc::make_mut(&mut self.textures).insert(handle, Arc::new(texture));
+        self.textures.insert_mut(handle, texture);
     }
 
     /// Makes `handle` name nothing.
     pub fn remove(&mut self, handle: u64) {
-        Arc::make_mut(&mut self.textures).remove(&handle);
+        self.textures.remove_mut(&handle);
     }
 
     pub(super) fn get(&self, handle: u64) -> Option<&Texture> {
-        self.textures.get(&handle).map(Arc::as_ref)
+        self.textures.get(&handle)
     }
 
     pub(super) fn locate<'a>(&'a self, handle: u64, memory: &'a AddressMap) -> Option<(Texels<'a>, &'a Sampler)> {

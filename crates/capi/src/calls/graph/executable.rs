@@ -74,7 +74,7 @@ pub(crate) fn cuGraphUpload(executable: Arc<Executable>, stream: Arc<Stream>) ->
 }
 
 pub(crate) fn cuGraphLaunch(executable: Arc<Executable>, stream: Arc<Stream>) -> Result<()> {
-    executable.launch(&stream)
+    submit::graph(&stream, &executable)
 }
 
 pub(crate) fn cuGraphExecUpdate_v2(

@@ -91,7 +91,7 @@ impl Executable {
     }
 
     /// Puts the graph after the work so far in `stream`, and after its own last launch.
-    pub fn launch(&self, stream: &Stream) -> Result<()> {
+    pub(crate) fn launch(&self, stream: &Stream) -> Result<()> {
         capture::forbid(stream)?;
         stream.check_accepts_work()?;
         let mut state = self.state.lock();

@@ -2,7 +2,7 @@
 //!
 //! A graph's [`Planner`] gives each allocation its address when the node is added, in one of the graph's heaps. A heap
 //! gets memory when the graph is launched or uploaded, and keeps it until that is needed elsewhere or trimmed, which
-//! the [`ledger`] decides. So the nodes themselves have nothing to do when they run.
+//! the [`ledger`] decides. So an allocation node only has to poison its bytes when it runs.
 //!
 //! An allocation that its graph does not free is *live* from the call that launches the graph to the call that frees it.
 
