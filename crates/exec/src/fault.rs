@@ -35,9 +35,9 @@ pub enum FaultKind {
     #[error("the kernel executed `trap`")]
     Trap,
     /// `CUDA_ERROR_ASSERT`. The message is in the words of the card's driver.
-    #[error("{message}")]
+    #[error("{}", message.lines().next().unwrap_or_default())]
     Assert {
-        /// The file, line, function, block, thread and condition.
+        /// For each thread that failed, a line with the file, line, function, block, thread and condition.
         message: String,
     },
     /// `CUDA_ERROR_ILLEGAL_ADDRESS`

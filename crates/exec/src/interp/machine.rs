@@ -354,13 +354,16 @@ impl<'a> Machine<'_, 'a> {
     fn service(&mut self, instruction: &Instruction, service: Service) -> Result<(), Fault> {
         let (launch, block, registers) = (self.context.launch, self.block.index, self.registers);
         self.block.looked_outside = true;
+        let (assertions, location) = (&self.context.worker.run.assertions, instruction.location);
         let mut results = [0; WARP_SIZE];
         for lane in self.path.lanes {
             let operand = |index| instruction.operands.get(index).map_or(0, |&slot| registers.lane(slot, lane));
             let (at, thread, operands) = (self.at(), self.warp.thread(lane), std::array::from_fn(operand));
             let outcome = self.context.guard().and_then(|guard| guard.service(at, service, operands));
             let read = &mut |address| self.read_byte(address, lane);
-            let outcome = outcome.unwrap_or_else(|| Caller { launch, block, thread, read }.call(service, operands));
+            let outcome = outcome.unwrap_or_else(|| {
+                Caller { launch, assertions, location, block, thread, read }.call(service, operands)
+            });
             results[lane] = outcome.map_err(|kind| self.fault(kind, lane))?;
         }
         if let Some(&result) = instruction.results.first() {

@@ -15,6 +15,7 @@ use super::float_mode::DefaultFloatMode;
 use super::pool::Job;
 use crate::engine::Engines;
 use crate::observe::LaunchObserver;
+use crate::services::Assertions;
 use crate::stats::EnginesUsed;
 use crate::{Executor, Fault, FaultKind, Launch};
 
@@ -28,6 +29,7 @@ pub(crate) struct Run<'a> {
     pub(crate) executor: &'a Executor,
     pub(crate) launch: &'a Launch<'a>,
     pub(crate) observer: Option<&'a dyn LaunchObserver>,
+    pub(crate) assertions: Assertions,
     /// No other launch of the process has the same.
     pub(crate) serial: u64,
     block_count: u64,
@@ -58,6 +60,7 @@ impl<'a> Run<'a> {
             executor,
             launch,
             observer,
+            assertions: Assertions::default(),
             serial: LAUNCHES.fetch_add(1, Relaxed),
             block_count: launch.cluster_count(),
             next_block: AtomicU64::new(0),
@@ -77,6 +80,7 @@ impl<'a> Run<'a> {
         } else {
             Worker { run: self, job: None }.work();
         }
+        self.assertions.fault(self.launch).map_or(Ok(()), Err)?;
         if self.stopped.load(Relaxed) { self.fault.lock().take().map_or(Ok(()), Err) } else { Ok(()) }
     }
 
@@ -145,6 +149,7 @@ impl<'a> Run<'a> {
     pub(crate) fn check_stop(&self) -> Result<(), FaultKind> {
         if self.stopped.load(Relaxed)
             || self.launch.cancel.load(Relaxed)
+            || self.assertions.is_grace_over()
             || self.observer.is_some_and(LaunchObserver::has_seen_enough)
         {
             return Err(FaultKind::Cancelled);

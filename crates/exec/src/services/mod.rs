@@ -1,11 +1,14 @@
 //! What a kernel asks of its surroundings, the same on every engine: printing, the heap and special registers.
 
+mod assertions;
 mod console;
 mod heap;
 mod printf;
 pub(crate) mod special;
 
-use cardless_ptx::ir::{Service, window};
+pub(crate) use assertions::Assertions;
+use assertions::Failure;
+use cardless_ptx::ir::{Location, Service, window};
 use cardless_settings::MAX_DEVICES;
 pub use console::Console;
 pub use heap::Heap;
@@ -16,6 +19,8 @@ use crate::{FaultKind, Launch};
 /// The thread that asks for a service.
 pub(crate) struct Caller<'a, 'b> {
     pub(crate) launch: &'a Launch<'a>,
+    pub(crate) assertions: &'a Assertions,
+    pub(crate) location: Location,
     /// Linear indices.
     pub(crate) block: u64,
     pub(crate) thread: u32,
@@ -41,7 +46,11 @@ impl Caller<'_, '_> {
                 let mut replicas = (next..MAX_DEVICES).map(|device| window::replica(address, device));
                 Ok(replicas.find(|&replica| self.launch.memory.find(replica).is_some()).unwrap_or(0))
             }
-            Service::AssertFail => Err(FaultKind::Assert { message: self.assert_message(operands)? }),
+            Service::AssertFail => {
+                let message = self.assert_message(operands)?;
+                let Self { block, thread, location, .. } = *self;
+                self.assertions.add(Failure { block, thread, location, message }).map(|()| 0)
+            }
         }
     }
 

@@ -26,9 +26,11 @@ fn threads_print_in_order_from_their_own_stacks() {
 
 #[test]
 fn an_assertion_is_worded_as_on_the_card() {
-    let body = "add.u64 a, data, 400; setp.eq.u32 p, t, 2; @p call __assertfail, (a, a, 7, a, 1);";
-    let message = "it:7: it: block: [0,0,0], thread: [2,0,0] Assertion `it` failed.".to_owned();
-    assert_eq!(rig(b"it\0\0").run(1, 8, body).unwrap_err().kind(), &FaultKind::Assert { message });
+    let body = "add.u64 a, data, 400; rem.u32 x, t, 40; setp.eq.u32 p, x, 2; @p call __assertfail, (a, a, 7, a, 1); bar.sync 0;";
+    let line =
+        |(block, thread)| format!("it:7: it: block: [{block},0,0], thread: [{thread},0,0] Assertion `it` failed.");
+    let message = [(0, 2), (0, 42), (1, 2), (1, 42)].map(line).join("\n");
+    assert_eq!(rig(b"it\0\0").run(2, 64, body).unwrap_err().kind(), &FaultKind::Assert { message });
 }
 
 #[test]

@@ -300,7 +300,7 @@ pub enum Service {
     Malloc,
     /// `[B64] -> []`
     Free,
-    /// `[B64 message, B64 file, B32 line, B64 function] -> []`, and faults the launch.
+    /// `[B64 message, B64 file, B32 line, B64 function] -> []`. The thread ends next, and the launch faults.
     AssertFail,
     /// `[B64] -> B64`: the first [replica](super::window::replica) of a multicast address, or the one after a
     /// replica. It is 0 if there is none.

@@ -173,7 +173,9 @@ impl<'a> Context<'a> {
             Op::Service(service) => {
                 for lane in lanes {
                     let read = &mut |address| self.read_byte(lane, address);
-                    let mut caller = Caller { launch, block: self.block, thread: self.thread(lane), read };
+                    let (assertions, location) = (&self.worker.run.assertions, site.location);
+                    let mut caller =
+                        Caller { launch, assertions, location, block: self.block, thread: self.thread(lane), read };
                     let value = caller.call(service, of_lane(lane)).map_err(|kind| (lane, kind))?;
                     results.iter_mut().for_each(|result| result[lane] = value);
                 }

@@ -50,6 +50,11 @@ pub(super) fn lower(cx: &mut Context) -> Result<()> {
             Callee::Function { id, returns } => {
                 cx.values(Op::Call(id), ir::Type::B32, if returns { count } else { 0 }, &words).to_vec()
             }
+            Callee::Service(Service::AssertFail) => {
+                call_service(cx, Service::AssertFail, &words);
+                cx.end_block(|_| Terminator::Exit);
+                Vec::new()
+            }
             Callee::Service(service) => call_service(cx, service, &words),
         },
     };
@@ -173,6 +178,7 @@ pub(crate) fn service_wrapper(name: &str, service: Service) -> Function {
     let words: Vec<_> = function.parameters.iter().map(|&word| word.into()).collect();
     let entry = function.new_block();
     let results = call_service(&mut Builder::new(&mut function, entry), service, &words);
-    function[entry].terminator = Terminator::Return(results);
+    function[entry].terminator =
+        if service == Service::AssertFail { Terminator::Exit } else { Terminator::Return(results) };
     function
 }
