@@ -7,7 +7,7 @@
 //! | base | errors, handles, [log], the [`Driver`], [check] |
 //! | memory | [device], [memory] |
 //! | queues | [context] and [stream], which run closures in order and know nothing of what those do |
-//! | work | [texture], [module], [launch], [transfer], [task], [sharing], [pool], [mapped], [operation] |
+//! | work | [texture], [transfer], [module], [launch], [task], [sharing], [pool], [mapped], [operation] |
 //! | graphs | [graph], with capture |
 //! | calls | [submit], the one way into a stream, and [lifecycle], which starts the driver and ends contexts |
 //!

@@ -33,9 +33,9 @@ impl Operation {
         let work = match self {
             Self::Record(event) => return event.record(|work| push(work, &[])),
             Self::Wait(event) => return push(Work::NOTHING, &event.points()),
-            Self::Kernel(launch) => Work::on_memory("a launch failed", move || launch.run()),
-            Self::Copy(transfer) => Work::on_memory("a copy failed", move || transfer.run()),
-            Self::Fill(fill) => Work::on_memory("a memset failed", move || fill.run()),
+            Self::Kernel(launch) => launch.into_work(),
+            Self::Copy(transfer) => transfer.into_work(),
+            Self::Fill(fill) => fill.into_work(),
             Self::Task(task) => Work::on_memory("a library's work failed", move || task.run()),
             Self::Values(batch) => Work::new(move |context| batch.run(context)),
             Self::Host(function) => Work::new(move |context| function.call(context)).run_by(Runner::Driver),

@@ -29,5 +29,5 @@ pub use jit::{JitStatus, LlvmLibrary};
 pub use kernel::Kernel;
 pub use launch::Launch;
 pub use memory::{AddressMap, NoRoom, Region, poison};
-pub use services::{Console, Heap};
+pub use services::{Console, DeviceRuntime, Heap, RuntimeRequest};
 pub use stats::{has_compiled, has_interpreted};

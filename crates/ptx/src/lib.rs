@@ -22,4 +22,6 @@ pub use architecture::{Architecture, Features, dotted};
 pub use error::{Error, ErrorKind, Unsupported};
 pub use module::{Header, Module, Tuning, Version, is_library_source};
 pub use pressure::least_registers;
-pub use program::{Footprint, KernelInfo, LowerOptions, Parameter, Program, Variable, VariableKind};
+pub use program::{
+    DeviceCall, Footprint, KernelInfo, LowerOptions, Parameter, Program, STATUS_BITS, Variable, VariableKind,
+};

@@ -7,6 +7,7 @@ mod support;
 
 mod abuse;
 mod capability;
+mod children;
 mod copies;
 mod coverage;
 mod devices;

@@ -8,7 +8,7 @@ use crate::{cardless, compile, stderr, stdout};
 
 const HEADER: &str = ".version 8.0\n.target sm_90\n.address_size 64\n";
 const SOUND: &str = ".entry _Z5scalePfi() { ret; }\n";
-const UNSUPPORTED: &str = ".extern .func cudaLaunchDeviceV2();\n.entry parent() { call cudaLaunchDeviceV2; }\n";
+const UNSUPPORTED: &str = ".extern .func cudaDeviceSynchronize();\n.entry parent() { call cudaDeviceSynchronize; }\n";
 
 /// The report on a file with these contents, and whether it was favourable.
 fn inspect(contents: impl AsRef<[u8]>, options: &[&str]) -> (String, bool) {
@@ -50,7 +50,7 @@ fn a_kernel_that_cannot_run_says_why() {
     let (report, sound) = inspect([HEADER, SOUND, UNSUPPORTED].concat(), &["--json"]);
     let report: serde_json::Value = serde_json::from_str(&report).unwrap();
     assert!(!sound && report["kernels"][0]["problem"].is_null());
-    assert!(report["kernels"][1]["problem"].as_str().unwrap().contains("cudaLaunchDeviceV2"), "{report}");
+    assert!(report["kernels"][1]["problem"].as_str().unwrap().contains("cudaDeviceSynchronize"), "{report}");
 }
 
 #[test]

@@ -27,6 +27,11 @@ impl Clock {
         }
     }
 
+    pub(super) fn with(mut self, position: Position) -> Self {
+        self.advance(position);
+        self
+    }
+
     pub(super) fn join(&mut self, other: &Self) {
         other.0.iter().for_each(|&position| self.advance(position));
     }

@@ -85,7 +85,8 @@ impl Ticket {
 
     pub(crate) fn new(position: Position, after: impl Iterator<Item = Position>, origin: Origin) -> Box<Self> {
         let mut order = ORDER.lock();
-        let known = with_running(|outer| Arc::new(outer.clock.clone())).unwrap_or_else(|| order.host.clone());
+        let known = with_running(|outer| Arc::new(outer.clock.clone().with(outer.position)))
+            .unwrap_or_else(|| order.host.clone());
         let fresh = || Timeline { forgotten: position.number - 1, ..Timeline::default() };
         order.timelines.entry(position.queue).or_insert_with(fresh).submitted = position.number;
         order.tickets += 1;
@@ -94,23 +95,34 @@ impl Ticket {
         Box::new(Self { serial, position, after: after.collect(), known, origin })
     }
 
-    pub(crate) fn run(self, work: impl FnOnce()) {
-        let Self { serial, position, after, known, origin } = self;
-        let mut clock = Arc::unwrap_or_clone(known);
+    /// Runs the work, or one step of it.
+    pub(crate) fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
+        let (position, origin, mut clock) = (self.position, self.origin.clone(), Clock::clone(&self.known));
         {
             let order = ORDER.lock();
             let previous = Position { number: position.number - 1, ..position };
-            after.into_iter().chain([previous]).for_each(|earlier| order.learn(&mut clock, earlier));
+            self.after.drain(..).chain([previous]).for_each(|earlier| order.learn(&mut clock, earlier));
             clock.retain(|queue| order.timelines.contains_key(&queue));
         }
         let is_tracked =
             RUNNING.try_with(|running| running.borrow_mut().push(Running { position, clock, origin })).is_ok();
-        work();
-        let finished = is_tracked.then(|| RUNNING.with_borrow_mut(Vec::pop)).flatten();
+        let outcome = work();
+        if let Some(finished) = is_tracked.then(|| RUNNING.with_borrow_mut(Vec::pop)).flatten() {
+            self.known = Arc::new(finished.clock);
+        }
+        outcome
+    }
+
+    /// Makes the next step follow other work.
+    pub(crate) fn follow(&mut self, earlier: impl Iterator<Item = Position>) {
+        self.after.extend(earlier);
+    }
+
+    pub(crate) fn finish(self) {
         let mut order = ORDER.lock();
-        order.pending.remove(&serial);
-        if let (Some(finished), Some(timeline)) = (finished, order.timelines.get_mut(&position.queue)) {
-            timeline.clocks.push_back((position.number, finished.clock));
+        order.pending.remove(&self.serial);
+        if let Some(timeline) = order.timelines.get_mut(&self.position.queue) {
+            timeline.clocks.push_back((self.position.number, Arc::unwrap_or_clone(self.known)));
         }
     }
 }

@@ -11,6 +11,7 @@ use cardless_abi::*;
 use cardless_exec::texture::TextureTable;
 use cardless_exec::{AddressMap, Console};
 use parking_lot::{Mutex, MutexGuard};
+use rustc_hash::FxHashMap;
 
 pub use limits::Preferences;
 
@@ -31,6 +32,8 @@ pub struct Context {
     textures: Mutex<TextureTable>,
     streams: Mutex<StreamOrder>,
     console: Console,
+    /// Where the strings are that the device runtime has given to kernels.
+    texts: Mutex<FxHashMap<&'static str, u64>>,
     preferences: Mutex<Preferences>,
     heap: limits::LazyHeap,
     fault: OnceLock<Error>,
@@ -161,6 +164,10 @@ impl Context {
         self.textures.lock()
     }
 
+    pub(crate) fn texts(&self) -> MutexGuard<'_, FxHashMap<&'static str, u64>> {
+        self.texts.lock()
+    }
+
     pub(crate) fn console(&self) -> &Console {
         &self.console
     }
@@ -180,6 +187,7 @@ impl Context {
             textures: Mutex::default(),
             streams: Mutex::default(),
             console: Console::new(),
+            texts: Mutex::default(),
             preferences: Mutex::new(Preferences::new(flags)),
             heap: limits::LazyHeap::default(),
             fault: OnceLock::new(),

@@ -1,5 +1,8 @@
 //! Kernel launches: checked against the device's and the kernel's limits once, then run any number of times.
 
+mod children;
+mod runtime;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -8,10 +11,13 @@ use cardless_exec::texture::TextureTable;
 use cardless_exec::{Fault, FaultKind, Launch};
 use smallvec::SmallVec;
 
+pub(crate) use self::runtime::GraphLaunch;
+use self::runtime::Runtime;
 use crate::context::Context;
 pub use crate::device::{LaunchError, Resources, Shape, registers_for};
 use crate::memory::{self, MemoryKind, space};
 use crate::module::Function;
+use crate::stream::{Rest, Work};
 use crate::{Cause, Driver, Error, Result, check, log};
 
 /// The counters with which the blocks of a cooperative launch meet.
@@ -30,6 +36,9 @@ pub struct KernelLaunch {
     stack_size: u32,
     /// As they were when the launch was submitted. A graph's launch takes them when it runs.
     textures: Option<TextureTable>,
+    /// How many kernels wait for it because they launched it, or one another.
+    depth: usize,
+    graph: Option<Arc<dyn GraphLaunch>>,
 }
 
 impl KernelLaunch {
@@ -41,7 +50,7 @@ impl KernelLaunch {
             context.heap()?;
         }
         arguments.resize(function.info().parameter_bytes as usize, 0);
-        Ok(Self { stack_size: context.stack_size(), function, shape, seen, arguments, textures: None })
+        Ok(Self { stack_size: context.stack_size(), function, shape, seen, arguments, textures: None, depth: 0, graph: None })
     }
 
     pub fn function(&self) -> &Arc<Function> {
@@ -67,6 +76,20 @@ impl KernelLaunch {
         Ok(self)
     }
 
+    pub(crate) fn in_graph(self, graph: Arc<dyn GraphLaunch>) -> Self {
+        Self { graph: Some(graph), ..self }
+    }
+
+    /// As on the card, only a graph's kernels may launch graphs.
+    pub(crate) fn check_may_run_alone(&self) -> Result<()> {
+        if self.function.lowered()?.launches_graphs {
+            return Err(Error::not_supported(
+                "as on the card, a kernel that launches graphs must itself be in a graph",
+            ));
+        }
+        Ok(())
+    }
+
     /// Whether the kernel names a texture or surface reference, which keeps it out of a capture.
     pub fn uses_references(&self) -> bool {
         self.function.lowered().is_ok_and(|lowered| lowered.uses_references)
@@ -77,17 +100,22 @@ impl KernelLaunch {
         self.textures = None;
     }
 
-    pub(crate) fn run(&self) -> Result<()> {
-        if !self.shape.is_cooperative {
-            return self.execute(None);
-        }
-        let workspace = self.function.context().allocate_on_device(WORKSPACE_SIZE, MemoryKind::Internal)?;
-        let outcome = self.execute(Some(workspace.address().0));
-        space::unmap(&workspace);
-        outcome
+    /// The work ends when all that the kernel launches has.
+    pub(crate) fn into_work(self) -> Work {
+        Work::on_memory_in_steps("a launch failed", move || self.run())
     }
 
-    fn execute(&self, cooperative_workspace: Option<u64>) -> Result<()> {
+    fn run(&self) -> Result<Option<Rest>> {
+        let context = self.function.context();
+        let runtime = self.function.lowered()?.uses_runtime.then(|| Runtime::new(self));
+        let workspace = || context.allocate_on_device(WORKSPACE_SIZE, MemoryKind::Internal);
+        let workspace = self.shape.is_cooperative.then(workspace).transpose()?;
+        let outcome = self.execute(workspace.as_ref().map(|workspace| workspace.address().0), runtime.as_ref());
+        workspace.inspect(|workspace| _ = space::unmap(workspace));
+        outcome.map(|()| runtime.map(Runtime::start_children))
+    }
+
+    fn execute(&self, cooperative_workspace: Option<u64>, runtime: Option<&Runtime<'_>>) -> Result<()> {
         static NEXT_GRID_ID: AtomicU64 = AtomicU64::new(1);
         let (context, lowered) = (self.function.context(), self.function.lowered()?);
         let textures = self.textures.clone().unwrap_or_else(|| context.textures().clone());
@@ -102,6 +130,7 @@ impl KernelLaunch {
             variables: self.function.module().addresses(),
             textures: &textures,
             heap: if lowered.uses_heap { Some(context.heap()?) } else { None },
+            runtime: runtime.map(|runtime| runtime as _),
             console: context.console(),
             stack_bytes: self.stack_size,
             grid_id: NEXT_GRID_ID.fetch_add(1, Ordering::Relaxed),

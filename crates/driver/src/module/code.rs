@@ -87,6 +87,8 @@ pub(crate) struct Lowered {
     pub kernel: cardless_exec::Kernel,
     pub uses_heap: bool,
     pub uses_textures: bool,
+    pub uses_runtime: bool,
+    pub launches_graphs: bool,
     /// It names a texture or surface reference.
     pub uses_references: bool,
 }
@@ -169,7 +171,16 @@ impl Code {
                 matches!(self.program.variables()[index].kind, VariableKind::Texture | VariableKind::Surface)
             };
             let uses_references = ops().any(|op| matches!(op, Op::Address(variable) if is_reference(variable.index())));
-            Ok(Lowered { kernel: cardless_exec::Kernel::new(Arc::new(ir)), uses_heap, uses_textures, uses_references })
+            let uses_runtime = ops().any(|op| matches!(op, Op::Service(Service::Runtime)));
+            let launches_graphs = ir.functions.iter().any(|function| &*function.name == "cudaGraphLaunch");
+            Ok(Lowered {
+                uses_runtime,
+                launches_graphs,
+                kernel: cardless_exec::Kernel::new(Arc::new(ir)),
+                uses_heap,
+                uses_textures,
+                uses_references,
+            })
         };
         let lowered = &self.kernels[index].lowered;
         lowered.get_or_init(lower).as_ref().map_err(Clone::clone)

@@ -25,7 +25,7 @@ pub(crate) use shared::SharedEvent;
 pub(crate) use values::poll_until;
 pub use values::{Comparison, ValueBatch, ValueOperation, Word};
 pub use work::Work;
-pub(crate) use work::{Runner, check_may_wait, forbid_waits};
+pub(crate) use work::{Rest, Runner, check_may_wait, forbid_waits};
 
 use crate::context::Context;
 use crate::{Handle, HandleKind, HandleTable, Result};

@@ -14,7 +14,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use smallvec::SmallVec;
 
 use super::dispatch::DISPATCHER;
-use super::{Runner, Work};
+use super::{Rest, Runner, Work};
 use crate::check::{self, Position, Ticket};
 use crate::context::Context;
 
@@ -120,6 +120,8 @@ struct Entry {
     after: Points,
     work: Work,
     ticket: Option<Box<Ticket>>,
+    /// Whether the piece of work ends with this step, unless the step leaves a rest.
+    is_last: bool,
 }
 
 impl State {
@@ -184,7 +186,7 @@ impl Queue {
         self.submitted.store(number, Ordering::Release);
         let position = Position { queue: self.id, number };
         let ticket = origin.map(|origin| Ticket::new(position, after.iter().map(Point::position), origin));
-        state.pending.push_back(Entry { after, work, ticket });
+        state.pending.push_back(Entry { after, work, ticket, is_last: true });
         if state.pending.len() == 1 {
             self.offer(&mut state);
         }
@@ -249,13 +251,27 @@ impl Queue {
     }
 
     fn run_next(&self, state: &mut MutexGuard<'_, State>) {
-        let Some(Entry { work, ticket, .. }) = state.pending.pop_front() else { return };
+        let Some(Entry { work, mut ticket, mut is_last, .. }) = state.pending.pop_front() else { return };
         state.running = true;
-        MutexGuard::unlocked(state, || match ticket {
+        let rest = MutexGuard::unlocked(state, || match &mut ticket {
             Some(ticket) => ticket.run(|| work.perform(&self.context)),
             None => work.perform(&self.context),
         });
         state.running = false;
+        if let Some(Rest { after, mut steps }) = rest {
+            steps.extend(steps.is_empty().then_some(Work::NOTHING));
+            for work in steps.into_iter().rev() {
+                let is_last = std::mem::take(&mut is_last);
+                state.pending.push_front(Entry { after: Points::new(), work, ticket: None, is_last });
+            }
+            ticket.iter_mut().for_each(|ticket| ticket.follow(after.iter().map(Point::position)));
+            state.pending[0].after = after;
+        }
+        if !is_last {
+            state.pending[0].ticket = ticket;
+            return;
+        }
+        ticket.into_iter().for_each(|ticket| ticket.finish());
         let done = self.done.load(Ordering::Relaxed) + 1;
         self.done.store(done, Ordering::Release);
         if state.awaited.take_if(|awaited| *awaited <= done).is_some() {

@@ -8,11 +8,19 @@ use std::time::Instant;
 
 use cardless_abi::*;
 
+use super::Points;
 use crate::context::Context;
 use crate::log::{self, Level};
 use crate::{Error, Result, check};
 
-type Body = dyn FnOnce(&Arc<Context>) -> Result<()> + Send;
+type Body = dyn FnOnce(&Arc<Context>) -> Result<Option<Rest>> + Send;
+
+/// What is left of a piece of work that must wait for other queues. It holds no thread meanwhile.
+pub(crate) struct Rest {
+    pub after: Points,
+    /// In order. Each may leave a rest of its own, which comes before the next.
+    pub steps: Vec<Work>,
+}
 
 pub struct Work {
     pub(super) action: Action,
@@ -43,6 +51,10 @@ impl Work {
 
     /// Runs even after a fault, so that it can let go of what it holds. An error is a fault of the queue's context.
     pub fn new(body: impl FnOnce(&Arc<Context>) -> Result<()> + Send + 'static) -> Self {
+        Self::in_steps(|context| body(context).map(|()| None))
+    }
+
+    pub(crate) fn in_steps(body: impl FnOnce(&Arc<Context>) -> Result<Option<Rest>> + Send + 'static) -> Self {
         Self { action: Action::Run("work in a stream failed", Box::new(body)), runner: Runner::Any }
     }
 
@@ -55,9 +67,16 @@ impl Work {
 
     /// Work on device memory, which is skipped after a fault.
     pub fn on_memory(failure: &'static str, body: impl FnOnce() -> Result<()> + Send + 'static) -> Self {
+        Self::on_memory_in_steps(failure, || body().map(|()| None))
+    }
+
+    pub(crate) fn on_memory_in_steps(
+        failure: &'static str,
+        body: impl FnOnce() -> Result<Option<Rest>> + Send + 'static,
+    ) -> Self {
         let body = |context: &Arc<Context>| {
             check::before_access();
-            if context.check().is_ok() { body() } else { Ok(()) }
+            if context.check().is_ok() { body() } else { Ok(None) }
         };
         Self { action: Action::Run(failure, Box::new(body)), runner: Runner::Any }
     }
@@ -66,20 +85,24 @@ impl Work {
         Self { runner, ..self }
     }
 
-    pub(super) fn perform(self, context: &Arc<Context>) {
+    pub(super) fn perform(self, context: &Arc<Context>) -> Option<Rest> {
         match self.action {
             Action::Nothing => {}
             Action::Stamp(time) => drop(time.set(Instant::now())),
             Action::Run(failure, body) => {
                 let bug = |_| Err(Error::new(CUDA_ERROR_UNKNOWN, "cardless has a bug, and the work was abandoned"));
-                if let Err(fault) = panic::catch_unwind(AssertUnwindSafe(|| body(context))).unwrap_or_else(bug) {
-                    if context.check().is_ok() {
-                        log::failure(Level::Error, failure, &fault);
+                match panic::catch_unwind(AssertUnwindSafe(|| body(context))).unwrap_or_else(bug) {
+                    Ok(rest) => return rest,
+                    Err(fault) => {
+                        if context.check().is_ok() {
+                            log::failure(Level::Error, failure, &fault);
+                        }
+                        context.fail(fault.reported());
                     }
-                    context.fail(fault.reported());
                 }
             }
         }
+        None
     }
 }
 

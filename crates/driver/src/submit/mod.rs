@@ -85,6 +85,7 @@ fn admit(stream: &Arc<Stream>, operation: Operation) -> Result<Option<Operation>
     }
     let operation = capture::intercept(stream, operation)?;
     match &operation {
+        Some(Operation::Kernel(launch)) => launch.check_may_run_alone()?,
         Some(Operation::Copy(transfer)) => transfer.check_memory_exists()?,
         Some(Operation::Fill(fill)) => fill.check_memory_exists()?,
         Some(Operation::Values(batch)) => batch.check_memory_exists()?,

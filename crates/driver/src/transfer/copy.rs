@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::operand::Operand;
 use super::{Extent, PitchedRange, Side, bytes};
+use crate::stream::Work;
 use crate::{Driver, Error, Result, check};
 
 /// How long the card keeps the call that makes a copy from returning.
@@ -75,7 +76,11 @@ impl Transfer {
         Ok(self.operands.as_deref().into_iter().flatten().try_for_each(|operand| operand.memory.check_exists())?)
     }
 
-    pub(crate) fn run(&self) -> Result<()> {
+    pub(crate) fn into_work(self) -> Work {
+        Work::on_memory("a copy failed", move || self.run())
+    }
+
+    fn run(&self) -> Result<()> {
         if let Some([source, target]) = self.operands.as_deref() {
             bytes::copy(&source.resolve()?, &target.resolve()?, self.extent);
             if check::is_on() {

@@ -3,6 +3,7 @@
 use super::operand::Operand;
 use super::{Extent, PitchedRange, Place, Side, TransferError, bytes};
 use crate::memory::DeviceAddress;
+use crate::stream::Work;
 use crate::{Result, check};
 
 /// The element that a fill repeats.
@@ -83,7 +84,11 @@ impl Fill {
         Ok(self.target.iter().try_for_each(|target| target.memory.check_exists())?)
     }
 
-    pub(crate) fn run(&self) -> Result<()> {
+    pub(crate) fn into_work(self) -> Work {
+        Work::on_memory("a memset failed", move || self.run())
+    }
+
+    fn run(&self) -> Result<()> {
         if let Some(target) = &self.target {
             bytes::fill(&target.resolve()?, self.extent, self.pattern.repeated(), self.pattern.size());
             check::filled(target.range(self.extent).device_rows(), self.pattern.repeated());

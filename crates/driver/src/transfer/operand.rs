@@ -180,9 +180,6 @@ impl Memory {
         let address = address.ok_or(TransferError::Overflow)?;
         // Checking from the base keeps a large offset from landing in some other allocation.
         match space::check(base, offset + span) {
-            Ok(Some(heap)) if heap.kind() == MemoryKind::Heap => {
-                Err(MemoryError::WrongKind { address, kind: heap.kind() }.into())
-            }
             Ok(Some(allocation))
                 if matches!(allocation.kind(), MemoryKind::Registered { .. })
                     && !memory::is_mapped(address.0, span) =>
@@ -214,10 +211,13 @@ impl Memory {
         }
     }
 
-    /// Only a graph's nodes may name memory that it has not allocated yet.
+    /// Only a graph's nodes may name memory that it has not allocated yet, and only kernels may name the heap.
     pub(super) fn check_exists(&self) -> Result<(), MemoryError> {
         match *self {
             Self::Allocated { address, is_promised: true, .. } => Err(MemoryError::NotAllocated { address }),
+            Self::Allocated { address, kind: kind @ MemoryKind::Heap, .. } => {
+                Err(MemoryError::WrongKind { address, kind })
+            }
             _ => Ok(()),
         }
     }

@@ -308,7 +308,7 @@ impl Guard for Monitor<'_> {
                 Some(Ok(0))
             }
             Service::Free if first != 0 => Some(Err(FaultKind::InvalidFree { address: first })),
-            Service::NextReplica | Service::Free | Service::Printf | Service::AssertFail => None,
+            Service::NextReplica | Service::Free | Service::Printf | Service::AssertFail | Service::Runtime => None,
         }
     }
 

@@ -38,6 +38,8 @@ pub struct Launch<'a> {
     pub textures: &'a TextureTable,
     /// Where `malloc` allocates. Without one, it returns null.
     pub heap: Option<&'a Heap>,
+    /// What answers calls to the device runtime. Without one, they trap.
+    pub runtime: Option<&'a dyn crate::DeviceRuntime>,
     /// Where `printf` writes.
     pub console: &'a Console,
     /// The most stack that a thread's recursion and `alloca` may use.

@@ -4,6 +4,7 @@ mod assertions;
 mod console;
 mod heap;
 mod printf;
+mod runtime;
 pub(crate) mod special;
 
 pub(crate) use assertions::Assertions;
@@ -13,6 +14,7 @@ use cardless_settings::MAX_DEVICES;
 pub use console::Console;
 pub use heap::Heap;
 pub(crate) use printf::ReadByte;
+pub use runtime::{DeviceRuntime, RuntimeRequest};
 
 use crate::{FaultKind, Launch};
 
@@ -46,6 +48,7 @@ impl Caller<'_, '_> {
                 let mut replicas = (next..MAX_DEVICES).map(|device| window::replica(address, device));
                 Ok(replicas.find(|&replica| self.launch.memory.find(replica).is_some()).unwrap_or(0))
             }
+            Service::Runtime => self.ask_runtime(operands),
             Service::AssertFail => {
                 let message = self.assert_message(operands)?;
                 let Self { block, thread, location, .. } = *self;

@@ -118,6 +118,7 @@ impl Rig {
             console: &self.console,
             stack_bytes: 1024,
             grid_id: 1,
+            runtime: None,
             cooperative_workspace: self.cooperative.then_some(HEAP),
             cancel: &self.cancel,
         })

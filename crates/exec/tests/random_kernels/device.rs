@@ -59,6 +59,7 @@ impl Device {
             stack_bytes: 1024,
             grid_id: 0,
             cluster: None,
+            runtime: None,
             cooperative_workspace: None,
             cancel: &AtomicBool::new(false),
         })?;

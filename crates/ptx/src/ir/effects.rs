@@ -189,7 +189,7 @@ impl Op {
             Self::TextureField(_) | Self::LoadTexel { .. } => pure,
 
             Self::Call(_) | Self::CallIndirect => Effects::ANYTHING,
-            Self::Service(Service::Printf | Service::AssertFail) => {
+            Self::Service(Service::Printf | Service::AssertFail | Service::Runtime) => {
                 Effects { has_state: true, ..Effects::touching(Memories::ALL, none) }
             }
             Self::Service(Service::NextReplica) => stateful,

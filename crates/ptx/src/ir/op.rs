@@ -305,6 +305,8 @@ pub enum Service {
     /// `[B64] -> B64`: the first [replica](super::window::replica) of a multicast address, or the one after a
     /// replica. It is 0 if there is none.
     NextReplica,
+    /// `[B64 number of a DeviceCall, B64 address of its arguments, B64 their 64-bit words, B64 is per thread] -> B64`
+    Runtime,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

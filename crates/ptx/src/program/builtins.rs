@@ -1,8 +1,11 @@
 //! Functions that a program may call without defining them.
 
+use std::collections::BTreeMap;
+
+use super::device_calls;
 use crate::error::Error;
 use crate::ir::Service;
-use crate::module::{Contents, Module};
+use crate::module::Module;
 
 const DEFINED_HERE: [&str; 6] = [
     "cudaGraphSetConditional",
@@ -19,21 +22,25 @@ pub(super) fn service(name: &str) -> Option<Service> {
         "malloc" | "__cuda_syscall_aligned_malloc" => Some(Service::Malloc),
         "free" => Some(Service::Free),
         "__assertfail" => Some(Service::AssertFail),
+        "__cardless_runtime" => Some(Service::Runtime),
         _ => None,
     }
 }
 
-/// The rest of the device runtime serves launches from the device. It links, and a kernel that calls it cannot run.
+/// The rest of the device runtime links, and a kernel that calls it cannot run.
 pub(super) fn is_device_runtime(name: &str) -> bool {
     ["cuda", "__cuda", "cnp"].iter().any(|start| name.starts_with(start))
 }
 
-pub(super) fn are_wanted_by(module: &Contents) -> bool {
-    DEFINED_HERE.iter().any(|&name| module.names.get(name).is_some_and(|&id| !module.symbol(id).is_defined()))
-}
-
-/// The functions of the device runtime with which Numba and older cooperative groups synchronise a grid, and with
-/// which a kernel steers a conditional node.
-pub(super) fn module() -> Result<Module, Error> {
-    Module::parse(include_bytes!("device_runtime.ptx"))
+/// The functions of the device runtime that `modules` call, if they call any.
+pub(super) fn module_for(modules: &[Module]) -> Result<Option<Module>, Error> {
+    let symbols = modules.iter().flat_map(|module| &module.0.symbols);
+    let missing = symbols.filter(|symbol| !symbol.is_defined() && is_device_runtime(&symbol.name));
+    let wanted: BTreeMap<_, _> = missing.filter_map(|symbol| Some((&*symbol.name, symbol.as_function()?))).collect();
+    let calls: String = wanted.iter().filter_map(|(name, it)| device_calls::definition(name, &it.prototype)).collect();
+    if calls.is_empty() && !DEFINED_HERE.iter().any(|name| wanted.contains_key(name)) {
+        return Ok(None);
+    }
+    let declarations = if calls.is_empty() { "" } else { device_calls::DECLARATIONS };
+    Module::parse([include_str!("device_runtime.ptx"), declarations, &calls].concat().as_bytes()).map(Some)
 }

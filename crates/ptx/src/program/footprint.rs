@@ -78,6 +78,8 @@ impl Reach {
                 let symbol = links.symbol(target);
                 if symbol.as_variable().is_some() {
                     reach.variables.extend(seen.insert(target).then_some(target));
+                } else if symbol.as_function().is_some_and(|function| function.tuning.is_some()) {
+                    // A kernel is named only to be launched.
                 } else if symbol.is_defined() {
                     reach.functions.extend(seen.insert(target).then_some(target));
                 } else if links.service(target).is_none() {

@@ -43,9 +43,7 @@ pub(super) struct Links {
 impl Links {
     pub(super) fn resolve(mut modules: Vec<Module>) -> Result<Self, Error> {
         let stands_alone = modules.len() == 1;
-        if modules.iter().any(|module| builtins::are_wanted_by(&module.0)) {
-            modules.push(builtins::module()?);
-        }
+        modules.extend(builtins::module_for(&modules)?);
         if modules.len() > u16::MAX.into() {
             let cause = format!("at most {} modules can be linked together", u16::MAX);
             return Err(Rejection::invalid(0, cause).locate(&[]));

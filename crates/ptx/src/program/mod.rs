@@ -1,6 +1,7 @@
 //! Modules linked into a program, and its kernels lowered one at a time.
 
 mod builtins;
+mod device_calls;
 mod footprint;
 mod kernel;
 mod linker;
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+pub use device_calls::{DeviceCall, STATUS_BITS};
 pub use footprint::Footprint;
 pub(crate) use footprint::RESERVED_SHARED_BYTES;
 pub use variable::{Variable, VariableKind};
@@ -107,6 +109,11 @@ impl Program {
     /// An index into [`Self::kernels`].
     pub fn find_kernel(&self, name: &str) -> Option<usize> {
         self.kernel_names.get(name).copied()
+    }
+
+    /// The index of the kernel that a pointer in this program leads to.
+    pub fn kernel_at(&self, address: u64) -> Option<usize> {
+        self.kernels.binary_search_by_key(&address, |kernel| self.links.function_address(kernel.definition)).ok()
     }
 
     /// What a kernel uses, with everything that it may call. Found on first use, without lowering.

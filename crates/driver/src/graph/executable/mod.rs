@@ -1,9 +1,11 @@
 //! Executable graphs: instantiating, launching and changing them.
 
+mod launch;
 mod plan;
 mod schedule;
 mod update;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 use cardless_abi::*;
@@ -15,8 +17,9 @@ pub use plan::InstantiateError;
 pub use update::UpdateError;
 
 use super::{Content, Graph, NodeRef, capture};
-use crate::stream::{Point, Stream, Work};
+use crate::stream::{Point, Stream};
 use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
+use launch::Launch;
 use plan::{Plan, Resources, Step};
 
 static EXECUTABLES: HandleTable<Executable> = HandleTable::new(HandleKind::ExecutableGraph, CUDA_ERROR_INVALID_VALUE);
@@ -24,7 +27,6 @@ static EXECUTABLES: HandleTable<Executable> = HandleTable::new(HandleKind::Execu
 #[derive(Clone, Copy, Debug, Default)]
 pub struct InstantiateOptions {
     pub frees_on_launch: bool,
-    /// Applies the restrictions of graphs that kernels can launch. Only the host launches graphs here.
     pub for_device_launch: bool,
     pub uses_node_priority: bool,
 }
@@ -32,6 +34,7 @@ pub struct InstantiateOptions {
 pub struct Executable {
     handle: Handle,
     options: InstantiateOptions,
+    is_uploaded: AtomicBool,
     state: Mutex<State>,
 }
 
@@ -62,7 +65,9 @@ impl Executable {
         let claim = source.claim(&resources, None)?;
         let state =
             State { plan, resources: Arc::new(resources), claim, paths: FxHashMap::default(), last_launch: None };
-        Ok(EXECUTABLES.insert_with(|handle| Self { handle, options, state: Mutex::new(state) }).map_err(Error::from)?)
+        Ok(EXECUTABLES
+            .insert_with(|handle| Self { handle, options, is_uploaded: false.into(), state: Mutex::new(state) })
+            .map_err(Error::from)?)
     }
 
     pub fn get(handle: Handle) -> Result<Arc<Self>> {
@@ -87,6 +92,7 @@ impl Executable {
     pub fn upload(&self, stream: &Stream) -> Result<()> {
         capture::forbid(stream)?;
         stream.check_accepts_work()?;
+        self.is_uploaded.store(true, Ordering::Relaxed);
         self.state.lock().resources.memory.upload(stream)
     }
 
@@ -97,11 +103,13 @@ impl Executable {
         let mut state = self.state.lock();
         let resources = state.resources.clone();
         resources.contexts.iter().try_for_each(|context| context.check())?;
+        self.is_uploaded.store(true, Ordering::Relaxed);
+        let launch = Launch::new(self, resources.clone());
         let end = resources.memory.launch(stream, self.options.frees_on_launch, |earlier| {
             let earlier: SmallVec<[_; 2]> = earlier.iter().chain(&state.last_launch).cloned().collect();
-            stream.push(resources.prologue(), &earlier);
-            let ends = schedule::submit(&state.plan, stream.queue().clone());
-            stream.push(resources.epilogue(), &ends)
+            stream.push(launch.prologue(), &earlier);
+            let ends = schedule::submit(&state.plan, stream.queue().clone(), &launch);
+            stream.push(launch.epilogue(), &ends)
         })?;
         state.last_launch = Some(end.clone());
         drop(state);
@@ -188,23 +196,6 @@ fn note_paths(plan: &Plan, way_in: &Path, paths: &mut FxHashMap<Handle, Path>) {
         let path = extended(way_in, place);
         step.nested.iter().enumerate().for_each(|(body, nested)| note_paths(nested, &extended(&path, body), paths));
         paths.insert(step.node, path);
-    }
-}
-
-impl Resources {
-    /// Gives the conditions their defaults.
-    fn prologue(self: &Arc<Self>) -> Work {
-        if self.conditions.is_empty() {
-            return Work::NOTHING;
-        }
-        let resources = self.clone();
-        Work::new(move |_| resources.conditions.iter().try_for_each(|condition| condition.reset()))
-    }
-
-    /// Holds the resources to the end of a launch, and passes on a fault of a kernel in another context.
-    fn epilogue(self: &Arc<Self>) -> Work {
-        let resources = self.clone();
-        Work::new(move |_| resources.contexts.iter().try_for_each(|context| context.check()))
     }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use super::launch::Launch;
 use super::plan::{Plan, Step};
 use crate::context::Context;
 use crate::graph::{Conditional, ConditionalKind, Content};
@@ -18,7 +19,8 @@ use crate::{Result, check};
 const QUEUES: usize = 32;
 const CHECKED_QUEUES: usize = 256;
 
-struct Schedule {
+struct Schedule<'a> {
+    launch: &'a Arc<Launch>,
     branches: SmallVec<[Branch; 1]>,
     most_branches: usize,
     pushes: u64,
@@ -38,14 +40,15 @@ struct StepEnd {
 }
 
 /// Puts the plan after the work so far in `queue`, and gives the points that together are its end.
-pub(super) fn submit(plan: &Plan, queue: Arc<Queue>) -> SmallVec<[Point; 2]> {
+pub(super) fn submit(plan: &Plan, queue: Arc<Queue>, launch: &Arc<Launch>) -> SmallVec<[Point; 2]> {
     let start = StepEnd { branch: 0, push: 0, point: queue.tail() };
     let most_branches = if check::is_on() { CHECKED_QUEUES } else { QUEUES };
-    let mut schedule = Schedule { branches: smallvec![Branch { queue, last_push: 0 }], most_branches, pushes: 0 };
+    let mut schedule =
+        Schedule { launch, branches: smallvec![Branch { queue, last_push: 0 }], most_branches, pushes: 0 };
     schedule.add_plan(plan, &start).into_iter().map(|mark| mark.point).collect()
 }
 
-impl Schedule {
+impl Schedule<'_> {
     fn add_plan(&mut self, plan: &Plan, start: &StepEnd) -> SmallVec<[StepEnd; 2]> {
         let mut ends: SmallVec<[Option<StepEnd>; 8]> = smallvec![None; plan.steps.len()];
         for &place in &plan.order {
@@ -64,8 +67,13 @@ impl Schedule {
                 return self.push(None, None, &ends);
             }
             Content::Conditional(conditional) => {
-                let (conditional, bodies) = (conditional.clone(), step.nested.clone());
-                Some(Operation::Other(Work::new(move |context| run_conditional(&conditional, &bodies, context))))
+                let (conditional, bodies, launch) = (conditional.clone(), step.nested.clone(), self.launch.clone());
+                Some(Operation::Other(Work::new(move |context| {
+                    run_conditional(&conditional, &bodies, &launch, context)
+                })))
+            }
+            Content::Kernel(kernel) if step.is_enabled => {
+                Some(Operation::Kernel(kernel.launch.clone().in_graph(self.launch.clone())))
             }
             content => step.is_enabled.then(|| content.operation()).flatten(),
         };
@@ -118,12 +126,17 @@ fn latest<'a>(marks: impl Iterator<Item = &'a StepEnd>, start: &StepEnd) -> Smal
     if latest.is_empty() { smallvec![start.clone()] } else { latest.into_iter().cloned().collect() }
 }
 
-fn run_conditional(conditional: &Conditional, bodies: &[Arc<Plan>], context: &Arc<Context>) -> Result<()> {
+fn run_conditional(
+    conditional: &Conditional,
+    bodies: &[Arc<Plan>],
+    launch: &Arc<Launch>,
+    context: &Arc<Context>,
+) -> Result<()> {
     let queue = Queue::new(context.clone());
     while context.check().is_ok()
         && let Some(body) = bodies.get(conditional.choose()?)
     {
-        submit(body, queue.clone()).iter().for_each(Point::reach);
+        submit(body, queue.clone(), launch).iter().for_each(Point::reach);
         if conditional.kind != ConditionalKind::While {
             break;
         }

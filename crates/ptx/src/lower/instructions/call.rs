@@ -146,6 +146,7 @@ fn service_types(service: Service) -> (&'static [ir::Type], Option<ir::Type>) {
         Service::Printf => (&[B64, B64], Some(B32)),
         Service::Malloc => (&[B64, B64], Some(B64)),
         Service::NextReplica => (&[B64], Some(B64)),
+        Service::Runtime => (&[B64; 4], Some(B64)),
         Service::Free => (&[B64], None),
         Service::AssertFail => (&[B64, B64, B32, B64], None),
     }

@@ -5,7 +5,7 @@ use crate::ir::{self, BinaryOp, Op, Operand, Relation, Special, UnaryOp};
 use crate::lower::Context;
 use crate::lower::operands::component;
 use crate::lower::state::storage;
-use crate::program::RESERVED_SHARED_BYTES;
+use crate::program::{DeviceCall, RESERVED_SHARED_BYTES};
 use crate::syntax::{self, OperandKind, Prefix, Type};
 
 #[derive(Clone, Copy)]
@@ -30,6 +30,7 @@ enum Source {
         unit: u32,
     },
     ReservedShared(u32),
+    CurrentGraph,
 }
 
 fn source(name: &str) -> Option<Source> {
@@ -70,7 +71,7 @@ fn source(name: &str) -> Option<Source> {
         "reserved_smem_offset_begin" | "reserved_smem_offset_0" | "reserved_smem_offset_1" => ReservedShared(0),
         "reserved_smem_offset_end" => ReservedShared(288),
         "reserved_smem_offset_cap" => ReservedShared(RESERVED_SHARED_BYTES),
-        "current_graph_exec" => Constant(0, Type::U64),
+        "current_graph_exec" => CurrentGraph,
         "pm0_64" | "pm1_64" | "pm2_64" | "pm3_64" | "pm4_64" | "pm5_64" | "pm6_64" | "pm7_64" => Constant(0, Type::U64),
         _ if numbered("%pm", 8).is_some() => Constant(0, Type::U32),
         _ => Whole(Special::Environment(numbered("%envreg", 32)?), Type::B32),
@@ -109,6 +110,11 @@ impl<'t> Context<'_, 't> {
             }
             (Source::Whole(special, ty), None) => return Ok(Some((read(self, special, storage(ty)), ty))),
             (Source::Constant(value, ty), None) => return Ok(Some((Operand::constant(storage(ty), value), ty))),
+            (Source::CurrentGraph, None) => {
+                let question =
+                    [DeviceCall::CurrentGraph as u64, 0, 0, 0].map(|it| Operand::constant(ir::Type::B64, it));
+                return Ok(Some((self.value(Op::Service(ir::Service::Runtime), ir::Type::B64, &question), Type::U64)));
+            }
             (Source::HalfOf(special, half), None) => {
                 let whole = read(self, special, ir::Type::B64);
                 self.unary(half, whole)
