@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cardless_abi::*;
-use cardless_driver::context::Context;
+use cardless_driver::context::{Context, GreenContext};
 use cardless_driver::device::Device;
 use cardless_driver::memory::DeviceAddress;
 use cardless_driver::module::{Function, Kernel, Library, Linker, Module};
@@ -41,6 +41,7 @@ pub(crate) use handles;
 
 handles! {
     CUcontext => Context,
+    CUgreenCtx => GreenContext,
     CUstream,
     CUevent => Event,
     CUmodule => Module,
@@ -53,9 +54,14 @@ handles! {
 /// The stream that a handle means in this call, even if its context has faulted.
 pub(crate) fn stream(handle: CUstream) -> Result<Arc<Stream>> {
     match handle {
-        CUstream::NULL if call::is_per_thread() => stream(CU_STREAM_PER_THREAD),
-        CUstream::NULL | CU_STREAM_LEGACY => Context::current_even_if_faulted()?.legacy_stream(),
-        CU_STREAM_PER_THREAD => Context::current_even_if_faulted()?.thread_stream(),
+        CUstream::NULL | CU_STREAM_LEGACY | CU_STREAM_PER_THREAD => {
+            let is_per_thread = handle == CU_STREAM_PER_THREAD || handle.is_null() && call::is_per_thread();
+            match context_and_green(CUcontext::NULL)? {
+                (_, Some(green)) => green.default_stream(),
+                (context, None) if is_per_thread => context.thread_stream(),
+                (context, None) => context.legacy_stream(),
+            }
+        }
         _ => Stream::get(Handle(handle.0 as u64)),
     }
 }
@@ -70,6 +76,14 @@ pub(crate) fn default_stream() -> Result<Arc<Stream>> {
 /// The named context, or for null the current one.
 pub(crate) fn context_or_current(handle: CUcontext) -> Result<Arc<Context>> {
     if handle.is_null() { Context::current_even_if_faulted() } else { Context::get(Handle(handle.0 as u64)) }
+}
+
+/// Like [`context_or_current`], with the green context that the handle was converted from.
+pub(crate) fn context_and_green(handle: CUcontext) -> Result<(Arc<Context>, Option<Arc<GreenContext>>)> {
+    let context = context_or_current(handle)?;
+    let green =
+        context.green_behind(if handle.is_null() { Context::current_handle() } else { Handle(handle.0 as u64) });
+    Ok((context, green))
 }
 
 /// A library's kernel may stand wherever a function does. It then means its function in `context`.

@@ -79,6 +79,8 @@ pub enum HandleKind {
     PhysicalMemory,
     Callback,
     Multicast,
+    GreenContext,
+    ResourceDescription,
 }
 
 impl HandleKind {
@@ -107,6 +109,8 @@ impl HandleKind {
             Self::MemoryPool => "memory pool",
             Self::PhysicalMemory => "physical allocation",
             Self::Callback => "callback",
+            Self::GreenContext => "green context",
+            Self::ResourceDescription => "description of resources",
         }
     }
 }

@@ -32,6 +32,8 @@ pub struct PhysicalMemory {
     device: Option<&'static Device>,
     location: CUmemLocation,
     handle_types: CUmemAllocationHandleType,
+    /// Only reported back: a program cannot tell compressed memory from any other.
+    compression: u8,
     /// Its handle, and how often that has to be released. Null when that is 0.
     references: Mutex<(Handle, u64)>,
     _charge: Option<Charge>,
@@ -44,6 +46,9 @@ impl PhysicalMemory {
         check_granular("size", size)?;
         let (location, handle_types) = (properties.location, properties.requestedHandleTypes);
         let (device, is_exportable) = (device_at(location)?, wants_descriptor(handle_types)?);
+        let compression = properties.allocFlags.compressionType;
+        let most = if device.is_some() { CU_MEM_ALLOCATION_COMP_GENERIC } else { CU_MEM_ALLOCATION_COMP_NONE };
+        require!(u32::from(compression) <= most.0, "this memory cannot have compression type {compression}");
         let charge = device.map(|device| device.charge(size)).transpose()?;
         if device.is_none() && size > host_memory() {
             return Err(MemoryError::HostFull { bytes: size }.into());
@@ -58,7 +63,7 @@ impl PhysicalMemory {
             Backing::aligned(size, PAGE)?
         };
         let (backing, references) = (Arc::new(backing), Mutex::new((Handle::NULL, 0)));
-        Arc::new(Self { backing, device, location, handle_types, references, _charge: charge }).retain()
+        Arc::new(Self { backing, device, location, handle_types, compression, references, _charge: charge }).retain()
     }
 
     pub fn import(file: BorrowedFd<'_>) -> Result<Handle> {
@@ -68,6 +73,7 @@ impl PhysicalMemory {
             device: Some(device),
             location: location_of(device),
             handle_types: CU_MEM_HANDLE_TYPE_NONE,
+            compression: 0,
             references: Mutex::new((Handle::NULL, 0)),
             _charge: None,
         };
@@ -108,7 +114,8 @@ impl PhysicalMemory {
     }
 
     pub fn properties(&self) -> CUmemAllocationProp {
-        let pinned = CUmemAllocationProp::default().r#type(CU_MEM_ALLOCATION_TYPE_PINNED);
+        let mut pinned = CUmemAllocationProp::default().r#type(CU_MEM_ALLOCATION_TYPE_PINNED);
+        pinned.allocFlags.compressionType = self.compression;
         pinned.location(self.location).requestedHandleTypes(self.handle_types)
     }
 

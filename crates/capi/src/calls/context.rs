@@ -1,6 +1,5 @@
 //! Contexts: creating them, the thread's stack, primary contexts, limits and peer access.
 
-use cardless_driver::device::limits;
 use cardless_driver::lifecycle::{self, primary};
 
 use super::prelude::*;
@@ -99,7 +98,10 @@ pub(crate) fn cuCtxSynchronize() -> Result<()> {
 }
 
 pub(crate) fn cuCtxSynchronize_v2(context: CUcontext) -> Result<()> {
-    submit::wait::for_context(&*objects::context_or_current(context)?)
+    match objects::context_and_green(context)? {
+        (_, Some(green)) => submit::wait::for_green_context(&green),
+        (context, None) => submit::wait::for_context(&context),
+    }
 }
 
 pub(crate) fn cuCtxGetDevice(device: Out<CUdevice>) -> Result<()> {
@@ -111,7 +113,8 @@ pub(crate) fn cuCtxGetDevice_v2(device: Out<CUdevice>, context: CUcontext) -> Re
 }
 
 pub(crate) fn cuCtxGetId(context: CUcontext, id: Out<u64>) -> Result<()> {
-    id.give(objects::context_or_current(context)?.id())
+    let (context, green) = objects::context_and_green(context)?;
+    id.give(green.map_or(context.id(), |green| green.id()))
 }
 
 pub(crate) fn cuCtxGetApiVersion(context: CUcontext, version: Out<u32>) -> Result<()> {
@@ -181,7 +184,7 @@ pub(crate) fn cuCtxGetExecAffinity(out: Out<CUexecAffinityParam>, kind: CUexecAf
         return Err(Error::new(CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY, format!("{} is no kind of affinity", kind.0)));
     }
     let mut affinity = CUexecAffinityParam::default().r#type(kind);
-    affinity.param.smCount = CUexecAffinitySmCount { val: limits::MULTIPROCESSORS };
+    affinity.param.smCount = CUexecAffinitySmCount { val: super::green::multiprocessors(CUcontext::NULL)? };
     out.give(affinity)
 }
 

@@ -53,13 +53,14 @@ pub(crate) fn cuEventElapsedTime_v2(out: Out<f32>, start: Arc<Event>, end: Arc<E
 pub(crate) use cuEventElapsedTime_v2 as cuEventElapsedTime;
 
 pub(crate) fn cuCtxRecordEvent(context: CUcontext, event: Arc<Event>) -> Result<()> {
-    let context = objects::context_or_current(context)?;
+    let (context, green) = objects::context_and_green(context)?;
     check_belongs(&event, &context)?;
-    submit::record_in_context(&context, &event)
+    submit::record_in_context(&context, green.as_deref(), &event)
 }
 
 pub(crate) fn cuCtxWaitEvent(context: CUcontext, event: Arc<Event>) -> Result<()> {
-    submit::wait_in_context(&*objects::context_or_current(context)?, &event)
+    let (context, green) = objects::context_and_green(context)?;
+    submit::wait_in_context(&context, green, &event)
 }
 
 fn check_belongs(event: &Event, context: &Arc<Context>) -> Result<()> {

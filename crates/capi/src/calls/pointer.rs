@@ -90,7 +90,7 @@ fn attribute_of(
 ) -> Result<Option<Value>> {
     use Value::{Narrow, Wide};
     let kind = allocation.kind();
-    let rights = || space::rights(Context::current_handle(), allocation);
+    let rights = || space::rights(Context::current_even_if_faulted().ok()?.handle(), allocation);
     let range = || mapped::reservation_of(address).unwrap_or((allocation.address(), allocation.size()));
     Ok(Some(match attribute {
         CU_POINTER_ATTRIBUTE_CONTEXT if kind == MemoryKind::ManagedVariable => Wide(0),

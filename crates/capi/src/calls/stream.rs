@@ -17,7 +17,9 @@ pub(crate) fn cuStreamCreate(out: Out<CUstream>, flags: u32) -> Result<()> {
 pub(crate) fn cuStreamCreateWithPriority(out: Out<CUstream>, flags: u32, priority: i32) -> Result<()> {
     let context = Context::current()?;
     check_flags(flags, CU_STREAM_NON_BLOCKING.0)?;
-    let stream = Stream::create(&context, if flags == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking })?;
+    let green = context.green_behind(Context::current_handle());
+    let stream =
+        Stream::create(&context, green, if flags == 0 { StreamKind::Blocking } else { StreamKind::NonBlocking })?;
     stream.set_priority(priority);
     out.give(stream.handle())
 }
@@ -106,7 +108,7 @@ pub(crate) fn cuStreamGetDevice(stream: Arc<Stream>, device: Out<CUdevice>) -> R
 }
 
 pub(crate) fn cuStreamGetCtx(stream: Arc<Stream>, context: Out<CUcontext>) -> Result<()> {
-    context.give(stream.context().handle())
+    context.give(stream.green().map_or(stream.context().handle(), |green| green.as_context()))
 }
 
 pub(crate) fn cuStreamGetCtx_v2(
@@ -116,12 +118,11 @@ pub(crate) fn cuStreamGetCtx_v2(
 ) -> Result<()> {
     require!(context.is_some() || green.is_some(), "both results are null");
     set_optional(context, stream.context().handle());
-    set_optional(green, CUgreenCtx::NULL);
-    Ok(())
+    green.map_or(Ok(()), |green| cuStreamGetGreenCtx(stream, green))
 }
 
-pub(crate) fn cuStreamGetGreenCtx(_: Arc<Stream>, green: Out<CUgreenCtx>) -> Result<()> {
-    green.give(CUgreenCtx::NULL)
+pub(crate) fn cuStreamGetGreenCtx(stream: Arc<Stream>, green: Out<CUgreenCtx>) -> Result<()> {
+    green.give(stream.green().map_or(Handle::NULL, |green| green.handle()))
 }
 
 /// The attributes of a stream that only tune hardware, and are kept to be read back.

@@ -1,6 +1,7 @@
 //! Contexts: what owns memory, modules, streams and events on a device, and what a kernel's fault ends.
 
 mod current;
+mod green;
 mod limits;
 mod memory;
 
@@ -13,6 +14,7 @@ use cardless_exec::{AddressMap, Console};
 use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
+pub use green::GreenContext;
 pub use limits::Preferences;
 
 use crate::device::Device;
@@ -31,6 +33,7 @@ pub struct Context {
     map: SharedMap,
     textures: Mutex<TextureTable>,
     streams: Mutex<StreamOrder>,
+    green: Mutex<Vec<Arc<GreenContext>>>,
     console: Console,
     /// Where the strings are that the device runtime has given to kernels.
     texts: Mutex<FxHashMap<&'static str, u64>>,
@@ -64,8 +67,8 @@ impl Context {
     }
 
     pub fn all() -> Vec<Arc<Self>> {
-        let contexts = CONTEXTS.entries().into_iter().map(|(_, context)| context);
-        contexts.filter(|context| !context.is_destroyed()).collect()
+        let contexts = CONTEXTS.entries().into_iter().filter(|(handle, context)| *handle == context.handle);
+        contexts.map(|(_, context)| context).filter(|context| !context.is_destroyed()).collect()
     }
 
     /// Takes its handle from a context that is about to end.
@@ -177,15 +180,15 @@ impl Context {
     }
 
     fn new(handle: Handle, device: &'static Device, flags: u32, is_primary: bool) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         Self {
             handle,
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            id: next_id(),
             device,
             is_primary,
             map: space::add_context(handle, device),
             textures: Mutex::default(),
             streams: Mutex::default(),
+            green: Mutex::default(),
             console: Console::new(),
             texts: Mutex::default(),
             preferences: Mutex::new(Preferences::new(flags)),
@@ -216,6 +219,11 @@ impl std::fmt::Debug for Context {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "context {} on {:?}", self.handle, self.device)
     }
+}
+
+fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 pub(crate) fn destroyed(handle: Handle) -> Error {

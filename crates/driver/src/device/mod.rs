@@ -5,6 +5,7 @@ mod capability;
 mod cluster;
 pub mod limits;
 mod occupancy;
+pub mod partition;
 mod program_images;
 mod shape;
 

@@ -50,7 +50,16 @@ impl KernelLaunch {
             context.heap()?;
         }
         arguments.resize(function.info().parameter_bytes as usize, 0);
-        Ok(Self { stack_size: context.stack_size(), function, shape, seen, arguments, textures: None, depth: 0, graph: None })
+        Ok(Self {
+            stack_size: context.stack_size(),
+            function,
+            shape,
+            seen,
+            arguments,
+            textures: None,
+            depth: 0,
+            graph: None,
+        })
     }
 
     pub fn function(&self) -> &Arc<Function> {
@@ -63,6 +72,14 @@ impl KernelLaunch {
 
     pub fn arguments(&self) -> &[u8] {
         &self.arguments
+    }
+
+    /// For a green context with so many multiprocessors.
+    pub(crate) fn check_fits_in(&self, multiprocessors: u32) -> Result<()> {
+        let Shape { grid, block, shared_bytes, is_cooperative: true, .. } = self.seen else { return Ok(()) };
+        let resident = self.function.resources().resident_blocks(block.iter().product(), shared_bytes as usize);
+        let (blocks, limit) = (grid.map(u64::from).iter().product(), u64::from(resident * multiprocessors));
+        if blocks <= limit { Ok(()) } else { Err(LaunchError::CooperativeTooLarge { blocks, limit }.into()) }
     }
 
     /// Readies the launch for a stream of `context`.

@@ -156,7 +156,7 @@ impl Call<'_, '_, '_> {
                 // A `cudaMemcpy3DParms`: for each side an array, a position and a pitched pointer, then the extent.
                 let fields: [usize; 19] = bytemuck::pod_read_unaligned(&self.read(words[0], 19 * 8)?);
                 let extent = |at: usize| Extent::new(fields[at], fields[at + 1], fields[at + 2]);
-                let side = |at| Side {
+                let side = |at: usize| Side {
                     origin: extent(at + 1),
                     height: fields[at + 7],
                     ..in_rows(fields[at + 4], fields[at + 5])

@@ -3,13 +3,13 @@
 pub mod primary;
 
 use std::ptr::null_mut;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use cardless_abi::*;
 use cardless_exec::check::{Finding, Kind};
 
-use crate::context::Context;
+use crate::context::{Context, GreenContext};
 use crate::device::Device;
 use crate::graph::{self, capture};
 use crate::memory::space;
@@ -50,6 +50,17 @@ pub fn destroy_context(handle: Handle) -> Result<()> {
     stream::check_may_wait()?;
     end(&*Context::unregister(handle)?);
     Ok(())
+}
+
+/// It retains the device's primary context for as long as it lives.
+pub fn create_green_context(device: &'static Device, multiprocessors: u32) -> Result<Arc<GreenContext>> {
+    GreenContext::create(primary::retain(device)?, multiprocessors).inspect_err(|_| _ = primary::release(device))
+}
+
+pub fn destroy_green_context(green: &GreenContext) -> Result<()> {
+    stream::check_may_wait()?;
+    green.close()?;
+    primary::release(green.primary().device())
 }
 
 /// Lets the work so far finish, then frees all that the context owns.

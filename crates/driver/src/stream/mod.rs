@@ -27,7 +27,7 @@ pub use values::{Comparison, ValueBatch, ValueOperation, Word};
 pub use work::Work;
 pub(crate) use work::{Rest, Runner, check_may_wait, forbid_waits};
 
-use crate::context::Context;
+use crate::context::{Context, GreenContext};
 use crate::{Handle, HandleKind, HandleTable, Result};
 
 static STREAMS: HandleTable<Stream> = HandleTable::new(HandleKind::Stream, CUDA_ERROR_INVALID_HANDLE);
@@ -51,14 +51,15 @@ pub enum StreamKind {
 pub struct Stream {
     handle: Handle,
     kind: StreamKind,
+    green: Option<Arc<GreenContext>>,
     queue: Arc<Queue>,
     priority: AtomicI32,
     hints: Hints,
 }
 
 impl Stream {
-    pub fn create(context: &Arc<Context>, kind: StreamKind) -> Result<Arc<Self>> {
-        let stream = STREAMS.insert_with(|handle| Self::new(handle, context, kind))?;
+    pub fn create(context: &Arc<Context>, green: Option<Arc<GreenContext>>, kind: StreamKind) -> Result<Arc<Self>> {
+        let stream = STREAMS.insert_with(|handle| Self { green, ..Self::new(handle, context, kind) })?;
         context.sweep_if_destroyed(release_all)?;
         Ok(stream)
     }
@@ -88,6 +89,10 @@ impl Stream {
 
     pub fn context(&self) -> &Arc<Context> {
         self.queue.context()
+    }
+
+    pub fn green(&self) -> Option<&Arc<GreenContext>> {
+        self.green.as_ref()
     }
 
     pub fn priority(&self) -> i32 {
@@ -137,7 +142,14 @@ impl Stream {
     }
 
     fn new(handle: Handle, context: &Arc<Context>, kind: StreamKind) -> Self {
-        Self { handle, kind, queue: Queue::new(context.clone()), priority: AtomicI32::new(0), hints: Hints::default() }
+        Self {
+            handle,
+            kind,
+            green: None,
+            queue: Queue::new(context.clone()),
+            priority: AtomicI32::new(0),
+            hints: Hints::default(),
+        }
     }
 }
 

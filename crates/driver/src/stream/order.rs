@@ -1,14 +1,16 @@
 //! The order among a context's streams that no event states: the legacy stream's, and that of `cuCtxWaitEvent`.
 //!
-//! Only streams that may have work are listed, so idle ones cost nothing.
+//! Only streams that may have work are listed, so idle ones cost nothing. A green context has an order of its own.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use parking_lot::MutexGuard;
+
 use super::work::Action;
 use super::{Event, Point, Points, Queue, Stream, StreamKind, Work, check_may_wait};
-use crate::context::{Context, destroyed};
+use crate::context::{Context, GreenContext, destroyed};
 use crate::{Handle, Result};
 
 #[derive(Default)]
@@ -56,6 +58,12 @@ impl StreamOrder {
         context
     }
 
+    pub(crate) fn open_green(green: &Arc<GreenContext>) {
+        let legacy =
+            Stream { green: Some(green.clone()), ..Stream::new(Handle::NULL, green.primary(), StreamKind::Legacy) };
+        green.streams().legacy = Some(Arc::new(legacy));
+    }
+
     /// The work outside a stream of this kind that its next work must follow.
     fn before(&mut self, kind: StreamKind) -> Points {
         self.barrier.retain(|point| !point.is_past());
@@ -90,7 +98,7 @@ impl Stream {
 
     fn push_as(&self, kind: StreamKind, work: Work, after: &[Point]) -> Point {
         // The order stays locked until the work is in, or two threads could each miss the other's work.
-        let mut order = self.context().streams();
+        let mut order = self.order();
         let mut pending = order.before(kind);
         pending.extend(after.iter().filter(|point| !point.is_past()).cloned());
         match work.action {
@@ -115,15 +123,19 @@ impl Stream {
 
     /// Whether new work would start at once.
     pub(crate) fn is_ready(&self) -> bool {
-        self.queue.is_idle() && self.context().streams().before(self.kind).is_empty()
+        self.queue.is_idle() && self.order().before(self.kind).is_empty()
     }
 
     /// What a wait for the stream waits for.
     pub(crate) fn ends(&self) -> Points {
         let kind = if self.kind == StreamKind::Legacy { self.kind } else { StreamKind::NonBlocking };
-        let mut points = self.context().streams().before(kind);
+        let mut points = self.order().before(kind);
         points.push(self.tail());
         points
+    }
+
+    fn order(&self) -> MutexGuard<'_, StreamOrder> {
+        self.green.as_ref().map_or_else(|| self.context().streams(), |green| green.streams())
     }
 }
 
@@ -154,7 +166,9 @@ impl Context {
 
     /// The points after all work so far.
     pub(crate) fn ends(&self) -> Points {
-        self.streams().ends()
+        let mut points = self.streams().ends();
+        points.extend(self.green_contexts().iter().flat_map(|green| green.ends()));
+        points
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -169,15 +183,30 @@ impl Context {
         Ok(())
     }
 
-    /// Records `event` after all work so far in every stream.
-    pub(crate) fn record(self: &Arc<Self>, event: &Event) {
-        let ends = self.ends();
+    /// Records `event` after all work so far in every stream, or in those of one green context.
+    pub(crate) fn record(self: &Arc<Self>, only: Option<&GreenContext>, event: &Event) {
+        let ends = only.map_or_else(|| self.ends(), GreenContext::ends);
         event.record(|work| Stream::new(Handle::NULL, self, StreamKind::NonBlocking).push(work, &ends));
     }
 
     /// Makes all later work wait for `event`, also in streams that are yet to be made.
-    pub(crate) fn wait(&self, event: &Event) {
+    pub(crate) fn wait(&self, only: Option<Arc<GreenContext>>, event: &Event) {
         let points = event.points();
-        self.streams().barrier.extend(points);
+        if only.is_none() {
+            self.streams().barrier.extend(points.clone());
+        }
+        for green in only.map_or_else(|| self.green_contexts(), |green| vec![green]) {
+            green.streams().barrier.extend(points.clone());
+        }
+    }
+}
+
+impl GreenContext {
+    pub fn default_stream(&self) -> Result<Arc<Stream>> {
+        self.streams().legacy.clone().ok_or_else(|| destroyed(self.as_context()))
+    }
+
+    pub(crate) fn ends(&self) -> Points {
+        self.streams().ends()
     }
 }

@@ -11,7 +11,7 @@ use cardless_abi::*;
 pub use copy::{copy, copy_async, fill, fill_async};
 pub use memory::{allocate, free, free_async, free_pinned, unregister};
 
-use crate::context::Context;
+use crate::context::{Context, GreenContext};
 use crate::graph::{Executable, capture};
 use crate::launch::KernelLaunch;
 use crate::memory::{DeviceAddress, space};
@@ -30,6 +30,9 @@ pub fn operation(stream: &Arc<Stream>, operation: Operation) -> Result<()> {
 }
 
 pub fn launch(stream: &Arc<Stream>, launch: KernelLaunch) -> Result<()> {
+    if let Some(green) = stream.green() {
+        launch.check_fits_in(green.multiprocessors())?;
+    }
     operation(stream, Operation::Kernel(launch.bind(stream.context())?))?;
     wait::if_launches_block(stream)
 }
@@ -58,18 +61,18 @@ pub fn task(stream: &Arc<Stream>, task: HostTask) -> Result<()> {
 }
 
 /// Records `event` after all work so far in every stream of a context.
-pub fn record_in_context(context: &Arc<Context>, event: &Event) -> Result<()> {
+pub fn record_in_context(context: &Arc<Context>, only: Option<&GreenContext>, event: &Event) -> Result<()> {
     capture::check_context_wait(context)?;
-    context.legacy_stream()?.check_accepts_work().map(|()| context.record(event))
+    context.legacy_stream()?.check_accepts_work().map(|()| context.record(only, event))
 }
 
 /// Makes all later work in a context wait for `event`.
-pub fn wait_in_context(context: &Context, event: &Event) -> Result<()> {
+pub fn wait_in_context(context: &Context, only: Option<Arc<GreenContext>>, event: &Event) -> Result<()> {
     capture::check_context_wait(context)?;
     if event.captured().is_some() {
         return Err(Error::new(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the event was last recorded in a capture"));
     }
-    context.legacy_stream()?.check_accepts_work().map(|()| context.wait(event))
+    context.legacy_stream()?.check_accepts_work().map(|()| context.wait(only, event))
 }
 
 /// Gives the operation back if it may run, and no capture has taken it.

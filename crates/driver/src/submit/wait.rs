@@ -2,7 +2,7 @@
 
 use cardless_exec::profile::HostCounts;
 
-use crate::context::Context;
+use crate::context::{Context, GreenContext};
 use crate::graph::capture;
 use crate::stream::{Event, Point, Stream, check_may_wait};
 use crate::{Driver, Result, environment, pool};
@@ -21,6 +21,11 @@ pub fn for_context(context: &Context) -> Result<()> {
     capture::check_context_wait(context)?;
     context.finish_work()?;
     reach(&[], context)
+}
+
+pub fn for_green_context(green: &GreenContext) -> Result<()> {
+    capture::check_context_wait(green.primary())?;
+    reach(&green.ends(), green.primary())
 }
 
 pub fn is_stream_done(stream: &Stream) -> Result<bool> {
