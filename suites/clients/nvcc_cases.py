@@ -27,7 +27,7 @@ MODES = {
     "cuda12-shared": ["-cudart", "shared"],
 }
 
-QUICK = re.compile(r"(basics|errors|graphs|halo|linked|managed|textures)/default|basics/shared|managed/dlopen")
+QUICK = re.compile(r"(basics|children|errors|graphs|halo|linked|managed|textures)/default|basics/shared|managed/dlopen")
 
 
 def toolkit(work: Path, mode: str) -> tuple[Path, Path]:

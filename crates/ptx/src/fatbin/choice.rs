@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::entry::{Entry, entries};
+use super::entry::{Entry, are_of_device_runtime, entries};
 use super::{FatbinError, cubin};
 use crate::{Architecture, Features, dotted, limits};
 
@@ -48,7 +48,10 @@ impl fmt::Display for Mismatch {
 /// The capability for which most of these fat binaries have the PTX of what a card would run. With it comes the place
 /// of one that the usual capability would not suit.
 pub fn choose_capability(images: &[&[u8]]) -> (u32, Option<usize>) {
-    let images: Vec<_> = images.iter().map(|image| entries(image).unwrap_or_default()).collect();
+    let images: Vec<_> = images
+        .iter()
+        .map(|image| entries(image).ok().filter(|it| !are_of_device_runtime(it)).unwrap_or_default())
+        .collect();
     let unsuited = |capability| {
         let places = images.iter().enumerate();
         places.filter(move |(_, image)| image.iter().any(Entry::is_ptx) && !suits(image, capability)).map(|it| it.0)

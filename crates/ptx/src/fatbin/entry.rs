@@ -43,6 +43,20 @@ pub(super) fn entries(image: &[u8]) -> Result<Vec<Entry<'_>>, FatbinError> {
     Ok(entries)
 }
 
+/// Whether these are the entries of `libcudadevrt.a`, which nvcc links into a program. Its functions are built in.
+pub(super) fn are_of_device_runtime(entries: &[Entry<'_>]) -> bool {
+    // It is small, relocatable, and built for every architecture, so few other images have to be unpacked.
+    const MOST_BYTES: usize = 4 << 20;
+    let holds = |bytes: &[u8], text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+    let calls_driver =
+        |ptx: &Entry<'_>| ptx.unpack(MOST_BYTES).is_ok_and(|text| holds(&text, " cnpGetParameterBuffer"));
+    entries.iter().filter(|entry| entry.is_machine_code()).count() >= 4
+        && entries
+            .iter()
+            .rfind(|entry| entry.is_ptx() && holds(entry.header, "--compile-only"))
+            .is_some_and(calls_driver)
+}
+
 /// The bytes of an entry that suits any device.
 pub(super) fn of_ptx(text: &str, max_registers: Option<u32>) -> Vec<u8> {
     let mut entry = vec![0; ENTRY_HEADER_BYTES];

@@ -11,7 +11,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub use self::choice::{Mismatch, USUAL_CAPABILITY, choose_capability};
-use self::entry::{Entry, entries};
+use self::entry::{Entry, are_of_device_runtime, entries};
 use crate::{Architecture, limits};
 
 /// How many bytes [`total_size`] needs.
@@ -129,8 +129,13 @@ pub fn unpack(image: &[u8], capability: u32) -> Result<Contents, FatbinError> {
         _ => vec![image.get(..total_size(image)?).ok_or(FatbinError::Corrupt("it is cut short"))?],
     };
     let (mut contents, mut room) = (Contents::default(), limits::MODULE_BYTES);
+    let mut has_device_runtime = false;
     for image in images {
         let entries = entries(image)?;
+        if are_of_device_runtime(&entries) {
+            has_device_runtime = true;
+            continue;
+        }
         // A device link adds machine code of its own, whose kernels are in other images too.
         if entries.iter().any(Entry::is_ptx) {
             let (architecture, machine_code) = choice::source(&entries, capability)?;
@@ -144,7 +149,7 @@ pub fn unpack(image: &[u8], capability: u32) -> Result<Contents, FatbinError> {
             }
         }
     }
-    if contents.texts.is_empty() { Err(FatbinError::NoPtx { capability }) } else { Ok(contents) }
+    if contents.texts.is_empty() && !has_device_runtime { Err(FatbinError::NoPtx { capability }) } else { Ok(contents) }
 }
 
 /// The architectures that a fat binary has PTX for, and those that it has machine code for. Unpacks nothing.
