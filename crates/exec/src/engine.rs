@@ -3,17 +3,20 @@
 //! In `auto`, a kernel starts in the interpreter. The time that it spends there, and that the rest of its launch is
 //! expected to, is a budget: once that covers the cost of compiling, compiling starts in the background.
 //! Workers wait for it only if they could not finish first. A long block that has written nothing yet starts again in
-//! compiled code.
+//! compiled code. Any other moves there, once it has run as long as compiling the rest of it would take.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::interp::Interpreter;
-use crate::jit::{Effort, Jit, Reason, Unavailable};
+use cardless_ptx::passes;
+
+use crate::interp::{Interpreter, StoppedBlock, Successor};
+use crate::jit::{Effort, Jit, Reason, Resumed, Unavailable};
 use crate::launch::Worker;
-use crate::{EngineChoice, Fault, FaultKind};
+use crate::{EngineChoice, Fault, FaultKind, Kernel};
 
 /// How long a worker waits for the compiler between looks at whether the launch must stop.
 const HEARTBEAT: Duration = Duration::from_millis(5);
@@ -54,7 +57,7 @@ impl Engines {
                 Effort::IfItPays { expected: times(pace, run.blocks_left() + blocks.end - blocks.start) }
             }
         };
-        match prepare(&mut self.jit, worker, effort) {
+        match prepare(&mut self.jit, run.launch.kernel, worker, effort) {
             Ok(()) => self.run_compiled(worker, blocks),
             Err(Unavailable::NotYet | Unavailable::Compiling(_)) => {
                 worker.run.check_stop().map_err(|kind| run.fault(kind))?;
@@ -84,20 +87,21 @@ impl Engines {
 
     fn interpret_for_now(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let (run, started, count) = (worker.run, Instant::now(), blocks.end - blocks.start);
-        let (jit, mut is_compiled) = (&mut self.jit, false);
-        let outcome = self.interpreter.run_blocks(worker, blocks.clone(), &mut || {
-            let expected = times(started.elapsed(), run.blocks_left() + count);
-            is_compiled = prepare(jit, worker, Effort::IfItPays { expected }).is_ok();
-            is_compiled
-        });
-        if is_compiled {
+        let mut handover = Handover { jit: &mut self.jit, worker, started, count, resumed: None };
+        let outcome = self.interpreter.run_blocks(worker, blocks.clone(), Some(&mut handover));
+        let resumed = handover.resumed;
+        if resumed.is_none() && outcome.as_ref().is_ok_and(|left| !left.is_empty()) {
             return self.run_compiled(worker, blocks);
         }
         run.note_interpreted(|| "quicker than compiling it".into());
+        if resumed.is_some() {
+            run.note_compiled();
+            return self.jit.run_each(worker, outcome?.into_iter(), resumed.as_ref(), None);
+        }
         let spent = started.elapsed();
         run.launch.kernel.compiled.credit.add(spent);
         self.pace = Some((run.serial, spent.div_f64(count as f64)));
-        outcome
+        outcome.map(drop)
     }
 
     fn interpret(
@@ -107,14 +111,56 @@ impl Engines {
         reason: impl FnOnce() -> Cow<'static, str>,
     ) -> Result<(), Fault> {
         worker.run.note_interpreted(reason);
-        self.interpreter.run_blocks(worker, blocks, &mut || false)
+        self.interpreter.run_blocks(worker, blocks, None).map(drop)
+    }
+}
+
+/// Moves blocks that are taking long from the interpreter to the JIT.
+struct Handover<'a> {
+    jit: &'a mut Jit,
+    worker: &'a Worker<'a>,
+    started: Instant,
+    count: u64,
+    resumed: Option<Resumed>,
+}
+
+impl Handover<'_> {
+    fn effort(&self) -> Effort {
+        Effort::IfItPays { expected: times(self.started.elapsed(), self.worker.run.blocks_left() + self.count) }
+    }
+}
+
+impl Successor for Handover<'_> {
+    fn restarts(&mut self) -> bool {
+        let effort = self.effort();
+        prepare(self.jit, self.worker.run.launch.kernel, self.worker, effort).is_ok()
+    }
+
+    fn is_interested(&mut self) -> bool {
+        let effort = self.effort();
+        // An observer's records of a block stay with the engine that began it.
+        self.worker.run.observer.is_none()
+            && self.jit.prepare(self.worker.run.launch.kernel, self.worker, effort).is_ok()
+            && self.started.elapsed() > self.jit.time_to_compile()
+    }
+
+    fn adopts(&mut self, blocks: &[StoppedBlock<'_>]) -> bool {
+        let launch = self.worker.run.launch;
+        let (kernel, parameters) = passes::resume(launch.kernel.ir(), launch.block, blocks);
+        let mut code = Jit::default();
+        if prepare(&mut code, &Kernel::new(Arc::new(kernel)), self.worker, Effort::Whatever).is_ok() {
+            let states =
+                blocks.iter().zip(parameters).map(|(block, added)| (block.index, [added, block.shared.to_vec()]));
+            self.resumed = Some(Resumed { code, states: states.collect() });
+        }
+        self.resumed.is_some()
     }
 }
 
 /// Waits for the compiler, unless the interpreter would finish first or the launch must stop.
-fn prepare(jit: &mut Jit, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
+fn prepare(jit: &mut Jit, kernel: &Kernel, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
     loop {
-        let outcome = jit.prepare(worker, effort);
+        let outcome = jit.prepare(kernel, worker, effort);
         let Err(Unavailable::Compiling(compilation)) = &outcome else { return outcome };
         let finishes_first = match effort {
             Effort::Whatever => false,

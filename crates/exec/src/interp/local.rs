@@ -36,6 +36,10 @@ impl LocalMemory {
         self.pieces.as_mut_ptr().cast()
     }
 
+    pub(super) fn word(&self, address: u32, lane: usize) -> u32 {
+        bytemuck::cast_slice(&self.pieces)[Self::offset(address.into(), lane) as usize / 4]
+    }
+
     /// How far from [`host`](Self::host) a lane's byte is.
     #[inline(always)]
     pub(super) fn offset(address: u64, lane: usize) -> u64 {

@@ -10,7 +10,8 @@ use cardless_ptx::passes::Wait;
 use super::arena::{Arena, Header, TextureWords, Window};
 use super::callout::{self, Context};
 use super::compile::{Compiled, Description};
-use super::fiber::Spares;
+use super::emit::FAULTED;
+use super::fiber::{Call, Spares};
 use super::schedule::{Caller, Failure, Schedule};
 use super::stall::Stall;
 use super::waiting::Waiting;
@@ -22,8 +23,8 @@ use crate::observe::Observer;
 use crate::tensor::Queue;
 use crate::{Fault, FaultKind};
 
-/// How many barriers a block passes before it lets other blocks have a turn.
-const ROUNDS_PER_TURN: u32 = 256;
+/// How many rounds of barriers a block passes before it lets other blocks have a turn.
+const ROUNDS_PER_TURN: u32 = 128;
 /// The same, for how often its threads poll.
 const POLLS_PER_TURN: u32 = 64;
 
@@ -80,6 +81,60 @@ impl Block {
         let bytes: u32 = arena.read(offset_of!(Header, shared_limit));
         let start = NonNull::new(arena.at::<u8>(compiled.description.map.shared)).expect("an arena is allocated");
         NonNull::slice_from_raw_parts(start, bytes as usize)
+    }
+
+    /// Starts a block in code that goes on from its further parameters and its shared memory.
+    pub(super) fn resume(
+        &mut self,
+        worker: &Worker<'_>,
+        compiled: &Compiled,
+        textures: &[TextureWords],
+        index: u64,
+        [parameters, shared]: &[Vec<u8>; 2],
+    ) -> Result<(), NoRoom> {
+        self.serial = None;
+        self.start(worker, compiled, textures, index)?;
+        // The next block may run other code.
+        self.serial = None;
+        let (map, Some(arena)) = (&compiled.description.map, &self.arena) else { unreachable!("it has started") };
+        arena.write_bytes(map.parameters + map.parameter_bytes as usize - parameters.len(), parameters);
+        arena.write_bytes(map.shared, shared);
+        Ok(())
+    }
+
+    /// Runs blocks that are one call each, which can take less time than scheduling them.
+    pub(super) fn run_straight(
+        &mut self,
+        worker: &Worker<'_>,
+        compiled: &Compiled,
+        textures: &[TextureWords],
+        blocks: Range<u64>,
+    ) -> Result<(), Fault> {
+        self.start(worker, compiled, textures, blocks.start).map_err(|cause| worker.run.fault(cause.into()))?;
+        let (launch, Some(arena)) = (worker.run.launch, &self.arena) else { unreachable!("it has started") };
+        let mut context = Context::new(worker, &compiled.description, arena, self.index, &mut self.products);
+        let (context, header, ready) = (&raw mut context, arena.header(), self.schedule.threads().as_mut_ptr());
+        let call = Call { function: compiled.functions[0], arena: header.cast(), ready, arrived: std::ptr::null_mut() };
+        arena.write(offset_of!(Header, context), context);
+        let mut position = self.position;
+        for index in blocks {
+            // SAFETY: the arena is set up, and an only phase without loops just reads its masks. The context outlives
+            // the call, and no callout is running.
+            unsafe {
+                ((*context).block, (*header).block) = (index, position);
+                if call.make() == FAULTED {
+                    return Err((*context).take_fault());
+                }
+            }
+            arena.fill(self.shared.clone(), STALE_BYTE);
+            position[0] += 1;
+            if position[0] == launch.grid[0] {
+                position = launch.block_position(index + 1);
+            }
+        }
+        // The next block's position is not to be found from this one's.
+        self.position[0] = launch.grid[0];
+        Ok(())
     }
 
     fn set_up(&mut self, worker: &Worker<'_>, compiled: &Compiled, textures: &[TextureWords]) -> Result<(), NoRoom> {

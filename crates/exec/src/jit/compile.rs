@@ -55,6 +55,8 @@ pub(crate) enum Reason {
 pub(super) struct Specialisation {
     pub(super) block: BlockShape,
     pub(super) target: Target,
+    /// 0 for a kernel that neither recurses nor allocates.
+    pub(super) stack_bytes: u32,
     /// For each traced handle.
     pub(super) textures: Vec<Option<SamplerKind>>,
 }
@@ -81,10 +83,18 @@ pub(super) struct Description {
     pub(super) has_only_plain_barriers: bool,
 }
 
+impl Description {
+    pub(super) fn is_one_short_phase(&self) -> bool {
+        matches!(&self.phases[..], [only] if !only.has_loops && !only.is_long)
+    }
+}
+
 pub(super) struct Compiled {
     pub(super) description: Description,
     /// One for each phase.
     pub(super) functions: Vec<PhaseFunction>,
+    /// Roughly.
+    pub(super) time_to_compile: Duration,
     _code: Vec<Code>,
 }
 
@@ -102,7 +112,7 @@ impl Draft {
         let compiler = llvm::candidates().first().ok_or(Missing::NoneFound)?;
         let mut flat = flat.clone();
         let subroutines = handles.specialise(&mut flat.function, &on.textures);
-        let plan = Plan::new(flat, on.block, |routine| width::preferred(routine, on.target))?;
+        let plan = Plan::new(flat, on.block, on.stack_bytes, |routine| width::preferred(routine, on.target))?;
         let subroutines = subroutines.into_iter().map(|function| {
             let shapes = vec![Shape::Varying; function.parameters.len()];
             Routine::with_parameters(function, &plan.layout, &shapes)
@@ -215,7 +225,7 @@ impl Draft {
             Ok(unsafe { std::mem::transmute::<*const u8, PhaseFunction>(address) })
         };
         let functions = (0..self.description.phases.len()).map(function).collect::<Result<_, Reason>>()?;
-        Ok(Compiled { description: self.description, functions, _code: code })
+        Ok(Compiled { time_to_compile: self.time_to_compile(), description: self.description, functions, _code: code })
     }
 }
 

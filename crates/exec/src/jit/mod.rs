@@ -24,9 +24,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cardless_ptx::passes::BlockShape;
+use rustc_hash::FxHashMap;
 
 use self::arena::TextureWords;
 use self::block::Block;
@@ -41,7 +42,7 @@ use crate::cluster::Seat;
 use crate::launch::{Residents, Seats, Turn, Worker, run_in_order};
 use crate::observe::{At, Event, Observer};
 use crate::texture::inline::FIELDS;
-use crate::{Fault, InstructionSet};
+use crate::{Fault, InstructionSet, Kernel};
 
 /// What the JIT has to work with on this machine.
 #[derive(Clone, Debug)]
@@ -77,16 +78,25 @@ pub(crate) struct Jit {
     spares: Spares,
 }
 
+/// Blocks that began in the interpreter.
+pub(crate) struct Resumed {
+    /// Prepared for the kernel that goes on with them.
+    pub(crate) code: Jit,
+    /// For each block, its further parameters and its shared memory.
+    pub(crate) states: FxHashMap<u64, [Vec<u8>; 2]>,
+}
+
 impl Jit {
     /// Gets code for the worker's launch, which [`Self::run_blocks`] needs.
-    pub(crate) fn prepare(&mut self, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
+    pub(crate) fn prepare(&mut self, kernel: &Kernel, worker: &Worker<'_>, effort: Effort) -> Result<(), Unavailable> {
         let (run, launch) = (worker.run, worker.run.launch);
         if self.current.as_ref().is_some_and(|(serial, _)| *serial == run.serial) {
             return Ok(());
         }
         self.current = None;
         let target = Target::new(run.executor.instruction_set()).ok_or(Unavailable::Never(Reason::OldProcessor))?;
-        let (_, handles) = launch.kernel.compiled.flat(launch.kernel, effort)?;
+        let (flat, handles) = kernel.compiled.flat(kernel, effort)?;
+        let stack_bytes = if flat.has_stack() { launch.stack_bytes } else { 0 };
         self.textures.clear();
         let kinds = handles.sources.iter().map(|source| {
             let handle = source.evaluate(launch).unwrap_or(0);
@@ -97,10 +107,19 @@ impl Jit {
                 .push(TextureWords { texels: binding.map_or(std::ptr::null(), |binding| binding.base), fields });
             binding.map(|binding| binding.kind)
         });
-        let on = Specialisation { block: BlockShape::Exactly(launch.block), target, textures: kinds.collect() };
-        let (compiled, better) = launch.kernel.compiled.compiled(run, on, effort)?;
+        let on =
+            Specialisation { block: BlockShape::Exactly(launch.block), target, stack_bytes, textures: kinds.collect() };
+        let (compiled, better) = kernel.compiled.compiled(kernel, run, on, effort)?;
         (self.current, self.better) = (Some((run.serial, compiled)), better);
         Ok(())
+    }
+
+    fn compiled(&self) -> &Compiled {
+        &self.current.as_ref().expect("the JIT is prepared before it runs").1
+    }
+
+    pub(crate) fn time_to_compile(&self) -> Duration {
+        self.compiled().time_to_compile
     }
 
     /// Runs `blocks` to their end, and any later ones that they wait for.
@@ -110,24 +129,42 @@ impl Jit {
         blocks: Range<u64>,
         observer: Option<&mut (dyn Observer + '_)>,
     ) -> Result<(), Fault> {
-        let Some((_, compiled)) = &self.current else { unreachable!("the JIT is prepared before it runs") };
-        let credit = self.better.as_ref().and_then(|better| Some((better.credit.as_ref()?, Instant::now())));
-        let outcome = run_in_order(
-            &mut ResidentBlocks {
-                worker,
-                compiled,
-                textures: &self.textures,
-                blocks: &mut self.blocks,
-                spares: &mut self.spares,
-                observer: observer.map(|observer| observer as _),
-            },
-            worker,
-            blocks,
-        );
-        // Code for one shape saves some of the time at most.
-        credit.inspect(|(credit, started)| credit.add(started.elapsed() / 4));
+        let (started, launch) = (self.better.is_some().then(Instant::now), worker.run.launch);
+        let outcome = match (&self.current, self.blocks.first_mut()) {
+            (Some((_, compiled)), Some(block))
+                if compiled.description.is_one_short_phase()
+                    && observer.is_none()
+                    && launch.cluster.is_none()
+                    && !launch.kernel.needs_cluster() =>
+            {
+                block.run_straight(worker, compiled, &self.textures, blocks)
+            }
+            _ => self.run_each(worker, blocks, None, observer),
+        };
+        if let (Some(credit), Some(started)) = (self.better.as_ref().and_then(|better| better.credit.as_ref()), started)
+        {
+            // Code for one shape would save only a part of the time.
+            credit.add(started.elapsed() / 4);
+        }
+        outcome
+    }
+
+    /// The same, where some of the blocks may have begun.
+    pub(crate) fn run_each(
+        &mut self,
+        worker: &Worker<'_>,
+        indices: impl Iterator<Item = u64>,
+        resumed: Option<&Resumed>,
+        observer: Option<&mut (dyn Observer + '_)>,
+    ) -> Result<(), Fault> {
+        let Self { current: Some((_, compiled)), textures, blocks, spares, .. } = self else {
+            unreachable!("the JIT is prepared before it runs")
+        };
+        let observer = observer.map(|observer| observer as _);
+        let mut residents = ResidentBlocks { worker, compiled, textures, resumed, blocks, spares, observer };
+        let outcome = run_in_order(&mut residents, worker, indices);
         // After a fault, a block may be left half done.
-        self.blocks.truncate(usize::from(outcome.is_ok()));
+        blocks.truncate(usize::from(outcome.is_ok()));
         outcome
     }
 }
@@ -136,6 +173,7 @@ struct ResidentBlocks<'a> {
     worker: &'a Worker<'a>,
     compiled: &'a Compiled,
     textures: &'a [TextureWords],
+    resumed: Option<&'a Resumed>,
     blocks: &'a mut Vec<Block>,
     spares: &'a mut Spares,
     observer: Option<&'a mut dyn Observer>,
@@ -147,13 +185,19 @@ impl Residents for ResidentBlocks<'_> {
             self.blocks.push(Block::default());
         }
         self.observer.iter_mut().for_each(|observer| observer.notify(At::block(index), Event::BlockStarted));
-        let started = self.blocks[place].start(self.worker, self.compiled, self.textures, index);
-        started.map_err(|cause| self.worker.run.fault(cause.into()))
+        let (block, worker) = (&mut self.blocks[place], self.worker);
+        let started = match self.resumed.and_then(|resumed| Some((&resumed.code, resumed.states.get(&index)?))) {
+            Some((code, state)) => block.resume(worker, code.compiled(), &code.textures, index, state),
+            None => block.start(worker, self.compiled, self.textures, index),
+        };
+        started.map_err(|cause| worker.run.fault(cause.into()))
     }
 
     fn take_turn(&mut self, place: usize) -> Result<Turn, Fault> {
         let (block, observer) = (&mut self.blocks[place], self.observer.as_deref_mut().map(|observer| observer as _));
-        let turn = block.take_turn(self.worker, self.compiled, self.spares, observer)?;
+        let resumed = self.resumed.filter(|resumed| resumed.states.contains_key(&block.index));
+        let compiled = resumed.map_or(self.compiled, |resumed| resumed.code.compiled());
+        let turn = block.take_turn(self.worker, compiled, self.spares, observer)?;
         if let Some(observer) = &mut self.observer {
             observer.notify(
                 At::block(block.index),

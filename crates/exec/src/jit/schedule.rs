@@ -11,6 +11,9 @@ use super::emit::FAULTED;
 use super::fiber::{Call, Fiber, Spares};
 use crate::memory::NoRoom;
 
+/// How many barriers one round may pass, while all threads stop at the same ones.
+const BARRIERS_IN_A_ROW: u32 = 16;
+
 pub(super) type Phases = SmallVec<[u32; 8]>;
 
 pub(super) enum Failure {
@@ -64,6 +67,10 @@ impl Schedule {
         self.threads.len() as u32
     }
 
+    pub(super) fn threads(&mut self) -> &mut [u32] {
+        &mut self.threads
+    }
+
     pub(super) fn masks(&self) -> &[u32] {
         &self.masks
     }
@@ -87,6 +94,12 @@ impl Schedule {
     /// Runs a phase for every group that is ready for it, or the first phase for all.
     #[inline(always)]
     pub(super) fn call(&mut self, caller: &mut Caller<'_>, phase: u32) -> Result<(), Failure> {
+        let taken = self.enter(caller, phase)?;
+        self.note(&caller.compiled.description, phase, taken)
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, caller: &mut Caller<'_>, phase: u32) -> Result<u64, Failure> {
         let (description, banks) = (&caller.compiled.description, self.masks.as_mut_ptr());
         let mut call = Call {
             function: caller.compiled.functions[phase as usize],
@@ -101,13 +114,11 @@ impl Schedule {
             0 => call.ready = self.threads.as_mut_ptr(),
             _ => {}
         }
-        let taken = if code.has_loops || code.is_long {
-            self.call_on_fibers(caller, phase, call)?
-        } else {
-            // SAFETY: the arena is set up, and `set_up` has sized the banks.
-            unsafe { call.make() }
-        };
-        self.note(description, phase, taken)
+        if code.has_loops || code.is_long {
+            return self.call_on_fibers(caller, phase, call);
+        }
+        // SAFETY: the arena is set up, and `set_up` has sized the banks.
+        Ok(unsafe { call.make() })
     }
 
     /// Each time that a group is preempted, a new call takes the groups after it.
@@ -115,7 +126,7 @@ impl Schedule {
         loop {
             let frame = self.preempted.len() as u32;
             caller.arena.write(offset_of!(Header, frame), frame);
-            // SAFETY: as in `call`.
+            // SAFETY: as in `enter`.
             if let Some(taken) = unsafe { caller.spares.next().map_err(Failure::NoRoom)?.resume(call) } {
                 return Ok(taken);
             }
@@ -134,7 +145,7 @@ impl Schedule {
         for mut each in std::mem::take(&mut self.preempted) {
             let phase = each.phase;
             caller.arena.write(offset_of!(Header, frame), each.frame);
-            // SAFETY: as in `call`.
+            // SAFETY: as in `enter`.
             match unsafe { each.fiber.resume(each.call) } {
                 Some(taken) => {
                     caller.spares.put(each.fiber);
@@ -180,7 +191,8 @@ impl Schedule {
     #[inline(always)]
     pub(super) fn run_plain_round(&mut self, caller: &mut Caller<'_>) -> Result<(), Failure> {
         let (description, groups) = (&caller.compiled.description, caller.compiled.description.groups);
-        if let Some(at) = self.pending.iter().position(|&phase| description.phases[phase as usize].wait == Wait::Cut) {
+        let is_cut = |&phase: &u32| matches!(description.phases[phase as usize].wait, Wait::Cut);
+        if let Some(at) = self.pending.iter().position(is_cut) {
             let (ready, waiting, pending) = self.banks();
             let phase = pending.remove(at);
             let row = phase as usize * groups..(phase as usize + 1) * groups;
@@ -189,12 +201,26 @@ impl Schedule {
         } else if self.has_preempted() {
             return Ok(());
         }
-        self.ready = self.masks.len() / 2 - self.ready;
-        caller.arena.finish_count();
-        if let [only] = self.pending[..] {
-            self.pending.clear();
-            return self.call(caller, only);
+        let [mut phase] = self.pending[..] else {
+            self.open_barrier(caller.arena);
+            return std::mem::take(&mut self.pending).into_iter().try_for_each(|phase| self.call(caller, phase));
+        };
+        self.pending.clear();
+        for _ in 0..BARRIERS_IN_A_ROW {
+            self.open_barrier(caller.arena);
+            let taken = self.enter(caller, phase)?;
+            match description.phases[phase as usize].successors.get(taken.trailing_zeros() as usize) {
+                Some(next) if taken.is_power_of_two() && !is_cut(next) && !self.has_preempted() => phase = *next,
+                _ => return self.note(description, phase, taken),
+            }
         }
-        std::mem::take(&mut self.pending).into_iter().try_for_each(|phase| self.call(caller, phase))
+        self.pending.push(phase);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn open_barrier(&mut self, arena: &Arena) {
+        self.ready = self.masks.len() / 2 - self.ready;
+        arena.finish_count();
     }
 }

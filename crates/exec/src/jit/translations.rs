@@ -111,18 +111,21 @@ impl Translations {
     /// Also gives the variant that the code's time counts for, if it only stands in for that.
     pub(super) fn compiled(
         &self,
+        kernel: &Kernel,
         run: &Run<'_>,
         on: Specialisation,
         effort: Effort,
     ) -> Result<(Arc<Compiled>, Option<Arc<Variant>>), Unavailable> {
         let exact = self.variant(on);
-        let Some(credit) = &exact.credit else { return Ok((self.advance(run, &exact, effort, &self.credit)?, None)) };
-        if let Ok(compiled) = self.advance(run, &exact, Effort::IfItPays { expected: Duration::ZERO }, credit) {
+        let Some(credit) = &exact.credit else {
+            return Ok((self.advance(kernel, run, &exact, effort, &self.credit)?, None));
+        };
+        if let Ok(compiled) = self.advance(kernel, run, &exact, Effort::IfItPays { expected: Duration::ZERO }, credit) {
             return Ok((compiled, None));
         }
         let block = if run.launch.block[1..] == [1, 1] { BlockShape::Row } else { BlockShape::Any };
         let general = self.variant(Specialisation { block, ..exact.on.clone() });
-        Ok((self.advance(run, &general, effort, &self.credit)?, Some(exact)))
+        Ok((self.advance(kernel, run, &general, effort, &self.credit)?, Some(exact)))
     }
 
     fn variant(&self, on: Specialisation) -> Arc<Variant> {
@@ -140,12 +143,12 @@ impl Translations {
 
     fn advance(
         &self,
+        kernel: &Kernel,
         run: &Run<'_>,
         variant: &Arc<Variant>,
         effort: Effort,
         credit: &Credit,
     ) -> Result<Arc<Compiled>, Unavailable> {
-        let kernel = run.launch.kernel;
         loop {
             match variant.outcome.get() {
                 Some(Ok(compiled)) => return Ok(Arc::clone(compiled)),

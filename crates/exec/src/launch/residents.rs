@@ -3,7 +3,6 @@
 //! Usually one. When all of a thread's blocks wait, it takes on more, which is how the blocks of a cooperative launch
 //! come to be resident together.
 
-use std::ops::Range;
 use std::ptr::NonNull;
 use std::time::{Duration, Instant};
 
@@ -49,7 +48,11 @@ pub(crate) trait Seats: Residents {
 
 /// Runs `clusters` to their end, and any later ones that they wait for. Most are a block that needs no other state.
 #[inline]
-pub(crate) fn run_in_order(engine: &mut impl Seats, worker: &Worker<'_>, clusters: Range<u64>) -> Result<(), Fault> {
+pub(crate) fn run_in_order(
+    engine: &mut impl Seats,
+    worker: &Worker<'_>,
+    clusters: impl Iterator<Item = u64>,
+) -> Result<(), Fault> {
     let launch = worker.run.launch;
     if launch.blocks_per_cluster() > 1 || launch.kernel.needs_cluster() {
         return run_each(&mut Clusters::new(engine, worker.run), worker, clusters);
@@ -58,7 +61,11 @@ pub(crate) fn run_in_order(engine: &mut impl Seats, worker: &Worker<'_>, cluster
 }
 
 #[inline]
-fn run_each(residents: &mut impl Residents, worker: &Worker<'_>, mut blocks: Range<u64>) -> Result<(), Fault> {
+fn run_each(
+    residents: &mut impl Residents,
+    worker: &Worker<'_>,
+    mut blocks: impl Iterator<Item = u64>,
+) -> Result<(), Fault> {
     while let Some(index) = blocks.next() {
         residents.start(0, index)?;
         if residents.take_turn(0)? != Turn::Finished {
@@ -86,7 +93,11 @@ fn take_turns(residents: &mut impl Residents, resident: usize) -> Result<(Turn, 
 }
 
 /// Runs until no block is resident, taking on more while none ends: first from `own`, then from the launch.
-fn run_together(residents: &mut impl Residents, worker: &Worker<'_>, own: &mut Range<u64>) -> Result<(), Fault> {
+fn run_together(
+    residents: &mut impl Residents,
+    worker: &Worker<'_>,
+    own: &mut impl Iterator<Item = u64>,
+) -> Result<(), Fault> {
     let (run, launch) = (worker.run, worker.run.launch);
     let capacity = MAX_RESIDENT_WARPS / launch.warps_per_cluster() as usize;
     let fair_share = match launch.cooperative_workspace {

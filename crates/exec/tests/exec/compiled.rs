@@ -157,15 +157,40 @@ fn a_wait_that_counts_or_watches_a_clock_may_give_up() {
 }
 
 #[test]
-fn a_long_block_that_has_written_nothing_moves_to_compiled_code() {
-    let spin = |rounds: u32| format!("mov.u32 n, 0; again: add.u32 n, n, 1; setp.lt.u32 p, n, {rounds}; @p bra again;");
+fn a_long_block_moves_to_compiled_code() {
+    let spin = "mov.u32 n, 0; again: add.u32 n, n, 1; setp.lt.u32 p, n, 100000000; @p bra again;";
     let count = "red.global.add.u32 [own], 1;";
-    for (body, is_compiled) in [(spin(200_000_000) + count, true), (count.to_owned() + &spin(1_000_000), false)] {
+    for (body, engines) in [([spin, count], "jit\n"), ([count, spin], "jit and interpreter")] {
         let rig = Rig::with(|settings| (settings.engine, settings.stats) = (EngineChoice::Auto, true));
-        rig.run(1, 32, &body).unwrap();
+        rig.run(1, 32, &body.concat()).unwrap();
         assert_eq!(rig.words(32), [1; 32]);
-        assert_eq!(rig.executor.stats_table().unwrap().ends_with("jit\n"), is_compiled, "{body}");
+        assert!(rig.executor.stats_table().unwrap().contains(engines), "{body:?}");
     }
+}
+
+#[test]
+fn blocks_that_move_keep_their_registers_and_memory() {
+    // In each round, some lanes run an inner loop, and then all blocks meet.
+    let body = ".reg .b32 me, round; .reg .b64 w; .local .b32 kept[2];
+        mov.u32 y, %tid.y; mad.lo.u32 me, y, 12, t; setp.eq.u32 p, me, 50; @p ret;
+        mad.lo.u32 x, b, 60, me; mad.wide.u32 own, x, 4, data; red.global.add.u32 [own+4], 1;
+        st.local.u32 [kept+4], x; mul.wide.u32 w, x, x; mov.u32 round, 0;
+        outer: mov.u32 y, tile; mad.lo.u32 y, me, 4, y; st.shared.u32 [y], x; bar.sync 0;
+        mov.u32 n, 0; and.b32 y, me, 4; setp.eq.u32 q, y, 0; @q bra meet;
+        inner: mad.lo.u32 x, x, 5, n; add.u32 n, n, 1; setp.lt.u32 p, n, 50000; @p bra inner;
+        meet: ld.shared.u32 y, [tile+20]; add.u32 x, x, y; @q add.u64 w, w, 0x100000003; add.u32 round, round, 1;
+        bar.sync 0; setp.ne.u32 p, me, 0; @p bra met; red.global.add.u32 [data], 1; mul.lo.u32 n, round, 3;
+        wait: ld.volatile.global.u32 y, [data]; setp.lt.u32 p, y, n; @p bra wait;
+        met: bar.sync 0; setp.lt.u32 p, round, 100; @p bra outer;
+        ld.local.u32 y, [kept+4]; add.u32 x, x, y; mov.b64 {y, n}, w; mad.lo.u32 x, y, n, x; red.global.add.u32 [own+4], x;";
+    let [moved, compiled] = [EngineChoice::Auto, EngineChoice::Jit].map(|engine| {
+        let mut rig = Rig::with(|settings| (settings.engine, settings.stats) = (engine, true));
+        (rig.rows_and_slices, rig.cooperative) = ([5, 1], true);
+        rig.run(3, 12, body).unwrap();
+        (rig.words(200), rig.executor.stats_table().unwrap())
+    });
+    assert!(moved.1.contains("jit and interpreter"));
+    assert_eq!(moved.0, compiled.0);
 }
 
 #[test]

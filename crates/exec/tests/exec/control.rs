@@ -52,11 +52,43 @@ fn a_barrier_counts_votes_without_the_threads_that_left() {
 
 #[test]
 fn lanes_recurse_to_different_depths_with_their_own_frames() {
-    let mut rig = Rig::new();
-    rig.top = ".func (.reg .b32 total) sum(.reg .b32 k) { .local .b32 kept; .reg .pred z; .reg .b32 r; \
-        mov.u32 total, 0; setp.eq.u32 z, k, 0; @z ret; st.local.u32 [kept], k; sub.u32 r, k, 1; \
-        call (total), sum, (r); ld.local.u32 r, [kept]; add.u32 total, total, r; ret; }";
-    assert_eq!(results(&rig, 32, "call (x), sum, (t);"), expected(32, |t| t * (t + 1) / 2));
+    for mut rig in Rig::of_each_engine() {
+        rig.top = ".func (.reg .b32 total) sum(.reg .b32 k) { .local .b32 kept; .reg .pred z; .reg .b32 r; \
+            mov.u32 total, 0; setp.eq.u32 z, k, 0; @z ret; st.local.u32 [kept], k; sub.u32 r, k, 1; \
+            call (total), sum, (r); ld.local.u32 r, [kept]; add.u32 total, total, r; ret; }";
+        assert_eq!(results(&rig, 32, "call (x), sum, (t);"), expected(32, |t| t * (t + 1) / 2));
+        let overflow = rig.run(1, 32, "mul.lo.u32 x, t, 4; call (x), sum, (x);").unwrap_err();
+        assert!(matches!(overflow.kind(), FaultKind::StackOverflow { .. }));
+    }
+}
+
+#[test]
+fn two_functions_call_each_other_more_than_once() {
+    fn fibonacci(k: u32) -> u32 {
+        if k < 2 { k } else { fibonacci(k - 1) + fibonacci(k - 2) }
+    }
+    for mut rig in Rig::of_each_engine() {
+        rig.top = ".func (.reg .b32 f) pair(.reg .b32 k); \
+            .func (.reg .b32 f) term(.reg .b32 k) { .reg .pred z; mov.u32 f, k; setp.ge.u32 z, k, 2; \
+            @z call (f), pair, (k); ret; } \
+            .func (.reg .b32 f) pair(.reg .b32 k) { .reg .b32 r, s; .reg .b64 w; sub.u32 r, k, 1; call (r), term, (r); \
+            mov.b64 w, {k, r}; sub.u32 s, k, 2; call (s), term, (s); mov.b64 {f, r}, w; add.u32 f, r, s; ret; }";
+        assert_eq!(results(&rig, 40, "rem.u32 x, t, 12; call (x), term, (x);"), expected(40, |t| fibonacci(t % 12)));
+    }
+}
+
+#[test]
+fn each_thread_allocates_its_own_amount_on_the_stack() {
+    let body = |bytes: u32| {
+        format!(
+            "mad.lo.u32 n, t, 4, {bytes}; alloca.u32 y, n; st.local.u32 [y], t; alloca.u32 x, n; st.local.u32 [x], 7;
+            ld.local.u32 n, [y]; ld.local.u32 x, [x]; add.u32 x, x, n;"
+        )
+    };
+    for rig in Rig::of_each_engine() {
+        assert_eq!(results(&rig, 40, &body(4)), expected(40, |t| t + 7));
+        assert!(matches!(rig.run(1, 40, &body(600)).unwrap_err().kind(), FaultKind::StackOverflow { .. }));
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ mod snippets;
 use std::path::Path;
 use std::{env, fs, io};
 
-use cardless_exec::{EngineChoice, FaultKind};
+use cardless_exec::EngineChoice;
 use device::Device;
 use program::Program;
 
@@ -44,45 +44,29 @@ fn save(folder: &Path, seed: u64, program: &Program, output: &[u8]) -> io::Resul
     fs::write(folder.join(format!("{seed}.out")), output)
 }
 
-enum Verdict {
-    Same,
-    /// The JIT leaves recursion to the interpreter.
-    Recursive,
-    Different(String),
-}
-
 #[test]
 fn the_engines_agree() {
     let (input, interpreter, jit) = (input(), Device::new(EngineChoice::Interpreter), Device::new(EngineChoice::Jit));
     let interpret =
         |program: &Program| interpreter.run(program, &input).unwrap_or_else(|fault| panic!("{fault}\n{program}"));
-    let judge = |program: &Program| match (interpret(program), jit.run(program, &input)) {
-        (expected, Ok(found)) => match expected.iter().zip(found).position(|(expected, found)| *expected != found) {
-            Some(at) => Verdict::Different(format!("word {} of the output differs", at / 4)),
-            None => Verdict::Same,
-        },
-        (_, Err(fault)) => match fault.kind() {
-            FaultKind::Unsupported { reason } if reason.contains("may call itself") => Verdict::Recursive,
-            _ => Verdict::Different(fault.to_string()),
-        },
+    let difference = |program: &Program| match (interpret(program), jit.run(program, &input)) {
+        (expected, Ok(found)) => {
+            let at = expected.iter().zip(found).position(|(expected, found)| *expected != found)?;
+            Some(format!("word {} of the output differs", at / 4))
+        }
+        (_, Err(fault)) => Some(fault.to_string()),
     };
 
     let (first, count) = (setting("RANDOM_KERNELS_SEED", 0), setting("RANDOM_KERNELS_COUNT", 32));
-    let mut compared = 0;
     for seed in first..first + count {
         let program = generator::generate(seed);
         if let Some(folder) = env::var_os("RANDOM_KERNELS_FOLDER") {
             save(folder.as_ref(), seed, &program, &interpret(&program)).expect("the folder is writable");
         }
-        match judge(&program) {
-            Verdict::Same => compared += 1,
-            Verdict::Recursive => {}
-            Verdict::Different(how) => {
-                eprintln!("seed {seed}: {how}");
-                let smallest = shrink(program, |program| matches!(judge(program), Verdict::Different(_)));
-                panic!("seed {seed}: {how}, and still does in\n{smallest}");
-            }
+        if let Some(how) = difference(&program) {
+            eprintln!("seed {seed}: {how}");
+            let smallest = shrink(program, |program| difference(program).is_some());
+            panic!("seed {seed}: {how}, and still does in\n{smallest}");
         }
     }
-    println!("{compared} kernels agree, and {} are recursive", count - compared);
 }

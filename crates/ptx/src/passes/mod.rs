@@ -19,9 +19,11 @@ mod nans;
 mod phases;
 mod polling;
 mod reducible;
+mod resume;
 mod simplify;
 mod spaces;
 mod ssa;
+mod stack;
 mod structure;
 mod suspension;
 mod verify;
@@ -35,6 +37,7 @@ pub use inline::rewrite;
 pub use layout::{BlockShape, Layout};
 pub use nans::{Nans, handed_on, ignores_nan_bits};
 pub use phases::Wait;
+pub use resume::{Position, Stopped, resume};
 pub use simplify::used_registers;
 pub use ssa::Definitions;
 pub use structure::Structure;
@@ -47,10 +50,8 @@ use layout::LaneOrder;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
-    #[error("`{function}` may call itself")]
-    Recursion { function: String },
-    #[error("PTX line {line} allocates on the stack")]
-    StackAllocation { line: u32 },
+    #[error("with this stack limit, a thread could need more than {limit} bytes")]
+    StackTooLarge { limit: u64 },
     #[error("it grows past {limit} instructions when its calls and phases are spelled out")]
     TooLarge { limit: usize },
     #[error("it has more than {limit} cycles with several entries")]
@@ -63,16 +64,22 @@ pub enum Refusal {
 #[derive(Clone, Debug)]
 pub struct Flat {
     pub function: Function,
+    stack: Option<stack::Demand>,
 }
 
 impl Flat {
+    /// Whether it recurses or allocates, so that its plan depends on the stack's limit.
+    pub fn has_stack(&self) -> bool {
+        self.stack.is_some()
+    }
+
     pub fn of(kernel: &Kernel) -> Result<Self, Refusal> {
-        let mut function = inline::flatten(kernel)?;
+        let (mut function, stack) = inline::flatten(kernel)?;
         inline::spell_out_offsets(&mut function);
         tidy(&mut function)?;
         spaces::infer_spaces(&mut function);
         tidy(&mut function)?;
-        Ok(Self { function })
+        Ok(Self { function, stack })
     }
 }
 
@@ -144,7 +151,13 @@ pub struct Plan {
 impl Plan {
     /// `prefer` says how many lanes to run together, where the kernel and the block leave a choice. It is shown the
     /// whole kernel as it would be with a whole warp's.
-    pub fn new(Flat { function }: Flat, block: BlockShape, prefer: impl Fn(&Routine) -> u32) -> Result<Self, Refusal> {
+    pub fn new(
+        Flat { mut function, stack }: Flat,
+        block: BlockShape,
+        stack_bytes: u32,
+        prefer: impl Fn(&Routine) -> u32,
+    ) -> Result<Self, Refusal> {
+        stack.map_or(Ok(()), |stack| stack.reserve(&mut function, stack_bytes))?;
         let (layout, mut whole) = lay_out(&function, block, prefer)?;
         let sources = Sources { layout: &layout, slots: &[], parameters: &[] };
         // A pointer that an inner loop starts from may itself advance in an outer one.

@@ -65,6 +65,27 @@ pub(super) fn assignments_and_reads(function: &Function) -> (BlockLists, BlockLi
     (assigned, read)
 }
 
+/// The registers that are live at the start of each of `blocks`, in register form.
+pub(super) fn live_at(function: &Function, blocks: &[BlockId]) -> Vec<Vec<Register>> {
+    let mut found = vec![Vec::new(); blocks.len()];
+    if blocks.is_empty() {
+        return found;
+    }
+    let ((assigned, read), predecessors) = (assignments_and_reads(function), super::flow::predecessors(function));
+    let mut live = vec![None; function.blocks.len()];
+    for (register, (assigned, read)) in (0..).map(Register).zip(assigned.iter().zip(read)) {
+        let mut stack = read.into_vec();
+        while let Some(block) = stack.pop() {
+            if live[block.index()].replace(register) != Some(register) {
+                stack.extend(predecessors[block.index()].iter().filter(|from| assigned.binary_search(from).is_err()));
+            }
+        }
+        let is_live = |(_, block): &(_, &BlockId)| live[block.index()] == Some(register);
+        found.iter_mut().zip(blocks).filter(is_live).for_each(|(registers, _)| registers.push(register));
+    }
+    found
+}
+
 /// Where an assignment in each block calls for a phi: its dominance frontier, and the exits of its loop.
 fn frontiers(function: &Function, structure: &Structure) -> BlockLists {
     let dominator = super::flow::dominators(&structure.predecessors);

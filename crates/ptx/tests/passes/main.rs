@@ -22,7 +22,7 @@ fn plan(body: &str, block: [u32; 3]) -> Plan {
     );
     let program = Program::parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
     let kernel = program.lower(0, LowerOptions::default()).unwrap();
-    Plan::new(Flat::of(&kernel).unwrap(), BlockShape::Exactly(block), |_| 16).unwrap()
+    Plan::new(Flat::of(&kernel).unwrap(), BlockShape::Exactly(block), 1024, |_| 16).unwrap()
 }
 
 fn check(file: &str) {

@@ -4,6 +4,7 @@ mod allocate;
 mod layout;
 
 use cardless_ptx::ir::{self, BlockId, Location, Op, Operand, Terminator, Type};
+use cardless_ptx::passes::Position;
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -11,6 +12,7 @@ use self::layout::Place;
 use super::arithmetic::lane_function;
 use super::program::{CALL_BYTES, Function, Instruction, Pc, Program, Step};
 use super::registers::{RegisterFile, Slot};
+use super::stopped::Map;
 
 impl Program {
     pub(crate) fn new(kernel: &ir::Kernel) -> Self {
@@ -37,6 +39,27 @@ impl Program {
     }
 }
 
+fn arrange(function: &ir::Function) -> (Vec<Place>, allocate::Allocation) {
+    let places = layout::lay_out(function);
+    let blocks = places.iter().filter_map(|place| if let Place::Block(block) = place { Some(*block) } else { None });
+    let allocation = allocate::allocate(function, &blocks.collect::<Vec<_>>());
+    (places, allocation)
+}
+
+impl Map {
+    pub(in crate::interp) fn of(kernel: &ir::Kernel) -> Self {
+        let (places, allocation) = arrange(&kernel.functions[0]);
+        let steps = |place: Place| {
+            let (block, last) = match place {
+                Place::Block(block) => (block, kernel.functions[0][block].instructions.len()),
+                Place::Latch(header) => (header, 0),
+            };
+            (0..=last).map(move |instruction| Position { block, instruction })
+        };
+        Self { positions: places.into_iter().flat_map(steps).collect(), slots: allocation.slots }
+    }
+}
+
 struct Translator {
     program: Program,
     constants: FxHashMap<(bool, u64), Slot>,
@@ -46,10 +69,7 @@ struct Translator {
 
 impl Translator {
     fn function(&mut self, function: &ir::Function, is_kernel: bool) {
-        let places = layout::lay_out(function);
-        let blocks =
-            places.iter().filter_map(|place| if let Place::Block(block) = place { Some(*block) } else { None });
-        let allocation = allocate::allocate(function, &blocks.collect::<Vec<_>>());
+        let (places, allocation) = arrange(function);
         self.slots = allocation.slots;
         let entry = self.program.steps.len() as Pc;
         self.program.functions.push(Function {

@@ -33,7 +33,7 @@ pub(super) struct Context<'a> {
     arena: &'a Arena,
     pub(super) seat: Option<&'a Seat>,
     pub(super) observer: Option<&'a mut dyn Observer>,
-    block: u64,
+    pub(super) block: u64,
     group: u32,
     /// For each warp, if the kernel has `wgmma`.
     products: &'a mut Vec<Queue>,
@@ -183,6 +183,7 @@ impl<'a> Context<'a> {
             Op::CallIndirect => {
                 return Err(in_first_lane(FaultKind::InvalidFunctionPointer { address: operands[0][lanes.first()] }));
             }
+            Op::SetStackPointer => return Err(in_first_lane(FaultKind::StackOverflow { limit: launch.stack_bytes })),
             Op::Trap => return Err(in_first_lane(FaultKind::Trap)),
             op => return Err(in_first_lane(FaultKind::Internal { reason: format!("compiled code asked for {op:?}") })),
         }

@@ -178,8 +178,9 @@ impl<'a, 'm> Emitter<'a, 'm> {
             | Op::Mbarrier(..)
             | Op::Cluster(_)
             | Op::CallIndirect
+            | Op::SetStackPointer
             | Op::Trap => self.call_out(instruction),
-            op @ (Op::FrameAddress | Op::StackPointer | Op::SetStackPointer | Op::Barrier(_) | Op::Yield) => {
+            op @ (Op::FrameAddress | Op::StackPointer | Op::Barrier(_) | Op::Yield) => {
                 unreachable!("the passes leave no {op:?}")
             }
         }
