@@ -24,6 +24,7 @@ _BEFORE = {
 _AFTER = {
     "jax._src.hardware_utils": "jax:see_devices",
     "jax._src.lib": "jax:replace_ptxas",
+    "jax.experimental.mosaic.gpu.core": "jax:offer_ptxas",
     "torch": "pytorch:adapt",
     "torch._inductor.config": "pytorch.inductor:configure",
     "torch._inductor.runtime.benchmarking": "pytorch.inductor:skip_timing",

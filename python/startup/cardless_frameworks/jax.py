@@ -18,10 +18,10 @@ _FLAGS = [
     "--xla_gpu_autotune_level=0",
 ]
 
-# XLA passes whatever ptxas writes to the driver, which takes PTX as well.
+# XLA passes whatever ptxas writes to the driver, which takes PTX as well. Others, who lack its flag, get the real one.
 _PTXAS = """\
 #!/bin/sh
-[ "$1" = --version ] && exec {ptxas} --version
+case "$*" in *--warn-on-spills*) ;; *) exec {ptxas} "$@" ;; esac
 while [ $# -gt 0 ]; do
     case $1 in
     -o) output=$2; shift ;;
@@ -52,6 +52,11 @@ def replace_ptxas(jax_lib: Any) -> None:
     toolkit = Path(jax_lib.cuda_path or "/usr/local/cuda")
     if (toolkit / "bin/ptxas").exists():
         jax_lib.cuda_path = str(_with_stand_in(toolkit.resolve()))
+
+
+def offer_ptxas(mosaic: Any) -> None:
+    """Mosaic GPU, which compiles Pallas kernels, looks for ptxas only on PATH."""
+    os.environ["PATH"] = os.pathsep.join([f"{mosaic.cuda_root}/bin", os.environ.get("PATH", os.defpath)])
 
 
 def _with_stand_in(toolkit: Path) -> Path:

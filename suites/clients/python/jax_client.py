@@ -60,9 +60,15 @@ def pallas() -> None:
         out[...] = jnp.exp(x[...]) + y[...]
 
     rows = pl.BlockSpec((8, 32), lambda i: (i, 0))
-    options = {"in_specs": [rows, rows], "out_specs": rows, "compiler_params": pltriton.CompilerParams()}
-    call = pl.pallas_call(kernel, jax.ShapeDtypeStruct(a.shape, a.dtype), grid=(4,), **options)
-    assert_allclose(call(a, b), np.exp(a) + b, rtol=1e-5, atol=1e-5)
+    # Through Triton, and through Mosaic GPU.
+    for options in [{"compiler_params": pltriton.CompilerParams()}, {}]:
+        shape = jax.ShapeDtypeStruct(a.shape, a.dtype)
+        call = pl.pallas_call(kernel, shape, grid=(4,), in_specs=[rows, rows], out_specs=rows, **options)
+        assert_allclose(call(a, b), np.exp(a) + b, rtol=1e-5, atol=1e-5)
 
 
-checks.run(is_the_default, gradient, scan_and_sort, random, convolution, linear_algebra, fft, pallas)
+def two_devices() -> None:
+    assert_allclose(jax.pmap(lambda x: lax.psum(x, "i"), "i")(np.stack([a, b])), [a + b, a + b])
+
+
+checks.run(is_the_default, gradient, scan_and_sort, random, convolution, linear_algebra, fft, pallas, two_devices)

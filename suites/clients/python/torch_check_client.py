@@ -1,15 +1,18 @@
 # /// script
 # dependencies = ["numpy==2.4.6", "setuptools==84.2.1", "torch==2.16.0", "triton==3.9.0"]
-# [tool.cardless]
-# environment = { CARDLESS_CHECK = "{prefix}/findings" }
 # ///
 """What the checker finds in PyTorch programs, and that it finds nothing in right ones."""
 
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 
+# This turns the checker on, and must come before PyTorch.
+os.environ["CARDLESS_CHECK"] = (folder := tempfile.TemporaryDirectory()).name
+
+# ruff: noqa: E402
 import checks
 import torch
 import torch.nn.functional as F
@@ -23,7 +26,7 @@ seen = set()
 def findings() -> list[dict]:
     """Those since the last call, from this process's journal."""
     torch.cuda.synchronize()
-    journals = Path(os.environ["CARDLESS_CHECK"]).glob(f"{os.getpid()}*.jsonl")
+    journals = Path(folder.name).glob(f"{os.getpid()}*.jsonl")
     records = [json.loads(line) for journal in journals for line in journal.read_text().splitlines()]
     new = [record for record in records if record.get("finding") and record["key"] not in seen]
     seen.update(record["key"] for record in new)

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["numpy==2.4.6", "torch==2.16.0"]
+# dependencies = ["numpy==2.4.6", "setuptools==84.2.1", "torch==2.16.0", "triton==3.9.0"]
 # ///
 """PyTorch's built-in operators, which must behave as they do on a device."""
 

@@ -1,5 +1,5 @@
 # /// script
-# dependencies = ["numpy==2.4.6", "torch==2.16.0"]
+# dependencies = ["numpy==2.4.6", "setuptools==84.2.1", "torch==2.16.0", "triton==3.9.0"]
 # ///
 """torch.distributed over NCCL, on two processes under torchrun, and the profiler."""
 
