@@ -19,6 +19,7 @@ pub(crate) type Register = [u32; WARP_SIZE];
 struct Factor<'a> {
     element: Element,
     registers: &'a [Register],
+    groups: usize,
     steps: usize,
     /// How many groups take turns among the registers.
     stacked: usize,
@@ -27,11 +28,8 @@ struct Factor<'a> {
 impl<'a> Factor<'a> {
     fn new(op: MatrixOp, role: Role, registers: &'a [Register]) -> Self {
         let fragment = op.fragment(role);
-        Self { element: fragment.element, registers, steps: fragment.steps(), stacked: fragment.stacked() }
-    }
-
-    fn groups(self) -> usize {
-        self.registers.len() / self.steps
+        let (steps, stacked) = (fragment.steps(), fragment.stacked());
+        Self { element: fragment.element, registers, groups: registers.len() >> steps.ilog2(), steps, stacked }
     }
 
     #[inline]

@@ -37,6 +37,7 @@ struct Pairs {
 
 /// One pair from each word of a tile. For the columns, `tile[word]` has the lines side by side.
 type Tile = [Pairs; 4];
+type Decoded = SmallVec<[Pairs; 64]>;
 
 /// Adds `rows × columns` to `sums`. Returns a bit for each group of eight columns that it left as it was.
 ///
@@ -49,28 +50,33 @@ pub(super) fn multiply(
     tiles_per_block: usize,
     sums: &mut [Register],
 ) -> u32 {
-    let mut a = SmallVec::<[Tile; 16]>::new();
-    for group in 0..rows.groups() {
+    let (mut a, mut b, mut left) = (Decoded::new(), Decoded::new(), 0);
+    for group in 0..rows.groups {
         if !decode::<false>(op.method, rows, group, &mut a) {
             return u32::MAX;
         }
     }
-    let (depth, registers) = (a.len() / rows.groups(), op.d.bits() / 16);
-    let (mut b, mut left, mut results) = (SmallVec::<[Tile; 16]>::new(), 0, [[0; 32]; 8]);
-    for (group, sums) in sums.chunks_exact_mut(rows.groups() * registers).enumerate() {
+    let (a, registers) = (a.as_chunks().0, if op.d.bits() == 16 { 1 } else { 2 });
+    let mut results = [[[_mm256_setzero_ps(); ROWS]; 2]; 4];
+    for group in 0..columns.groups {
         b.clear();
-        let mut unit = Unit::new(op, tiles_per_block);
         let is_finite = decode::<true>(op.method, columns, group, &mut b);
-        let tiles = sums.chunks_exact(registers).zip(results.chunks_exact_mut(registers));
-        for ((addends, results), a) in tiles.zip(a.chunks_exact(depth)) {
-            for half in 0..2 {
-                store(unit.multiply(a, &b, half, load(addends, half)), results, half);
+        let (b, mut unit) = (b.as_chunks().0, Unit::new(op, tiles_per_block));
+        let place = |tile: usize| (group * rows.groups + tile) * registers;
+        for (tile, results) in results[..rows.groups].iter_mut().enumerate() {
+            let (a, addends) = (&a[tile * b.len()..][..b.len()], &sums[place(tile)..][..registers]);
+            for (half, result) in results.iter_mut().enumerate() {
+                *result = unit.multiply(a, b, half, load(addends, half));
             }
         }
-        if is_finite && unit.stayed_in_range() {
-            sums.copy_from_slice(&results[..sums.len()]);
-        } else {
+        if !(is_finite && unit.stayed_in_range()) {
             left |= 1 << group;
+            continue;
+        }
+        for (tile, results) in results[..rows.groups].iter().enumerate() {
+            for (half, &result) in results.iter().enumerate() {
+                store(result, &mut sums[place(tile)..][..registers], half);
+            }
         }
     }
     left
@@ -80,12 +86,7 @@ pub(super) fn multiply(
 /// every element is finite.
 #[inline]
 #[target_feature(enable = "avx2,f16c")]
-fn decode<const COLUMNS: bool>(
-    method: Method,
-    factor: Factor<'_>,
-    group: usize,
-    tiles: &mut SmallVec<[Tile; 16]>,
-) -> bool {
+fn decode<const COLUMNS: bool>(method: Method, factor: Factor<'_>, group: usize, tiles: &mut Decoded) -> bool {
     let (element, words) = (factor.element, _mm256_set1_epi16);
     let least = words(127 + method.least_exponent(element) as i16);
     let mut largest = _mm256_setzero_si256();
@@ -95,8 +96,7 @@ fn decode<const COLUMNS: bool>(
             if COLUMNS {
                 vectors = transposed(vectors);
             }
-            let mut tile = [Pairs { keys: [0; 8], values: [[0.0; 8]; 2] }; 4];
-            for (pairs, mut vector) in tile.iter_mut().zip(vectors) {
+            for mut vector in vectors {
                 if element.bits() == 8 {
                     // Each byte of the pair goes to the top of a 16-bit number.
                     let order = _mm256_setr_epi32(0, 4, 8, 12, 0, 4, 8, 12);
@@ -107,8 +107,8 @@ fn decode<const COLUMNS: bool>(
                 let (values, tops) = match element {
                     Element::Signed(_) | Element::Unsigned(_) => {
                         let is_signed = matches!(element, Element::Signed(_));
-                        pairs.keys =
-                            cast(if is_signed { _mm256_srai_epi16(vector, 8) } else { _mm256_srli_epi16(vector, 8) });
+                        let keys = if is_signed { _mm256_srai_epi16(vector, 8) } else { _mm256_srli_epi16(vector, 8) };
+                        tiles.push(Pairs { keys: cast(keys), values: Default::default() });
                         continue;
                     }
                     _ => widen(element, vector),
@@ -117,9 +117,8 @@ fn decode<const COLUMNS: bool>(
                 largest = _mm256_max_epi16(largest, magnitudes);
                 let zeros = _mm256_slli_epi16(_mm256_cmpeq_epi16(magnitudes, words(0)), 11);
                 let exponents = _mm256_or_si256(_mm256_max_epi16(_mm256_srli_epi16(magnitudes, 7), least), zeros);
-                *pairs = Pairs { keys: cast(exponents), values: cast(values) };
+                tiles.push(Pairs { keys: cast(exponents), values: cast(values) });
             }
-            tiles.push(tile);
         }
     }
     // The NaN of e4m3 is widened to 480.
@@ -232,7 +231,11 @@ impl Unit {
         }
         let adds_last = self.op.method == Method::InterleavedPairs;
         let mut sums = if adds_last { [_mm256_setzero_ps(); ROWS] } else { addends };
-        for (a, b) in a.chunks(self.tiles_per_block).zip(b.chunks(self.tiles_per_block)) {
+        let mut start = 0;
+        while start < b.len() {
+            let end = b.len().min(start + self.tiles_per_block);
+            let (a, b) = (&a[start..end], &b[start..end]);
+            start = end;
             sums = match self.op.a {
                 Element::Tf32 => self.add_block::<1>(a, b, half, sums),
                 _ => self.add_block::<2>(a, b, half, sums),
