@@ -8,9 +8,9 @@ def arithmetic(rng, *args):
     yield from instructions.instruction(rng, *args)
 
 
-def op(pattern, signature, operands=None, case=None, **tolerance):
+def op(pattern, signature, operands=None, case=None):
     """`case` tells apart several probes of one spelling."""
-    instructions.op(pattern, signature, operands, probe=arithmetic, suffix=f":{case}" if case else "", **tolerance)
+    instructions.op(pattern, signature, operands, probe=arithmetic, suffix=f":{case}" if case else "")
 
 
 op("(div|rem).(u|s)16", "T = T b16", "and.b16 b, b, 1; OP d, a, b", "by_zero")
@@ -80,13 +80,13 @@ op("set.(le|gtu).(u32.f16x2|s32.bf16x2|bf16x2.bf16x2|ftz.f16x2.f16x2|ftz.f32.f32
 op("set.gt.(and|xor).(f32.f32|u32.f64|f16x2.f16x2)", "S = T T pred", "OP d, a, b, !c")
 op("slct.ftz.(b16|f64).f32", "S = S S T")
 
-op("ex2.approx.ftz.(bf16|bf16x2)", "T = T", absolute=2**-126, relative=2**-7)
-op("tanh.approx.(bf16|bf16x2)", "T = T", relative=2**-7)
-op("(sin|cos).approx.f32", "T = angle", "mul.rn.f32 a, a, 1000.0; OP d, a", "many_turns", absolute=2**-20)
-op("(sin|cos).approx.f32", "T = T", case="any_angle", absolute=2**-20)
-op("ex2.approx.f32", "T = byte", "sub.s32 a, a, 150; cvt.rn.f32.s32 a, a; OP d, a", "integers", absolute=3e-45)
+op("ex2.approx.ftz.(bf16|bf16x2)", "T = T")
+op("tanh.approx.(bf16|bf16x2)", "T = T")
+op("(sin|cos).approx.f32", "T = angle", "mul.rn.f32 a, a, 1000.0; OP d, a", "many_turns")
+op("(sin|cos).approx.f32", "T = T", case="any_angle")
+op("ex2.approx.f32", "T = byte", "sub.s32 a, a, 150; cvt.rn.f32.s32 a, a; OP d, a", "integers")
 op("rcp.approx.f32", "T = byte", "shl.b32 a, a, 23; OP d, a", "powers_of_two")
-op("lg2.approx.f32", "T = byte", "shl.b32 a, a, 23; OP d, a", "powers_of_two", relative=2**-21)
+op("lg2.approx.f32", "T = byte", "shl.b32 a, a, 23; OP d, a", "powers_of_two")
 op("(rsqrt|sqrt).approx.f32", "T = byte", "shl.b32 a, a, 24; or.b32 a, a, 0x800000; OP d, a", "powers_of_four")
 
 op(f"cvt.{ROUND}i.(u16|s16|u32|s32|u64|s64).bf16", "S = T")

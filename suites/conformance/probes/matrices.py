@@ -115,11 +115,12 @@ def multiply(rng, name, kinds, counts, tail="", **more):
     yield from run(f"{name} {d}, {a}, {b}, {c}{tail}", 64 if kinds[0] == "f64" else 32, sources | more, counts[0])
 
 
-def mma(rng, name):
+def mma(rng, name, addend=True):
     (m, n, k), kinds = sizes(name), types(name)
     products = 4 if (m, n, k, kinds[1]) == (8, 8, 4, "f16") else 1
     counts = [registers(kind, products * size) for kind, size in zip(kinds, (m * n, m * k, k * n, m * n))]
-    yield from multiply(rng, name, kinds, counts)
+    zeros = {} if addend else {"c": np.zeros((THREADS, counts[3]), np.uint64)}
+    yield from multiply(rng, name, kinds, counts, **zeros)
 
 
 def sparse_mma(rng, name, selector):
@@ -198,6 +199,13 @@ each(
     f"{MMA}.(m8n8k16|m16n8k16|m16n8k32).row.col{BYTES}",
     f"{MMA}.(m8n8k32|m16n8k32|m16n8k64).row.col{NIBBLES}",
     f"{MMA}.(m8n8k128|m16n8k128|m16n8k256).row.col.s32.b1.b1.s32.(xor|and).popc",
+)
+each(
+    mma,
+    f"{MMA}.m16n8k16.row.col.{HALVES}",
+    f"{MMA}.m16n8k8.row.col.f32.tf32.tf32.f32",
+    f"{MMA}.m16n8k32.row.col.f16.e5m2.e5m2.f16",
+    tiny_sums=False,
 )
 each(
     sparse_mma,

@@ -1,6 +1,7 @@
 //! Small PTX kernels, run through the public interface.
 
 mod arithmetic;
+mod blackwell;
 mod checker;
 mod clusters;
 mod compiled;
@@ -11,3 +12,4 @@ mod observers;
 mod progress;
 mod rig;
 mod services;
+mod wgmma;

@@ -24,6 +24,7 @@ pub struct Rig {
     pub cancel: AtomicBool,
     /// Declarations before the kernel, on one line.
     pub top: &'static str,
+    pub target: &'static str,
     pub cooperative: bool,
     pub cluster: Option<[u32; 3]>,
     /// A block's size along y and z.
@@ -58,6 +59,7 @@ impl Rig {
             console,
             cancel,
             top: "",
+            target: "sm_90",
             cooperative: false,
             cluster: None,
             rows_and_slices: [1, 1],
@@ -93,12 +95,12 @@ impl Rig {
     /// address of word `t` in `own`. The parameter `other` points at the heap.
     pub fn observe(&self, grid: u32, block: u32, body: &str) -> (Result<(), Fault>, Footprint) {
         let text = format!(
-            ".version 9.5 .target sm_90 .address_size 64 {}
+            ".version 9.5 .target {} .address_size 64 {}
             .visible .entry probe(.param .u64 buffer, .param .u64 other) {{ .reg .b32 t, b, x, y, n; .reg .b64 data, own, a; .reg .pred p, q;
             .shared .align 4 .b8 tile[256]; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x;
             ld.param.u64 data, [buffer]; mad.wide.u32 own, t, 4, data;
             {body}\nret; }}",
-            self.top
+            self.target, self.top
         );
         let program = Program::parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
         let options = LowerOptions { shared_gaps: self.executor.checker().is_some() };

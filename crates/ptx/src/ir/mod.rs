@@ -13,6 +13,7 @@ pub mod matrix;
 mod memory;
 mod op;
 pub mod rare;
+pub mod segments;
 mod site;
 pub mod tensor_map;
 pub mod texture;

@@ -140,6 +140,8 @@ pub enum UnaryOp {
     FloatFlush,
     /// Single precision to `S32`, toward zero, for code that knows the range: any number may stand for one that does not fit.
     FloatTruncate,
+    /// `B32 -> B32`: one number from that row of the special function unit's table.
+    Coefficient(super::segments::Coefficient),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use smallvec::SmallVec;
 
 use super::state::State;
+use crate::Features;
 use crate::error::{Rejection, Result};
 use crate::ir::{BlockId, Builder, Op, Operand, Register, Terminator};
 use crate::module::Version;
@@ -127,6 +128,16 @@ impl<'a, 't> Context<'a, 't> {
             return Err(self.error(format!("it needs `.version {major}.{minor}` or later")));
         }
         Ok(())
+    }
+
+    /// The same, for an instruction that only the `a` and `f` targets of these families have.
+    pub(crate) fn needs_family(&self, families: &[u32], version: (u32, u32)) -> Result<()> {
+        let header = self.state.module.header;
+        if header.features == Features::Portable || !families.contains(&(header.sm / 10 * 10)) {
+            let targets: Vec<_> = families.iter().map(|sm| format!("sm_{sm}a")).collect();
+            return Err(self.error(format!("it needs `.target {}`", targets.join("` or `"))));
+        }
+        self.needs(0, version)
     }
 
     fn modifiers(&self) -> impl Iterator<Item = (usize, &'t str)> + use<'a, 't> {

@@ -41,7 +41,7 @@ pub struct Header {
 }
 
 /// Each architecture, and the version that introduced it.
-const TARGETS: [(&str, u32, Version); 32] = [
+const TARGETS: &[(&str, u32, Version)] = &[
     ("10", 10, Version::new(1, 0)),
     ("11", 11, Version::new(1, 0)),
     ("12", 12, Version::new(1, 2)),
@@ -69,11 +69,23 @@ const TARGETS: [(&str, u32, Version); 32] = [
     ("90", 90, Version::new(7, 8)),
     ("90a", 90, Version::new(8, 0)),
     ("100", 100, Version::new(8, 6)),
+    ("100a", 100, Version::new(8, 6)),
+    ("100f", 100, Version::new(8, 8)),
     ("101", 101, Version::new(8, 6)),
+    ("101a", 101, Version::new(8, 6)),
+    ("101f", 101, Version::new(8, 8)),
     ("103", 103, Version::new(8, 8)),
+    ("103a", 103, Version::new(8, 8)),
+    ("103f", 103, Version::new(8, 8)),
     ("110", 110, Version::new(9, 0)),
+    ("110a", 110, Version::new(9, 0)),
+    ("110f", 110, Version::new(9, 0)),
     ("120", 120, Version::new(8, 7)),
+    ("120a", 120, Version::new(8, 7)),
+    ("120f", 120, Version::new(8, 8)),
     ("121", 121, Version::new(8, 8)),
+    ("121a", 121, Version::new(8, 8)),
+    ("121f", 121, Version::new(8, 8)),
 ];
 
 impl Header {

@@ -77,11 +77,16 @@ types! {
     Bf16x2 "bf16x2" Float 32,
     Tf32 "tf32" Float 32,
     F32 "f32" Float 32,
+    F32x2 "f32x2" Float 64,
     F64 "f64" Float 64,
     E4m3 "e4m3" Float 8,
     E5m2 "e5m2" Float 8,
     E4m3x2 "e4m3x2" Float 16,
     E5m2x2 "e5m2x2" Float 16,
+    E2m1x2 "e2m1x2" Float 8,
+    E2m3x2 "e2m3x2" Float 16,
+    E3m2x2 "e3m2x2" Float 16,
+    Ue8m0x2 "ue8m0x2" Float 16,
 }
 
 impl Type {

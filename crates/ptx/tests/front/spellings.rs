@@ -75,7 +75,7 @@ fn headers_are_judged_as_the_driver_judges_them() {
         ("d\u{e9}j\u{e0} vu", ErrorKind::NotPtx),
         (".version 8.0 .target sm_90 // d\u{e9}j\u{e0} vu", ErrorKind::Invalid),
         (".version 9.6 .target sm_90", ErrorKind::UnsupportedVersion),
-        (".version 8.8 .target sm_120a", ErrorKind::Invalid),
+        (".version 8.7 .target sm_120f", ErrorKind::Invalid),
         (".version 3.2 .target sm_90", ErrorKind::Invalid),
         (".version 8.0 .target sm_90 .address_size 32", ErrorKind::Invalid),
         (".version 8.0", ErrorKind::Invalid),
@@ -85,6 +85,7 @@ fn headers_are_judged_as_the_driver_judges_them() {
     for text in [
         ".version 9.5 .target sm_90a, debug",
         ".version 8.8 .target sm_120",
+        ".version 8.7 .target sm_120a",
         "// a\n.version 3.0 .target compute_20\0\u{ff}",
         HEADER,
     ] {

@@ -96,6 +96,7 @@ impl Emitter<'_, '_> {
                 let shifted = self.out.binary_with("lshr", a, 32);
                 self.out.resize(shifted, 32)
             }
+            UnaryOp::Coefficient(which) => self.coefficient(which, a),
             UnaryOp::FloatTruncate => self.truncate(a),
             UnaryOp::FloatFlush => self.flush(a),
             UnaryOp::FloatNegate => self.negate(a),

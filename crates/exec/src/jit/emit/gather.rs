@@ -57,7 +57,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Loads four words in each lane, and transposes them within the processor's 128-bit lanes.
-    fn gather_quads(&mut self, Lanes { base, indices, scale }: Lanes, quad: u32) -> [Value; 4] {
+    pub(super) fn gather_quads(&mut self, Lanes { base, indices, scale }: Lanes, quad: u32) -> [Value; 4] {
         let (width, base) = (self.width, self.nth(base, Ty::int(128), quad));
         let offsets = self.out.binary_with("mul", indices, scale.into());
         let offsets = self.blend(self.mask, offsets, offsets.ty.constant(0));

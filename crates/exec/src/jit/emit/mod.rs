@@ -18,6 +18,7 @@ mod matrix;
 mod on_chip;
 mod phase;
 mod prefetch;
+mod segments;
 mod transfer;
 mod values;
 mod warp;
@@ -109,6 +110,8 @@ struct Emitter<'a, 'm> {
     exits: Option<phase::Exits>,
     /// Where a subroutine puts its results.
     returned: Option<Variable>,
+    /// The latest row of coefficients that was loaded, with where and for which index.
+    last_segment: Option<((Label, Value), [Value; 4])>,
 }
 
 impl<'a, 'm> Emitter<'a, 'm> {
@@ -129,6 +132,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             orders: Vec::new(),
             exits: None,
             returned: None,
+            last_segment: None,
             out,
         }
     }

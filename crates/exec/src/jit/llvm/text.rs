@@ -318,6 +318,16 @@ impl Writer {
         self.value(ty, format_args!("phi {ty} {edges}"))
     }
 
+    /// The address of a table that the module has once.
+    pub(crate) fn constant_words<I: Iterator<Item = u32>>(&mut self, name: &str, words: impl Fn() -> I) -> Value {
+        let start = format!("@{name} = ");
+        if !self.declarations.iter().any(|line| line.starts_with(&start)) {
+            let (count, words) = (words().count(), list(words().map(|word| format!("i32 {}", word as i32))));
+            self.declarations.insert(format!("{start}private constant [{count} x i32] [{words}], align 64"));
+        }
+        self.value(Ty::POINTER, format_args!("getelementptr i8, ptr @{name}, i64 0"))
+    }
+
     pub(crate) fn variable(&mut self, ty: Ty) -> Variable {
         let pointer = self.local(Ty::POINTER);
         _ = writeln!(self.header, "  {} = alloca {ty}, align {}", pointer.name(), if ty.is_vector() { 32 } else { 8 });

@@ -5,6 +5,10 @@ use crate::ir::{Rounding, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
+    /// This and the next two have neither infinities nor NaNs.
+    E2M1,
+    E2M3,
+    E3M2,
     /// Has no infinities, and only the largest magnitude is a NaN.
     E4M3,
     E5M2,
@@ -17,6 +21,8 @@ pub enum Format {
 impl Format {
     const fn exponent_bits(self) -> u32 {
         match self {
+            Self::E2M1 | Self::E2M3 => 2,
+            Self::E3M2 => 3,
             Self::E4M3 => 4,
             Self::E5M2 | Self::F16 => 5,
             Self::BF16 | Self::F32 => 8,
@@ -26,8 +32,9 @@ impl Format {
 
     pub(crate) const fn fraction_bits(self) -> u32 {
         match self {
-            Self::E4M3 => 3,
-            Self::E5M2 => 2,
+            Self::E2M1 => 1,
+            Self::E2M3 | Self::E4M3 => 3,
+            Self::E3M2 | Self::E5M2 => 2,
             Self::F16 => 10,
             Self::BF16 => 7,
             Self::F32 => 23,
@@ -66,7 +73,11 @@ impl Format {
     }
 
     pub(crate) const fn largest(self) -> u64 {
-        (if matches!(self, Self::E4M3) { self.nan() } else { self.infinity() }) - 1
+        match self {
+            Self::E2M1 | Self::E2M3 | Self::E3M2 => self.sign() - 1,
+            Self::E4M3 => self.nan() - 1,
+            _ => self.infinity() - 1,
+        }
     }
 
     pub(crate) const fn one(self) -> u64 {

@@ -2,11 +2,13 @@
 //!
 //! These are also the reference for the float arithmetic that lowering does spell out.
 
+mod approximation;
 mod arithmetic;
 mod conversion;
 mod exact;
 mod format;
 
+pub use approximation::{Approximated, Approximation};
 pub use arithmetic::{Arithmetic, Clamp, Operation};
 pub use conversion::{Conversion, Source};
 pub(crate) use exact::Exact;
@@ -18,6 +20,7 @@ use super::Type;
 pub enum RareOp {
     Arithmetic(Arithmetic),
     Convert(Conversion),
+    Approximate(Approximation),
 }
 
 impl RareOp {
@@ -31,6 +34,7 @@ impl RareOp {
             Self::Arithmetic(Arithmetic { format, .. }) | Self::Convert(Conversion { to: format, .. }) => {
                 format.storage()
             }
+            Self::Approximate(_) => Type::B32,
         }
     }
 
@@ -38,6 +42,7 @@ impl RareOp {
     pub fn evaluate(self, operands: &[u64]) -> u64 {
         match self {
             Self::Arithmetic(arithmetic) => arithmetic.evaluate(operands),
+            Self::Approximate(approximation) => approximation.evaluate(operands[0]),
             Self::Convert(conversion) => conversion.evaluate(operands[0]),
         }
     }

@@ -12,7 +12,22 @@ pub(super) fn check_modifiers(cx: &Context) -> Result<()> {
         return cx.needs(100, (8, 6)).and(Err(cx.unsupported()));
     }
     let mut needs = cx.instruction.modifiers.iter().filter_map(|modifier| introduced(cx.opcode(), modifier));
-    needs.try_for_each(|(sm, version)| cx.needs(sm, version))
+    needs.try_for_each(|(sm, version)| cx.needs(sm, version))?;
+    if cx.instruction.modifiers.iter().any(|modifier| is_missing(cx.opcode(), modifier)) {
+        cx.needs(100, (8, 6))?;
+        return Err(cx.unsupported());
+    }
+    Ok(())
+}
+
+/// Forms of Blackwell whose results no manual gives to the bit.
+fn is_missing(opcode: &str, modifier: &str) -> bool {
+    match opcode {
+        "mma" => modifier.starts_with("kind::"),
+        "ldmatrix" | "stmatrix" => matches!(modifier, "m16n16" | "m8n16" | "m16n8"),
+        "cvt" => matches!(modifier, "rs" | "s2f6x2" | "scaled::n2::ue8m0"),
+        _ => matches!(modifier, "u8x4" | "s8x4"),
+    }
 }
 
 /// The first architecture and the first version of PTX that have it.

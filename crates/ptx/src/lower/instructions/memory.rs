@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::error::Result;
-use crate::ir::{self, Access, BinaryOp, Op, Operand, Order, Relation, Scope, UnaryOp};
+use crate::ir::{self, Access, BinaryOp, Op, Operand, Order, Register, Relation, Scope, Terminator, UnaryOp};
 use crate::limits;
 use crate::lower::Context;
 use crate::lower::address::Address;
@@ -49,7 +49,11 @@ impl Transfer {
         let (ty, space) = (cx.take_type(MOVABLE)?, cx.take_space());
         let count = cx.take_one(&[("v2", 2), ("v4", 4), ("v8", 8)]).unwrap_or(1);
         if ty.bits() as usize * count > 128 || count == 8 {
-            return cx.needs(100, (8, 8)).and(Err(cx.unsupported()));
+            cx.needs(100, (8, 8))?;
+            if ty.bits() as usize * count != 256 || ty == B128 || !matches!(space, None | Some(Space::Global)) {
+                return Err(cx.error("the widest vector is 256 bits of words or double words, in global memory"));
+            }
+            cx.take_any(&["L2::evict_normal", "L2::evict_first", "L2::evict_last"]);
         }
         let mut transfer = Self { space, ty, count, order: Order::Weak, scope: Scope::Device };
         if cx.is_spelled_out() {
@@ -101,6 +105,30 @@ impl Transfer {
         (first..).step_by(self.element_bytes() as usize).take(self.element_count())
     }
 
+    /// Loads `results` or stores `values`. An access of 256 bits is made in two halves, since the engines move at most
+    /// 128 at once. Only if it is misaligned is it tried whole, to fault.
+    fn append(&self, cx: &mut Context, address: Address, results: &[Register], values: &[Operand]) {
+        let append = |cx: &mut Context, base, results: &[Register], values: &[Operand]| {
+            let access = address.access(self.element_bytes(), self.order, self.scope);
+            let op = if values.is_empty() { Op::Load(access) } else { Op::Store(access) };
+            cx.push(op, results, &std::iter::once(base).chain(values.iter().copied()).collect::<Values>());
+        };
+        if self.ty.bytes() as usize * self.count <= 16 {
+            return append(cx, address.base, results, values);
+        }
+        let start = cx.plus(address.base, address.offset.into());
+        let excess = cx.truncate(start, 5);
+        let condition = cx.compare_with(Relation::NotEqual, excess, 0);
+        let (then, otherwise) = (cx.function.new_block(), cx.function.new_block());
+        cx.finish_block(Terminator::Branch { condition, then, otherwise }, then);
+        append(cx, address.base, results, values);
+        cx.finish_block(Terminator::Jump(otherwise), otherwise);
+        let (results, values) = (results.split_at(results.len() / 2), values.split_at(values.len() / 2));
+        let further = cx.plus(address.base, 16);
+        append(cx, address.base, results.0, values.0);
+        append(cx, further, results.1, values.1);
+    }
+
     /// The parameter, held in registers, that operand `index` names, and the byte at which the access starts.
     fn parameter(&self, cx: &mut Context, index: usize, forbidden: Role) -> Result<Option<(Key, Shape, u32)>> {
         if self.space != Some(Space::Param) {
@@ -150,8 +178,10 @@ pub(super) fn load(cx: &mut Context) -> Result<()> {
         transfer.starts(start).map(|start| cx.load_parameter(key, shape, start, bytes)).collect()
     } else {
         let address = cx.address(1, transfer.space)?;
-        let access = address.access(bytes, transfer.order, transfer.scope);
-        cx.values(Op::Load(access), storage(transfer.ty), transfer.element_count(), &[address.base])
+        let new_register = |_| cx.function.new_register(storage(transfer.ty));
+        let results: SmallVec<[_; 8]> = (0..transfer.element_count()).map(new_register).collect();
+        transfer.append(cx, address, &results, &[]);
+        results.into_iter().map(Operand::from).collect()
     };
     let destination = cx.operand(0)?;
     cx.write_elements(destination, transfer.ty, &values, Fit::Wide)
@@ -166,6 +196,12 @@ pub(super) fn store(cx: &mut Context) -> Result<()> {
         return Err(cx.error("constant memory cannot be written"));
     }
     let source = cx.operand(1)?;
+    if let OperandKind::Vector(elements) = &source.kind
+        && transfer.ty.bytes() as usize * transfer.count > 16
+        && elements.iter().any(|element| element.is_sink())
+    {
+        return Err(cx.unsupported());
+    }
     let (values, bytes) = (cx.read_vector(source, transfer.ty, transfer.count, Fit::Wide)?, transfer.element_bytes());
     if let Some((key, shape, start)) = transfer.parameter(cx, 0, Role::Input)? {
         transfer
@@ -178,8 +214,7 @@ pub(super) fn store(cx: &mut Context) -> Result<()> {
     if address.space == ir::Space::Parameter {
         return Err(cx.error("a kernel's parameters cannot be written"));
     }
-    let operands: SmallVec<[_; 8]> = std::iter::once(address.base).chain(values).collect();
-    cx.push(Op::Store(address.access(bytes, transfer.order, transfer.scope)), &[], &operands);
+    transfer.append(cx, address, &[], &values);
     Ok(())
 }
 

@@ -37,7 +37,7 @@ const BITS: &[Type] = &[B16, B32, B64];
 pub(super) fn lower(cx: &mut Context) -> Result<()> {
     availability::check_modifiers(cx)?;
     match cx.opcode() {
-        "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" if names_a_float(cx) => {
+        "add" | "sub" | "mul" | "mad" | "div" | "abs" | "neg" | "min" | "max" | "redux" if names_a_float(cx) => {
             numeric::lower(cx)
         }
         "add" | "sub" | "addc" | "subc" => integer::add(cx),

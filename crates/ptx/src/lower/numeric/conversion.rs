@@ -1,8 +1,9 @@
 //! `cvt`: between any two integer or float types.
 
 use super::expand::formats::{canonical, clamp, load, narrow, store, widen};
-use super::formula::{Bits, Float, formula};
+use super::formula::{Bits, formula};
 use super::modifiers::{FloatType, ROUNDINGS};
+use super::narrow;
 use crate::error::Result;
 use crate::ir::rare::{Arithmetic, Clamp, Conversion, Format, Operation, Source};
 use crate::ir::{self, BinaryOp, Number, Op, Operand, RareOp, Rounding};
@@ -14,7 +15,10 @@ const WHOLE_ROUNDINGS: &[(&str, Rounding)] =
 
 const TYPES: &[Type] = {
     use Type::*;
-    &[U8, U16, U32, U64, S8, S16, S32, S64, F16, F16x2, Bf16, Bf16x2, Tf32, F32, F64, E4m3x2, E5m2x2]
+    &[
+        U8, U16, U32, U64, S8, S16, S32, S64, F16, F16x2, Bf16, Bf16x2, Tf32, F32, F64, E4m3x2, E5m2x2, E2m1x2, E2m3x2,
+        E3m2x2, Ue8m0x2,
+    ]
 };
 
 pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
@@ -29,12 +33,18 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
     let result = match (FloatType::of(target), FloatType::of(source)) {
         _ if target.is_integer() && source.is_integer() => between_integers(cx, target, source),
         _ if (target, source) == (Type::Tf32, Type::F32) => to_tf32(cx),
+        _ if (target, source) == (Type::Bf16x2, Type::Ue8m0x2) => narrow::from_exponents(cx),
+        (_, Some(from)) if target == Type::Ue8m0x2 && matches!(source, Type::F32 | Type::Bf16x2) => {
+            narrow::to_exponents(cx, from)
+        }
         (None, Some(from)) if has_conversion(from, target) => to_integer(cx, target, from),
         (Some(to), None) if has_conversion(to, source) => from_integer(cx, to.format, source),
-        (Some(to), Some(from)) if to.format.bits() == 8 && matches!(source, Type::F32 | Type::F16x2) => {
-            to_8_bits(cx, to.format, from)
+        (Some(to), Some(from)) if to.format.bits() <= 8 && matches!(source, Type::F32 | Type::F16x2 | Type::Bf16x2) => {
+            narrow::to_narrow(cx, to, from)
         }
-        (Some(_), Some(from)) if from.format.bits() == 8 && target == Type::F16x2 => from_8_bits(cx, from),
+        (Some(to), Some(from)) if from.format.bits() <= 8 && matches!(target, Type::F16x2 | Type::Bf16x2) => {
+            narrow::from_narrow(cx, to, from)
+        }
         (Some(to), _) if to.format.bits() == 16 && source == Type::F32 => single_to_16_bits(cx, to),
         (Some(to), Some(_)) if target == source && !to.packed => within_format(cx, to),
         (Some(to), Some(from)) if !to.packed && !from.packed => between_floats(cx, to.format, from),
@@ -56,7 +66,7 @@ fn take_saturation(cx: &mut Context<'_, '_>, formats: &[Format]) -> Clamp {
     if !formats.contains(&Format::BF16) && cx.take("sat") { Clamp::Unit } else { Clamp::None }
 }
 
-fn take_relu(cx: &mut Context<'_, '_>) -> Clamp {
+pub(super) fn take_relu(cx: &mut Context<'_, '_>) -> Clamp {
     if cx.take("relu") { Clamp::Positive } else { Clamp::None }
 }
 
@@ -248,7 +258,10 @@ fn to_tf32(cx: &mut Context<'_, '_>) -> Result<Operand> {
     } else {
         cx.needs(80, (7, 0))?
     }
-    let finite = rounding.is_none() && cx.take("satfinite");
+    let finite = cx.take("satfinite");
+    if finite && rounding.is_some() {
+        cx.needs(100, (8, 6))?;
+    }
     let limits = if rounding.is_some() { take_relu(cx) } else { Clamp::None };
     convert_singles(cx, None, |single| {
         let value = clamp(single.float(), limits);
@@ -261,53 +274,9 @@ fn to_tf32(cx: &mut Context<'_, '_>) -> Result<Operand> {
             }
         };
         let rounded = raised & !(UNIT - 1);
-        if finite { (rounded - UNIT).replaced_if(is_finite(rounded), rounded) } else { rounded }
+        let is_kept = || if rounding.is_some() { is_finite(rounded) | value.is_nan() } else { is_finite(rounded) };
+        if finite { (rounded - UNIT).replaced_if(is_kept(), rounded) } else { rounded }
     })
-}
-
-fn to_8_bits(cx: &mut Context<'_, '_>, to: Format, from: FloatType) -> Result<Operand> {
-    cx.needs(89, (7, 8))?;
-    cx.require("rn")?;
-    cx.require("satfinite")?;
-    let limits = take_relu(cx);
-    if !from.packed {
-        return convert_singles(cx, Some(to), |single| round_to_8_bits(to, clamp(single.float(), limits)));
-    }
-    let source = cx.source(1, from.ty)?;
-    Ok(formula(cx, [source], |[pair]| {
-        let convert = |half| round_to_8_bits(to, clamp(load(from.format, half, false), limits));
-        convert(pair >> 16) << 8 | convert(pair & 0xffff)
-    }))
-}
-
-fn round_to_8_bits(format: Format, value: Float<'_>) -> Bits<'_> {
-    let dropped = Format::F32.fraction_bits() - format.fraction_bits();
-    let magnitude = value.abs().at_most(format.decode(format.largest()));
-    let bits = magnitude.bits();
-    let normal = ((bits + (bits >> dropped & 1) + ((1 << (dropped - 1)) - 1)) >> dropped) + format.one()
-        - (Format::F32.one() >> dropped);
-    // Beside this number, the lowest bit of a single is worth the least subnormal.
-    let aligner = format.decode(1) * f64::from(1 << Format::F32.fraction_bits());
-    let subnormal = (magnitude + aligner).bits() & 0xff;
-    let rounded = normal.replaced_if(magnitude.less(format.decode(format.least_normal())), subnormal);
-    (rounded | value.bits() >> 24 & format.sign()).replaced_if(value.is_nan(), format.nan())
-}
-
-fn from_8_bits(cx: &mut Context<'_, '_>, FloatType { ty, format, .. }: FloatType) -> Result<Operand> {
-    cx.needs(89, (7, 8))?;
-    cx.require("rn")?;
-    let (limits, source) = (take_relu(cx), cx.source(1, ty)?);
-    Ok(formula(cx, [source], |[pair]| {
-        // With the two formats' fractions aligned, the half differs from the value only by the formats' biases.
-        let [upper, lower] = [pair >> 8, pair & 0xff].map(|byte| {
-            let aligned = (byte & format.sign()) << 8 | (byte & format.nan()) << (10 - format.fraction_bits());
-            let value =
-                load(Format::F16, aligned, false) * 2f64.powi(format.least_exponent() - Format::F16.least_exponent());
-            store(Format::F16, clamp(value, limits))
-                .replaced_if((byte & format.nan()).equals(format.nan()), Format::F16.nan())
-        });
-        upper << 16 | lower
-    }))
 }
 
 /// `cvt.pack`: two saturated integers, below what is left of a third operand.

@@ -1,44 +1,95 @@
 //! Float arithmetic, exact and approximate.
 
 use super::approximations;
-use super::expand::formats::{for_each_part, load, store};
+use super::expand::formats::{for_each_part, load, narrow};
 use super::formula::{Float, formula};
-use super::modifiers::{FLOATS, FloatType, ROUNDINGS, WIDE_FLOATS};
+use super::modifiers::{FLOATS, FloatType, ROUNDINGS, SUMMABLE, WIDE_FLOATS};
 use crate::error::Result;
-use crate::ir::rare::{Arithmetic, Clamp, Format, Operation};
-use crate::ir::{BinaryOp, Comparison, Op, Operand, RareOp};
+use crate::ir::rare::{Approximated, Approximation, Arithmetic, Clamp, Format, Operation};
+use crate::ir::{self, BinaryOp, Op, Operand, RareOp, Rounding, UnaryOp};
 use crate::lower::Context;
 use crate::syntax::Type;
 
 fn apply(cx: &mut Context<'_, '_>, ty: FloatType, op: Arithmetic, operands: &[Operand]) -> Result<()> {
-    let result = cx.arithmetic(Op::Rare(RareOp::Arithmetic(op)), operands);
+    let result = if ty.ty == Type::F32x2 {
+        let [lower, upper] = [UnaryOp::Low, UnaryOp::High].map(|half| {
+            let singles: Vec<_> = operands.iter().map(|&pair| cx.unary(half, pair)).collect();
+            cx.arithmetic(Op::Rare(RareOp::Arithmetic(Arithmetic { packed: false, ..op })), &singles)
+        });
+        cx.binary(BinaryOp::Join, lower, upper)
+    } else {
+        cx.arithmetic(Op::Rare(RareOp::Arithmetic(op)), operands)
+    };
     cx.write(0, ty.ty, result)
 }
 
 fn apply_to_sources<const N: usize>(cx: &mut Context<'_, '_>, ty: FloatType, op: Arithmetic) -> Result<()> {
-    let operands = cx.sources::<N>(ty.ty)?;
+    let is_sum = matches!(op.operation, Operation::Add | Operation::Sub | Operation::Fma);
+    if !is_sum || ty.ty != Type::F32 || op.flush || cx.opcode() == "mad" || cx.types().is_empty() {
+        let operands = cx.sources::<N>(ty.ty)?;
+        return apply(cx, ty, op, &operands);
+    }
+    // With a second type, all but the last source have that one.
+    cx.needs(100, (8, 6))?;
+    let narrow = FloatType::take(cx, &[Type::F16, Type::Bf16])?;
+    let mut operands = [cx.source(N, ty.ty)?; N];
+    for (index, operand) in (1..N).zip(&mut operands) {
+        let source = cx.source(index, narrow.ty)?;
+        *operand = formula(cx, [source], |[bits]| load(narrow.format, bits, false).bits());
+    }
     apply(cx, ty, op, &operands)
 }
 
-/// Applies `function` to the sources, each half of a packed one in turn, and flushes what goes in and out.
-fn apply_formula<const N: usize>(
+/// Applies an approximation to the source, or to each of its halves. A 16-bit result is cut, not rounded.
+fn approximate(
     cx: &mut Context<'_, '_>,
     ty: FloatType,
-    flush: [bool; 2],
-    function: impl for<'a> Fn([Float<'a>; N]) -> Float<'a>,
+    function: impl for<'a> Fn(Float<'a>) -> Float<'a>,
 ) -> Result<()> {
-    let ([flush_operands, flush_result], operands) = (flush, cx.sources(ty.ty)?);
+    let operands = cx.sources(ty.ty)?;
     let result = formula(cx, operands, |operands| {
-        for_each_part(ty.packed, operands, |parts| {
-            store(ty.format, function(parts.map(|part| load(ty.format, part, flush_operands))).flush_if(flush_result))
+        for_each_part(ty.packed, operands, |[part]| {
+            let value = function(load(ty.format, part, false));
+            match ty.format {
+                Format::F16 => narrow(Format::F16, value, Rounding::Zero)
+                    .replaced_if(value.greater(f64::from(65536f32.next_down())), Format::F16.infinity()),
+                Format::BF16 => value.bits() >> 16,
+                _ => value.bits(),
+            }
         })
     });
     cx.write(0, ty.ty, result)
 }
 
+/// Left for later, when it is known whether `x` is a constant.
+fn approximation(cx: &mut Context<'_, '_>, function: Approximated, flush: bool, x: Operand) -> Operand {
+    cx.value(Op::Rare(RareOp::Approximate(Approximation { function, flush })), ir::Type::B32, &[x])
+}
+
+fn approximate_single(cx: &mut Context<'_, '_>, function: Approximated, flush: bool) -> Result<()> {
+    let source = cx.source(1, Type::F32)?;
+    let result = approximation(cx, function, flush, source);
+    cx.write(0, Type::F32, result)
+}
+
+/// `div.approx`, and with `is_full` `div.full`, which can also divide by more than 2¹²⁶.
+fn multiply_by_reciprocal(cx: &mut Context<'_, '_>, [a, b]: [Operand; 2], flush: bool, is_full: bool) -> Result<()> {
+    let product = Arithmetic { flush, ..Arithmetic::new(Operation::Mul, Format::F32) };
+    let [a, b] = if flush && !is_full {
+        [a, b]
+    } else {
+        let scale = formula(cx, [b], |[b]| approximations::scale_of_divisor(b.float(), !flush, is_full).bits());
+        [a, b].map(|each| cx.arithmetic(Op::Rare(RareOp::Arithmetic(product)), &[each, scale]))
+    };
+    let reciprocal = approximation(cx, Approximated::Reciprocal, true, b);
+    let quotient =
+        cx.arithmetic(Op::Rare(RareOp::Arithmetic(Arithmetic { fusable: true, ..product })), &[a, reciprocal]);
+    cx.write(0, Type::F32, quotient)
+}
+
 /// `add`, `sub` and `mul`.
 pub(super) fn arithmetic(cx: &mut Context<'_, '_>, operation: Operation) -> Result<()> {
-    let ty = FloatType::take(cx, FLOATS)?;
+    let ty = FloatType::take(cx, SUMMABLE)?;
     if ty.format == Format::BF16 {
         cx.needs(90, (7, 8))?;
     }
@@ -49,7 +100,7 @@ pub(super) fn arithmetic(cx: &mut Context<'_, '_>, operation: Operation) -> Resu
 }
 
 pub(super) fn multiply_add(cx: &mut Context<'_, '_>) -> Result<()> {
-    let ty = FloatType::take(cx, if cx.opcode() == "mad" { WIDE_FLOATS } else { FLOATS })?;
+    let ty = FloatType::take(cx, if cx.opcode() == "mad" { WIDE_FLOATS } else { SUMMABLE })?;
     let mut op = ty.operation(cx, Operation::Fma);
     op.rounding = cx.require_one(if ty.format.bits() == 16 { &ROUNDINGS[..1] } else { ROUNDINGS })?;
     op.clamp = ty.take_saturation(cx);
@@ -79,10 +130,11 @@ pub(super) fn multiply_add(cx: &mut Context<'_, '_>) -> Result<()> {
 pub(super) fn divide(cx: &mut Context<'_, '_>) -> Result<()> {
     let ty = FloatType::take(cx, WIDE_FLOATS)?;
     let op = ty.operation(cx, Operation::Div);
-    if ty.format == Format::F32 && cx.take("approx") {
-        apply_formula(cx, ty, [op.flush; 2], |[a, b]| approximations::quotient(a, b))
-    } else if ty.format == Format::F32 && cx.take("full") {
-        apply_formula(cx, ty, [op.flush; 2], |[a, b]| a / b)
+    if ty.format == Format::F32
+        && let Some(is_full) = cx.take_one(&[("approx", false), ("full", true)])
+    {
+        let operands = cx.sources(ty.ty)?;
+        multiply_by_reciprocal(cx, operands, op.flush, is_full)
     } else {
         let rounding = cx.require_one(ROUNDINGS)?;
         apply_to_sources::<2>(cx, ty, Arithmetic { rounding, ..op })
@@ -92,9 +144,15 @@ pub(super) fn divide(cx: &mut Context<'_, '_>) -> Result<()> {
 pub(super) fn reciprocal(cx: &mut Context<'_, '_>) -> Result<()> {
     let (ty, flush) = (FloatType::take(cx, WIDE_FLOATS)?, cx.take("ftz"));
     match ty.format {
-        Format::F32 if cx.take("approx") => apply_formula(cx, ty, [flush; 2], |[x]| x.reciprocal()),
+        Format::F32 if cx.take("approx") => {
+            if flush {
+                return approximate_single(cx, Approximated::Reciprocal, true);
+            }
+            let operands = [Operand::f32(1.0), cx.source(1, ty.ty)?];
+            multiply_by_reciprocal(cx, operands, false, true)
+        }
         Format::F64 if flush && cx.take("approx") => {
-            apply_formula(cx, ty, [false; 2], |[x]| approximations::on_upper_word(x, Float::reciprocal))
+            approximate(cx, ty, |x| approximations::on_upper_word(x, approximations::reciprocal))
         }
         format => {
             let (rounding, flush) = (cx.require_one(ROUNDINGS)?, flush && format == Format::F32);
@@ -107,23 +165,26 @@ pub(super) fn reciprocal(cx: &mut Context<'_, '_>) -> Result<()> {
 pub(super) fn square_root(cx: &mut Context<'_, '_>) -> Result<()> {
     let ty = FloatType::take(cx, WIDE_FLOATS)?;
     let mut op = ty.operation(cx, Operation::Sqrt);
-    if !(ty.format == Format::F32 && cx.take("approx")) {
-        op.rounding = cx.require_one(ROUNDINGS)?;
+    if ty.format == Format::F32 && cx.take("approx") {
+        return approximate_single(cx, Approximated::Root, op.flush);
     }
+    op.rounding = cx.require_one(ROUNDINGS)?;
     apply_to_sources::<1>(cx, ty, op)
 }
 
 pub(super) fn reciprocal_square_root(cx: &mut Context<'_, '_>) -> Result<()> {
     cx.require("approx")?;
     let (ty, flush) = (FloatType::take(cx, WIDE_FLOATS)?, cx.take("ftz"));
-    if flush && ty.format == Format::F64 {
-        apply_formula(cx, ty, [false; 2], |[x]| approximations::on_upper_word(x, |x| x.sqrt().reciprocal()))
-    } else {
-        apply_formula(cx, ty, [flush, false], |[x]| x.sqrt().reciprocal())
+    match (ty.format, flush) {
+        (Format::F64, true) => {
+            approximate(cx, ty, |x| approximations::on_upper_word(x, approximations::reciprocal_root))
+        }
+        (Format::F64, false) => approximate(cx, ty, approximations::refined_reciprocal_root),
+        _ => approximate_single(cx, Approximated::ReciprocalRoot, flush),
     }
 }
 
-/// `sin`, `cos`, `lg2`, `ex2` and `tanh`. None of their formulas needs its operand flushed.
+/// `sin`, `cos`, `lg2`, `ex2` and `tanh`.
 pub(super) fn transcendental(cx: &mut Context<'_, '_>) -> Result<()> {
     cx.require("approx")?;
     let opcode = cx.opcode();
@@ -133,20 +194,17 @@ pub(super) fn transcendental(cx: &mut Context<'_, '_>) -> Result<()> {
     } else if ty.format == Format::F16 || opcode == "tanh" {
         cx.needs(75, (7, 0))?;
     }
-    let flush = match (opcode, ty.format) {
-        ("tanh", _) => false,
-        (_, Format::BF16) => cx.require("ftz").map(|()| true)?,
-        // What is subnormal in single precision is zero as a half.
-        (_, Format::F16) => true,
-        _ => cx.take("ftz"),
+    let function = match (opcode, ty.format) {
+        ("tanh", _) => return approximate(cx, ty, approximations::tanh),
+        (_, Format::BF16) => return cx.require("ftz").and_then(|()| approximate(cx, ty, approximations::exp2)),
+        (_, Format::F16) => return approximate(cx, ty, approximations::exp2),
+        ("sin", _) => Approximated::Sine,
+        ("cos", _) => Approximated::Cosine,
+        ("lg2", _) => Approximated::Log2,
+        _ => Approximated::Exp2,
     };
-    apply_formula(cx, ty, [false; 2], |[x]| match opcode {
-        "sin" => approximations::sine(x),
-        "cos" => approximations::cosine(x),
-        "lg2" => approximations::log2(x, flush),
-        "ex2" => approximations::exp2(x, flush),
-        _ => approximations::tanh(x),
-    })
+    let flush = cx.take("ftz");
+    approximate_single(cx, function, flush)
 }
 
 /// `abs` and `neg`.
@@ -154,39 +212,6 @@ pub(super) fn change_sign(cx: &mut Context<'_, '_>, operation: Operation) -> Res
     let ty = FloatType::take(cx, FLOATS)?;
     let op = ty.operation(cx, operation);
     apply_to_sources::<1>(cx, ty, op)
-}
-
-/// `min` and `max`.
-pub(super) fn extremum(cx: &mut Context<'_, '_>, operation: Operation) -> Result<()> {
-    let ty = FloatType::take(cx, FLOATS)?;
-    let (op, format) = (ty.operation(cx, operation), ty.format);
-    let keeps_nan = format != Format::F64 && cx.take("NaN");
-    let by_magnitude = format != Format::F64 && cx.take("xorsign");
-    if by_magnitude {
-        cx.require("abs")?;
-        cx.needs(86, (7, 2))?;
-    } else if keeps_nan || format == Format::F16 {
-        cx.needs(80, (7, 0))?;
-    }
-    if !keeps_nan && !by_magnitude {
-        return apply_to_sources::<2>(cx, ty, op);
-    }
-    let choose = if operation == Operation::Min { BinaryOp::FloatMin } else { BinaryOp::FloatMax };
-    let operands = cx.sources(ty.ty)?;
-    let result = formula(cx, operands, |operands| {
-        for_each_part(ty.packed, operands, |[a, b]| {
-            let [x, y] =
-                [a, b].map(|bits| load(format, if by_magnitude { bits & format.nan() } else { bits }, op.flush).bits());
-            let chosen = x.binary(choose, y).float();
-            let bits =
-                if by_magnitude { store(format, chosen) | (a ^ b) & format.sign() } else { store(format, chosen) };
-            bits.replaced_if(
-                if keeps_nan { x.compare(Comparison::EitherNan, y) } else { chosen.is_nan() },
-                format.nan(),
-            )
-        })
-    });
-    cx.write(0, ty.ty, result)
 }
 
 pub(super) fn copy_sign(cx: &mut Context<'_, '_>) -> Result<()> {

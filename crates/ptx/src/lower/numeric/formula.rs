@@ -177,14 +177,6 @@ impl<'a> Float<'a> {
         Self(self.0.unary(UnaryOp::FloatAbs))
     }
 
-    pub(super) fn sqrt(self) -> Self {
-        Self(self.0.unary(UnaryOp::FloatSqrt))
-    }
-
-    pub(super) fn reciprocal(self) -> Self {
-        1.0.beside(self) / self
-    }
-
     pub(super) fn round(self, rounding: Rounding) -> Self {
         Self(self.0.unary(UnaryOp::FloatRound(rounding)))
     }
@@ -195,12 +187,6 @@ impl<'a> Float<'a> {
 
     pub(super) fn mul_add(self, factor: impl Like<Self>, addend: impl Like<Self>) -> Self {
         Self(Bits::apply(Op::Fma, &[self.0, factor.beside(self).0, addend.beside(self).0]))
-    }
-
-    /// The coefficients start with the constant term.
-    pub(super) fn polynomial(self, coefficients: &[f64]) -> Self {
-        let terms = coefficients.iter().rev().map(|&coefficient| coefficient.beside(self));
-        terms.reduce(|sum, term| sum.mul_add(self, term)).unwrap_or(self)
     }
 
     pub(super) fn less(self, other: impl Like<Self>) -> Bits<'a> {

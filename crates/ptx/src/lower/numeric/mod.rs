@@ -4,10 +4,12 @@ mod approximations;
 mod classes;
 mod conversion;
 mod expand;
+mod extrema;
 mod float;
 mod formula;
 mod matrix;
 mod modifiers;
+mod narrow;
 mod video;
 
 use super::Context;
@@ -29,8 +31,9 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
         "sin" | "cos" | "lg2" | "ex2" | "tanh" => float::transcendental(cx),
         "abs" => float::change_sign(cx, Operation::Abs),
         "neg" => float::change_sign(cx, Operation::Negate),
-        "min" => float::extremum(cx, Operation::Min),
-        "max" => float::extremum(cx, Operation::Max),
+        "min" => extrema::extremum(cx, Operation::Min),
+        "max" => extrema::extremum(cx, Operation::Max),
+        "redux" => extrema::reduce(cx),
         "copysign" => float::copy_sign(cx),
         "testp" => classes::test_property(cx),
         "cvt" => conversion::lower(cx),
@@ -44,10 +47,10 @@ pub(super) fn lower(cx: &mut Context<'_, '_>) -> Result<()> {
     }
 }
 
-/// The last step of lowering a function. The card's compiler does not `fuse` when it builds for a debugger.
-pub(super) fn finish(function: &mut Function, fuse: bool) {
+/// The last step of lowering a function. The card's compiler does not `optimise` when it builds for a debugger.
+pub(super) fn finish(function: &mut Function, optimise: bool) {
     matrix::place_completions(function);
-    expand::finish(function, fuse);
+    expand::finish(function, optimise);
 }
 
 /// The update of an atomic `add`, `min` or `max` on a 16-bit float or a pair of them.

@@ -7,7 +7,10 @@ use crate::lower::Context;
 use crate::syntax::Type;
 
 pub(super) const WIDE_FLOATS: &[Type] = &[Type::F32, Type::F64];
-pub(super) const FLOATS: &[Type] = &[Type::F16, Type::F16x2, Type::Bf16, Type::Bf16x2, Type::F32, Type::F64];
+/// Those of `add`, `sub`, `mul` and `fma`.
+pub(super) const SUMMABLE: &[Type] =
+    &[Type::F16, Type::F16x2, Type::Bf16, Type::Bf16x2, Type::F32, Type::F64, Type::F32x2];
+pub(super) const FLOATS: &[Type] = SUMMABLE.split_at(6).0;
 
 pub(super) const ROUNDINGS: &[(&str, Rounding)] =
     &[("rn", Rounding::Nearest), ("rz", Rounding::Zero), ("rm", Rounding::Down), ("rp", Rounding::Up)];
@@ -23,11 +26,14 @@ pub(super) struct FloatType {
 impl FloatType {
     pub(super) fn of(ty: Type) -> Option<Self> {
         let format = match ty {
+            Type::E2m1x2 => Format::E2M1,
+            Type::E2m3x2 => Format::E2M3,
+            Type::E3m2x2 => Format::E3M2,
             Type::E4m3 | Type::E4m3x2 => Format::E4M3,
             Type::E5m2 | Type::E5m2x2 => Format::E5M2,
             Type::F16 | Type::F16x2 => Format::F16,
             Type::Bf16 | Type::Bf16x2 => Format::BF16,
-            Type::F32 => Format::F32,
+            Type::F32 | Type::F32x2 => Format::F32,
             Type::F64 => Format::F64,
             _ => return None,
         };
@@ -40,6 +46,7 @@ impl FloatType {
         match ty.format {
             Format::F16 => cx.needs(53, (4, 2))?,
             Format::BF16 => cx.needs(80, (7, 0))?,
+            Format::F32 if ty.packed => cx.needs(100, (8, 6))?,
             _ => {}
         }
         Ok(ty)
@@ -55,7 +62,7 @@ impl FloatType {
     }
 
     pub(super) fn take_saturation(self, cx: &mut Context<'_, '_>) -> Clamp {
-        if self.has_modifiers() && cx.take("sat") { Clamp::Unit } else { Clamp::None }
+        if self.has_modifiers() && self.ty != Type::F32x2 && cx.take("sat") { Clamp::Unit } else { Clamp::None }
     }
 
     /// `operation` on this type, with the instruction's `.ftz`.

@@ -1,9 +1,10 @@
 //! Spells out float arithmetic in operations that vectorise.
 //!
 //! An instruction is first lowered to one [`RareOp::Arithmetic`], which keeps its modifiers in sight. Once its function
-//! is whole, products are fused with sums, and then each operation is replaced by ordinary ones with the same result.
+//! is whole, constants are folded and products fused with sums, and then each operation is replaced by ordinary ones.
 
 mod arithmetic;
+mod constants;
 pub(super) mod formats;
 mod fusion;
 #[cfg(test)]
@@ -11,21 +12,23 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 
+use super::approximations;
 use super::formula::formula;
 use crate::ir::rare::{Arithmetic, Clamp, Format};
 use crate::ir::{Builder, Function, Instruction, Op, Operand, RareOp, Register};
 use arithmetic::Promise;
 
-pub(crate) fn finish(function: &mut Function, fuse: bool) {
-    let live = fusion::live_between_blocks(function);
-    let constants = constant_registers(function);
+pub(crate) fn finish(function: &mut Function, optimise: bool) {
+    if !function.instructions().any(|instruction| matches!(instruction.op, Op::Rare(_))) {
+        return;
+    }
+    if optimise {
+        constants::fold(function);
+        fusion::fuse(function);
+    }
     for block in function.block_ids() {
-        if function[block].instructions.iter().any(|instruction| as_arithmetic(instruction).is_some()) {
-            let mut builder = Builder::new(function, block);
-            if fuse {
-                fusion::fuse(&mut builder, &live);
-            }
-            expand_block(&mut builder, &constants);
+        if function[block].instructions.iter().any(|instruction| matches!(instruction.op, Op::Rare(_))) {
+            expand_block(&mut Builder::new(function, block));
         }
     }
 }
@@ -37,26 +40,7 @@ fn as_arithmetic(instruction: &Instruction) -> Option<Arithmetic> {
     }
 }
 
-/// For each register, the constant that is all that it is ever given. Compilers put most constants in registers first.
-fn constant_registers(function: &Function) -> Vec<Option<Operand>> {
-    let mut constants = vec![None; function.registers.len()];
-    let mut is_assigned = vec![false; function.registers.len()];
-    function.parameters.iter().for_each(|parameter| is_assigned[parameter.index()] = true);
-    for instruction in function.instructions() {
-        for result in &instruction.results {
-            let is_first = !std::mem::replace(&mut is_assigned[result.index()], true);
-            constants[result.index()] = match (instruction.op, &instruction.operands[..]) {
-                (Op::Move, &[constant @ Operand::Constant(..)]) if is_first => Some(constant),
-                _ => None,
-            };
-        }
-    }
-    constants
-}
-
-fn expand_block(builder: &mut Builder<'_>, constants: &[Option<Operand>]) {
-    let folded =
-        |operand: Operand| operand.as_register().and_then(|each| *constants.get(each.index())?).unwrap_or(operand);
+fn expand_block(builder: &mut Builder<'_>) {
     let mut promises = FxHashMap::<Register, Promise>::default();
     for instruction in std::mem::take(&mut builder.function[builder.block].instructions) {
         let promise_of = |operand: Operand| operand.as_register().and_then(|register| promises.get(&register).copied());
@@ -65,19 +49,26 @@ fn expand_block(builder: &mut Builder<'_>, constants: &[Option<Operand>]) {
             Some(op) if op.format == Format::F32 => {
                 Some(Promise { flushed: op.flush, saturated: op.clamp == Clamp::Unit })
             }
+            None if matches!(instruction.op, Op::Rare(RareOp::Approximate(op)) if op.flush) => {
+                Some(Promise { flushed: true, saturated: false })
+            }
             None if instruction.op == Op::Move => promise_of(instruction.operands[0]),
             _ => None,
         };
         let results = instruction.results.clone();
         if let Some(op) = op {
-            let operands = std::array::from_fn(|index| {
-                folded(*instruction.operands.get(index).unwrap_or(&instruction.operands[0]))
-            });
+            let operands =
+                std::array::from_fn(|index| *instruction.operands.get(index).unwrap_or(&instruction.operands[0]));
             let known =
                 operands.map(|operand| promise_of(operand).filter(|_| op.format == Format::F32).unwrap_or_default());
             builder.location = instruction.location;
             assign_formula(builder, results[0], |builder| {
                 formula(builder, operands, |operands| arithmetic::expand(op, operands, known))
+            });
+        } else if let Op::Rare(RareOp::Approximate(op)) = instruction.op {
+            builder.location = instruction.location;
+            assign_formula(builder, results[0], |builder| {
+                formula(builder, [instruction.operands[0]], |[x]| approximations::expand(op, x.float()).bits())
             });
         } else {
             builder.function[builder.block].instructions.push(instruction);

@@ -7,17 +7,12 @@ use crate::ir::matrix::{Element, Method, Product, Role, Shape, WARPGROUP_SIZE};
 use crate::ir::{BarrierOp, MatrixOp, Op, Operand, WARP_SIZE, WgmmaOp};
 use crate::lower::Context;
 use crate::syntax::Type;
-use crate::{Architecture, Features};
 
-const HOPPER: Architecture = Architecture { sm: 90, features: Features::Specific };
 /// Of each row of A.
 const STORED_BITS: usize = 256;
 
 pub(crate) fn wgmma(cx: &mut Context<'_, '_>) -> Result<()> {
-    cx.needs(90, (8, 0))?;
-    if cx.state.module.header.architecture() != HOPPER {
-        return Err(cx.error("it needs `.target sm_90a`"));
-    }
+    cx.needs_family(&[90], (8, 0))?;
     require_whole_warp(cx)?;
     meet(cx);
     if cx.take("fence") {
