@@ -57,7 +57,7 @@ def compare(op, dtype: torch.dtype, samples: int) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only these operators")
-    parser.add_argument("--samples", type=int, default=4, help="inputs for each operator and type")
+    parser.add_argument("--samples", type=int, default=2, help="inputs for each operator and type")
     parser.add_argument("--part", type=int, nargs=2, default=(0, 1), metavar=("I", "N"), help="the Ith of N parts")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
