@@ -24,7 +24,8 @@ fn coverage() -> String {
         let (all, implemented) = library.functions().fold((0, 0), |(all, implemented), function| {
             (all + 1, implemented + usize::from(function.is_implemented()))
         });
-        let patterns = library.entries.iter().copied().flatten().flat_map(|entry| entry.names.split_whitespace());
+        let entries = library.entries.iter().copied().flatten().filter(|entry| entry.is_implementation());
+        let patterns = entries.flat_map(|entry| entry.names.split_whitespace());
         let patterns = Vec::from_iter(BTreeSet::from_iter(patterns)).join("` `");
         writeln!(text, "| {} | {all} | {implemented} | `{patterns}` |", library.name).unwrap();
     }

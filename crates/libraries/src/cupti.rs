@@ -1,6 +1,7 @@
 //! CUPTI's version and clock. It records nothing, so profilers are told that they cannot have activities or callbacks.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use cardless_library::*;
@@ -55,6 +56,18 @@ entries!(
     #[serves("GetTimestamp")]
     fn get_timestamp(timestamp: Host) -> Result {
         timestamp.set_integer(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64)
+    }
+
+    /// A profiler makes dozens of these calls as it starts, so only the first refusal is printed.
+    #[serves(
+        "Activity{Enable,EnableDriverApi,EnableRuntimeApi,RegisterCallbacks,RegisterTimestampCallback,SetAttribute}
+         Enable{Callback,Domain} Subscribe{,_v2}"
+    )]
+    fn refuse(_settings: Ignored) -> Result {
+        static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
+        let refusal = Error::unsupported("recording activities or callbacks").help(CUPTI.advice);
+        let quiet = Class::Answer(CUPTI.statuses.not_supported);
+        Err(if HAS_REFUSED.swap(true, Ordering::Relaxed) { refusal.with_class(quiet) } else { refusal })
     }
 
     /// Nothing can have been turned on, so there is nothing to turn off or to flush.

@@ -42,6 +42,8 @@ impl Statuses {
 pub struct Entry {
     /// Patterns, separated by spaces. `?` is any capital, `{a,b}` is either, and a name may go on with `_64`.
     pub names: &'static str,
+    /// The name of the Rust function. One that is called `refuse` only words a refusal better than the usual one.
+    pub function: &'static str,
     pub run: fn(&Call) -> Result<usize>,
 }
 
@@ -57,6 +59,7 @@ macro_rules! entries {
 
         pub(crate) const ENTRIES: &[$crate::Entry] = &[$($crate::Entry {
             names: $names,
+            function: stringify!($function),
             run: |call| {
                 $(let $parameter = <$kind as $crate::Argument>::read(call, stringify!($parameter));)*
                 if call.is_rehearsal() {
@@ -151,9 +154,15 @@ impl Library {
     }
 }
 
+impl Entry {
+    pub fn is_implementation(&self) -> bool {
+        self.function != "refuse"
+    }
+}
+
 impl Function {
     pub fn is_implemented(&self) -> bool {
-        self.entry.is_some()
+        self.entry.is_some_and(Entry::is_implementation)
     }
 }
 

@@ -83,13 +83,10 @@ impl Gemm {
 }
 
 /// The arithmetic that a call asks for: by its compute type, or else by the type of its scalars.
-fn arithmetic(handle: Blas, alpha: Pointer, compute_type: Option<Integer>, algo: Option<i64>) -> Result<Arithmetic> {
+fn arithmetic(handle: Blas, alpha: Pointer, compute_type: Option<Integer>) -> Result<Arithmetic> {
     const PEDANTIC: i64 = 69;
-    const FIRST_TENSOR_ALGORITHM: i64 = 99;
-    const AUTOTUNE: i64 = 999;
     let asked = compute_type.map_or_else(|| alpha.target().map(Arithmetic::of), Arithmetic::try_from)?;
-    let is_allowed = handle.allows_tf32 || algo.is_some_and(|algo| (FIRST_TENSOR_ALGORITHM..AUTOTUNE).contains(&algo));
-    Ok(asked.with_tf32(is_allowed && compute_type.is_none_or(|given| given.value != PEDANTIC)))
+    Ok(asked.with_tf32(handle.allows_tf32 && compute_type.is_none_or(|given| given.value != PEDANTIC)))
 }
 
 entries!(
@@ -108,9 +105,8 @@ entries!(
         c: Operand,
         batch: Option<usize>,
         compute_type: Option<Integer>,
-        algo: Option<i64>,
     ) -> Result {
-        let arithmetic = arithmetic(handle, alpha, compute_type, algo)?;
+        let arithmetic = arithmetic(handle, alpha, compute_type)?;
         let gemm = Gemm::new(handle, arithmetic, [transa, transb], [m, n, k], [alpha, beta], [a, b, c])?;
         Gemm { members: 0..batch.unwrap_or(1), ..gemm }.launch(handle)
     }
@@ -136,7 +132,7 @@ entries!(
         compute_type: Option<Integer>,
     ) -> Result {
         ensure!(handle.mode == PointerMode::Host, else Class::NotSupported, "the pointer mode must be the host's");
-        let arithmetic = arithmetic(handle, alpha_array, compute_type, None)?;
+        let arithmetic = arithmetic(handle, alpha_array, compute_type)?;
         let scalar = arithmetic.scalar(a.element()?, c.element()?)?;
         let mut groups: Vec<Gemm> = Vec::new();
         for group in 0..group_count {

@@ -63,7 +63,7 @@ pub static CUBLAS: Library = Library {
         ("setting", "smCountTarget emulationStrategy"),
         ("which", "type"),
     ],
-    unused: "workspaceSizeInBytes",
+    unused: "algo workspaceSizeInBytes",
     advice: ADVICE,
 };
 

@@ -3,6 +3,8 @@
 mod engine;
 mod pseudo;
 mod sobol;
+#[cfg(test)]
+mod tests;
 mod variate;
 
 use std::sync::{Arc, LazyLock};

@@ -206,8 +206,11 @@ entries!(
     }
 
     /// Frameworks ask for these as they start, and carry on without.
-    #[serves("DeviceGet{MigMode,NvLinkState,NvLinkCapability,NvLinkRemoteDeviceType,GpuFabricInfo,GpuFabricInfoV}")]
-    fn absent(_device: Device, _rest: Ignored) -> Result {
+    #[serves(
+        "DeviceGet{MigMode,NvLinkState,NvLinkCapability,NvLinkRemoteDeviceType,GpuFabricInfo,GpuFabricInfoV}
+         DeviceGet{Curr,Max}PcieLink{Generation,Width}"
+    )]
+    fn refuse(_device: Device, _rest: Ignored) -> Result {
         Err(Error::new(ABSENT, "a virtual device has no links or partitions"))
     }
 );
