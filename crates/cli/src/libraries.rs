@@ -1,22 +1,20 @@
 //! The libraries that the command carries, and how they reach the disk.
 //!
 //! Each build has a folder of its own. A file appears there by a rename, so any number of processes may unpack at once,
-//! and its bytes are compared on every use, so a damaged one is replaced.
+//! and it has a fixed time of change, so one that has been written to since is replaced.
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use cardless_settings::private_folder;
 
 use crate::error::{Error, Result};
 
 include!(concat!(env!("OUT_DIR"), "/embedded.rs"));
-
-/// The names that linkers and some clients ask for, and the files that they stand for.
-const ALIASES: [(&str, &str); 2] = [("libcuda.so", "libcuda.so.1"), ("libcudart.so", "libcudart.so.13")];
 
 pub fn carries(library: &str) -> bool {
     FILES.iter().any(|&(name, _)| name == library)
@@ -43,10 +41,12 @@ fn unpack_into(folder: &Path) -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(bytes)?;
             file.as_file().set_permissions(Permissions::from_mode(0o555))?;
+            file.as_file().set_modified(stamp())?;
+            file.as_file().sync_all()?;
             file.persist(path)?;
         }
     }
-    for (alias, name) in ALIASES {
+    for (alias, name) in aliases() {
         let path = folder.join(alias);
         if !fs::read_link(&path).is_ok_and(|target| target == Path::new(name)) {
             tempfile::Builder::new().make_in(folder, |link| symlink(name, link))?.persist(path)?;
@@ -55,8 +55,19 @@ fn unpack_into(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// The names without a version that linkers and some clients ask for, each for the newest file that has one.
+fn aliases() -> std::collections::BTreeMap<&'static str, &'static str> {
+    let alias = |name: &'static str| Some((&name[..name.find(".so.")? + ".so".len()], name));
+    FILES.iter().filter(|file| !file.0.contains("nvJitLink")).filter_map(|file| alias(file.0)).collect()
+}
+
+/// Comparing this costs far less at every start than comparing the bytes.
+fn stamp() -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_700_000_000)
+}
+
 fn holds(path: &Path, bytes: &[u8]) -> bool {
     let sound =
         |file: fs::Metadata| file.is_file() && file.len() == bytes.len() as u64 && private_folder::is_private(&file);
-    fs::symlink_metadata(path).is_ok_and(sound) && fs::read(path).is_ok_and(|found| found == bytes)
+    fs::symlink_metadata(path).is_ok_and(|file| file.modified().is_ok_and(|time| time == stamp()) && sound(file))
 }

@@ -14,7 +14,9 @@ pub(super) fn examine(file: &[u8], report: &mut Report) {
         return;
     }
     let needed = needed_libraries(&elf, file).unwrap_or_default();
-    for library in needed.iter().filter(|library| cardless_abi::is_closed_library(library)) {
+    // The stand-in for cuDNN only lets frameworks start.
+    let is_replaced = |library: &str| crate::libraries::carries(library) && !library.starts_with("libcudnn");
+    for library in needed.iter().filter(|library| cardless_abi::is_closed_library(library) && !is_replaced(library)) {
         report.problems.push(format!("it uses {library}, one of NVIDIA's closed libraries, which need a real GPU"));
     }
 

@@ -39,6 +39,11 @@ pub fn variables(settings: &Settings) -> Result<Vec<(&'static str, OsString)>> {
         // The runtime puts it on `PYTHONPATH`.
         ("CARDLESS_PYTHON", folder.join("python").into()),
     ];
+    // For `nvidia-smi`. With no `PATH`, programs search a default one, which must not be hidden.
+    let tools = folder.join("bin");
+    variables.extend(
+        env::var_os("PATH").map(|path| ("PATH", join(&[tools.as_os_str(), &without(&path, |entry| entry == tools)]))),
+    );
     let defaults = CLIENT_DEFAULTS.into_iter().filter(|(name, _)| env::var_os(name).is_none());
     variables.extend(defaults.chain(settings.variables()).map(|(name, value)| (name, value.into())));
     // It may be the wheel's, which a shell that reads `cardless env` does not know.

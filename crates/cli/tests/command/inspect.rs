@@ -74,11 +74,11 @@ fn damaged_files_are_problems() {
 #[test]
 fn a_programs_runtime_and_closed_libraries_are_named() {
     let folder = tempfile::tempdir().unwrap();
-    let closed = compile(folder.path(), "closed.so", &["loader.c", "-shared", "-fPIC", "-Wl,-soname,libcufft.so.12"]);
+    let closed = compile(folder.path(), "closed.so", &["loader.c", "-shared", "-fPIC", "-Wl,-soname,libcutensor.so.2"]);
     let arguments = ["app.c", "static_runtime.c", "-Wl,--no-as-needed", closed.to_str().unwrap()];
     let (report, sound) = inspect(fs::read(compile(folder.path(), "app", &arguments)).unwrap(), &[]);
     assert!(
-        !sound && report.starts_with("runtime: static, redirected") && report.contains("libcufft.so.12"),
+        !sound && report.starts_with("runtime: static, redirected") && report.contains("libcutensor.so.2"),
         "{report}"
     );
 }

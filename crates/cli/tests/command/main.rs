@@ -7,6 +7,8 @@ mod doctor;
 mod inspect;
 mod kernel_cache;
 mod launch;
+#[cfg(feature = "libraries")]
+mod libraries;
 mod machine;
 mod profile;
 mod runtime;

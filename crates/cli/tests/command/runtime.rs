@@ -80,7 +80,7 @@ fn a_runtime_that_is_not_redirected_says_why() {
     let text = complaint(Command::new(stripped).env("LD_LIBRARY_PATH", library_folder(&mut cardless())));
     assert!(text.contains("start the program with `cardless run`"), "{text}");
 
-    let closed = compile_static(folder.path(), "libcublas.so.13", &["-shared", "-fPIC", "-s"]);
+    let closed = compile_static(folder.path(), "libcutensor.so.2", &["-shared", "-fPIC", "-s"]);
     let text = complaint(cardless().arg("run").arg(compile(folder.path(), "loader", &["loader.c"])).arg(closed));
-    assert!(text.contains("libcublas.so.13 is one of NVIDIA's closed libraries"), "{text}");
+    assert!(text.contains("libcutensor.so.2 is one of NVIDIA's closed libraries"), "{text}");
 }
