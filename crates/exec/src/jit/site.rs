@@ -19,8 +19,10 @@ pub(super) enum Request {
     Perform,
     /// Do the access, and point a window at what it touched.
     PerformAndAim(Aim),
-    /// Do a matrix instruction on rows of words that follow each other closely, some of which become its results.
-    PerformInPlace,
+    /// Multiply matrices in rows of words that follow each other closely. D replaces C.
+    Multiply(crate::tensor::Plan),
+    /// Complete products of `wgmma` in such rows.
+    CompleteProducts,
     /// Only fault if the access would.
     Validate,
     /// A loop has run for a while: see whether the launch must stop.

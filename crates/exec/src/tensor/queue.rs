@@ -3,7 +3,7 @@
 use cardless_ptx::ir::matrix::{Product, Role, WARPGROUP_SIZE};
 use cardless_ptx::ir::{Space, WARP_SIZE};
 
-use super::{Register, accumulate};
+use super::{Plan, Register};
 use crate::lanes::{LaneMask, Lanes};
 use crate::{BadAccess, FaultKind, Launch, Operation};
 
@@ -111,11 +111,12 @@ impl Pending {
             rows.as_flattened_mut().iter_mut().for_each(|word| *word ^= signs);
         }
         columns.clear();
-        tiles(Role::B, 1).for_each(|tile| columns.push(tile));
+        columns.extend(tiles(Role::B, 1));
         if !self.adds {
             sums.fill([0; WARP_SIZE]);
         }
-        accumulate(product.op, &rows, columns, sums, product.op.sparsity.and(self.registers.last()));
+        let plan = Plan::of(product.op).expect("wgmma has sums of one type");
+        plan.accumulate(&rows, columns, sums, product.op.sparsity.and(self.registers.last()));
     }
 }
 

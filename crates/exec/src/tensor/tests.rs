@@ -45,7 +45,8 @@ fn agrees_with_the_definition(op: MatrixOp) {
         let metadata = op.sparsity.map(|_| &metadata);
         let (a, rest) = operands.split_at(op.register_count(Role::A));
         let (b, c) = rest.split_at(op.register_count(Role::B));
-        vectorised += u32::from(accumulate_in_vectors(op, a, b, &mut c.to_vec(), metadata) == Some(0));
+        vectorised +=
+            u32::from(Plan::of(op).unwrap().accumulate_in_vectors(a, b, &mut c.to_vec(), metadata) == Some(0));
 
         let operands: Vec<Lanes> = operands.iter().chain(metadata).map(|register| register.map(u64::from)).collect();
         let [mut found, mut defined] = [(); 2].map(|()| vec![[0; WARP_SIZE]; op.register_count(Role::D)]);

@@ -7,14 +7,14 @@
 //! Infinities, NaNs and the ends of the exponent range are only noticed. Their tiles are left to the caller.
 
 use std::arch::x86_64::*;
+use std::cell::RefCell;
 
 use bytemuck::cast;
 use cardless_ptx::ir::MatrixOp;
 use cardless_ptx::ir::matrix::{Element, Method};
 use cardless_ptx::ir::rare::Format;
-use smallvec::SmallVec;
 
-use super::{Factor, Register};
+use super::{Factor, Plan, Register};
 
 /// Rows that are summed together, to share their loads.
 const ROWS: usize = 4;
@@ -37,34 +37,56 @@ struct Pairs {
 
 /// One pair from each word of a tile. For the columns, `tile[word]` has the lines side by side.
 type Tile = [Pairs; 4];
-type Decoded = SmallVec<[Pairs; 64]>;
+
+/// The most tiles of pairs along a line: 64 bytes.
+const DEEPEST: usize = 8;
+
+/// Too large to clear for every product.
+struct Room {
+    rows: [Tile; 2 * DEEPEST],
+    columns: [Tile; DEEPEST],
+    results: [[[__m256; ROWS]; 2]; 4],
+}
+
+thread_local! {
+    // SAFETY: a room is nothing but numbers.
+    static ROOM: RefCell<Box<Room>> = RefCell::new(Box::new(unsafe { std::mem::zeroed() }));
+}
 
 /// Adds `rows × columns` to `sums`. Returns a bit for each group of eight columns that it left as it was.
-///
-/// Both factors are dense, and a block of products is `tiles_per_block` tiles of pairs.
 #[target_feature(enable = "avx2,f16c")]
 pub(super) fn multiply(
-    op: MatrixOp,
-    rows: Factor<'_>,
-    columns: Factor<'_>,
+    plan: &Plan,
     tiles_per_block: usize,
+    rows: &[Register],
+    columns: &[Register],
     sums: &mut [Register],
 ) -> u32 {
-    let (mut a, mut b, mut left) = (Decoded::new(), Decoded::new(), 0);
+    ROOM.with_borrow_mut(|room| multiply_in(room, plan, tiles_per_block, [rows, columns], sums))
+}
+
+#[target_feature(enable = "avx2,f16c")]
+fn multiply_in(
+    room: &mut Room,
+    plan: &Plan,
+    tiles_per_block: usize,
+    factors: [&[Register]; 2],
+    sums: &mut [Register],
+) -> u32 {
+    let Plan { op, rows, columns, .. } = *plan;
+    let (depth, registers) = (rows.steps << usize::from(op.a.bits() == 8), if op.d.bits() == 16 { 1 } else { 2 });
+    let (a, b, results, mut left) = (&mut room.rows, &mut room.columns[..depth], &mut room.results, 0);
     for group in 0..rows.groups {
-        if !decode::<false>(op.method, rows, group, &mut a) {
+        if !decode::<false>(op.method, rows, factors[0], group, &mut a[group * depth..][..depth]) {
             return u32::MAX;
         }
     }
-    let (a, registers) = (a.as_chunks().0, if op.d.bits() == 16 { 1 } else { 2 });
-    let mut results = [[[_mm256_setzero_ps(); ROWS]; 2]; 4];
-    for group in 0..columns.groups {
-        b.clear();
-        let is_finite = decode::<true>(op.method, columns, group, &mut b);
-        let (b, mut unit) = (b.as_chunks().0, Unit::new(op, tiles_per_block));
+    for group in 0..factors[1].len() >> columns.steps.ilog2() {
+        let is_finite = decode::<true>(op.method, columns, factors[1], group, b);
+        let mut unit = Unit::new(op, tiles_per_block);
         let place = |tile: usize| (group * rows.groups + tile) * registers;
         for (tile, results) in results[..rows.groups].iter_mut().enumerate() {
-            let (a, addends) = (&a[tile * b.len()..][..b.len()], &sums[place(tile)..][..registers]);
+            let (a, addends) = (&a[tile * depth..][..depth], &sums[place(tile)..][..registers]);
             for (half, result) in results.iter_mut().enumerate() {
                 *result = unit.multiply(a, b, half, load(addends, half));
             }
@@ -82,42 +104,43 @@ pub(super) fn multiply(
     left
 }
 
-/// Appends the tiles of eight lines: for bytes, the first pair of every word and then the second. Returns whether
-/// every element is finite.
+/// Decodes eight lines: for bytes, the first pair of every word and then the second. Returns whether every element is
+/// finite.
 #[inline]
 #[target_feature(enable = "avx2,f16c")]
-fn decode<const COLUMNS: bool>(method: Method, factor: Factor<'_>, group: usize, tiles: &mut Decoded) -> bool {
+fn decode<const COLUMNS: bool>(
+    method: Method,
+    factor: Factor,
+    registers: &[Register],
+    group: usize,
+    tiles: &mut [Tile],
+) -> bool {
     let (element, words) = (factor.element, _mm256_set1_epi16);
     let least = words(127 + method.least_exponent(element) as i16);
     let mut largest = _mm256_setzero_si256();
-    for pair in 0..if element.bits() == 8 { 2 } else { 1 } {
-        for step in 0..factor.steps {
-            let mut vectors: [__m256i; 4] = cast(*factor.tile(group, step));
-            if COLUMNS {
-                vectors = transposed(vectors);
-            }
-            for mut vector in vectors {
-                if element.bits() == 8 {
-                    // Each byte of the pair goes to the top of a 16-bit number.
-                    let order = _mm256_setr_epi32(0, 4, 8, 12, 0, 4, 8, 12);
-                    let order = _mm256_mullo_epi32(order, _mm256_set1_epi32(0x0100_0100));
-                    let order = _mm256_add_epi32(order, _mm256_set1_epi32(0x0180_0080 + pair * 0x0200_0200));
-                    vector = _mm256_shuffle_epi8(vector, order);
+    for (index, tile) in tiles.iter_mut().enumerate() {
+        let mut vectors: [__m256i; 4] = cast(registers[factor.register(group, index & (factor.steps - 1))]);
+        if COLUMNS {
+            vectors = transposed(vectors);
+        }
+        if element.bits() == 8 {
+            // Each byte of the pair goes to the top of a 16-bit number.
+            let first = if index < factor.steps { 0x0180_0080 } else { 0x0380_0280 };
+            let order = cast([0, 4, 8, 12, 0, 4, 8, 12].map(|word: u32| first + word * 0x0100_0100));
+            vectors.iter_mut().for_each(|vector| *vector = _mm256_shuffle_epi8(*vector, order));
+        }
+        match element {
+            Element::Signed(_) => fill(tile, vectors, |pairs, bytes| pairs.keys = cast(_mm256_srai_epi16(bytes, 8))),
+            Element::Unsigned(_) => fill(tile, vectors, |pairs, bytes| pairs.keys = cast(_mm256_srli_epi16(bytes, 8))),
+            Element::Float(_) | Element::Tf32 => {
+                widen(element, vectors, tile);
+                for pairs in tile {
+                    let magnitudes = _mm256_and_si256(cast(pairs.keys), words(i16::MAX));
+                    largest = _mm256_max_epi16(largest, magnitudes);
+                    let zeros = _mm256_slli_epi16(_mm256_cmpeq_epi16(magnitudes, words(0)), 11);
+                    pairs.keys =
+                        cast(_mm256_or_si256(_mm256_max_epi16(_mm256_srli_epi16(magnitudes, 7), least), zeros));
                 }
-                let (values, tops) = match element {
-                    Element::Signed(_) | Element::Unsigned(_) => {
-                        let is_signed = matches!(element, Element::Signed(_));
-                        let keys = if is_signed { _mm256_srai_epi16(vector, 8) } else { _mm256_srli_epi16(vector, 8) };
-                        tiles.push(Pairs { keys: cast(keys), values: Default::default() });
-                        continue;
-                    }
-                    _ => widen(element, vector),
-                };
-                let magnitudes = _mm256_and_si256(tops, words(i16::MAX));
-                largest = _mm256_max_epi16(largest, magnitudes);
-                let zeros = _mm256_slli_epi16(_mm256_cmpeq_epi16(magnitudes, words(0)), 11);
-                let exponents = _mm256_or_si256(_mm256_max_epi16(_mm256_srli_epi16(magnitudes, 7), least), zeros);
-                tiles.push(Pairs { keys: cast(exponents), values: cast(values) });
             }
         }
     }
@@ -126,31 +149,43 @@ fn decode<const COLUMNS: bool>(method: Method, factor: Factor<'_>, group: usize,
     _mm256_movemask_epi8(_mm256_cmpgt_epi16(largest, words((limit.to_bits() >> 16) as i16))) == 0
 }
 
-/// The floats in each word as singles, and the upper halves of those singles. Tf32 has a zero for its second.
+#[inline(always)]
+fn fill(tile: &mut Tile, vectors: [__m256i; 4], set: impl Fn(&mut Pairs, __m256i)) {
+    for at in 0..4 {
+        set(&mut tile[at], vectors[at]);
+    }
+}
+
+/// Makes singles of the floats in each word, and keys of the upper halves of those. Tf32 has a zero for its second.
 #[inline]
 #[target_feature(enable = "avx2,f16c")]
-fn widen(element: Element, words: __m256i) -> ([__m256; 2], __m256i) {
+fn widen(element: Element, vectors: [__m256i; 4], tile: &mut Tile) {
     let masked = |words, mask: u32| _mm256_and_si256(words, _mm256_set1_epi32(mask as i32));
     let from_halves = |halves| {
         let apart = _mm256_permute4x64_epi64(_mm256_shuffle_epi8(halves, cast([EVEN_THEN_ODD; 2])), 0b11_01_10_00);
         [_mm256_cvtph_ps(_mm256_castsi256_si128(apart)), _mm256_cvtph_ps(_mm256_extracti128_si256(apart, 1))]
     };
-    let values = match element {
-        Element::Float(Format::BF16) => {
-            return (cast([_mm256_slli_epi32(words, 16), masked(words, 0xffff_0000)]), words);
-        }
-        Element::Tf32 => {
-            // The lowest bits join the upper half, so that only a zero looks like one.
-            let top = _mm256_or_si256(_mm256_srli_epi32(words, 16), masked(_mm256_srli_epi32(words, 13), 7));
-            return ([cast(masked(words, 0xffff_e000)), _mm256_setzero_ps()], top);
-        }
-        Element::Float(Format::E4M3) => {
-            let [even, odd] = from_halves(masked(_mm256_srai_epi16(words, 1), 0xbfff_bfff));
-            [_mm256_mul_ps(even, _mm256_set1_ps(256.0)), _mm256_mul_ps(odd, _mm256_set1_ps(256.0))]
-        }
-        _ => from_halves(words),
+    let of_singles = |[even, odd]: [__m256; 2]| {
+        let keys = _mm256_blend_epi16(_mm256_srli_epi32(cast(even), 16), cast(odd), 0b1010_1010);
+        Pairs { keys: cast(keys), values: cast([even, odd]) }
     };
-    (values, _mm256_blend_epi16(_mm256_srli_epi32(cast(values[0]), 16), cast(values[1]), 0b1010_1010))
+    match element {
+        Element::Float(Format::BF16) => fill(tile, vectors, |pairs, words| {
+            let values = [_mm256_slli_epi32(words, 16), masked(words, 0xffff_0000)];
+            *pairs = Pairs { keys: cast(words), values: cast(values) };
+        }),
+        Element::Tf32 => fill(tile, vectors, |pairs, words| {
+            // The lowest bits join the upper half, so that only a zero looks like one.
+            let keys = _mm256_or_si256(_mm256_srli_epi32(words, 16), masked(_mm256_srli_epi32(words, 13), 7));
+            *pairs = Pairs { keys: cast(keys), values: [cast(masked(words, 0xffff_e000)), [0.0; 8]] };
+        }),
+        Element::Float(Format::E4M3) => fill(tile, vectors, |pairs, words| {
+            let ([even, odd], rebias) =
+                (from_halves(masked(_mm256_srai_epi16(words, 1), 0xbfff_bfff)), _mm256_set1_ps(256.0));
+            *pairs = of_singles([_mm256_mul_ps(even, rebias), _mm256_mul_ps(odd, rebias)]);
+        }),
+        _ => fill(tile, vectors, |pairs, words| *pairs = of_singles(from_halves(words))),
+    }
 }
 
 const EVEN_THEN_ODD: [u8; 16] = [0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15];

@@ -79,3 +79,10 @@ fn a_warp_reduces_floats() {
         assert_eq!(found, expected(32, |_| f32::to_bits(result)), "{form}");
     }
 }
+
+#[test]
+fn a_bulk_store_clears_shared_memory() {
+    let body = "mov.u32 n, tile; mad.lo.u32 y, t, 4, n; st.shared.u32 [y], 7; bar.sync 0; setp.eq.u32 p, t, 0;
+        @p st.bulk.weak.shared::cta [n+8], 16, 0; bar.sync 0; ld.shared.u32 x, [y];";
+    assert_eq!(results(&rig("sm_100"), 8, body), [7, 7, 0, 0, 0, 0, 7, 7]);
+}

@@ -50,3 +50,10 @@ fn part_of_a_warpgroup_faults() {
         assert!(matches!(fault.kind(), FaultKind::IllegalInstruction { .. }), "{fault}");
     }
 }
+
+#[test]
+fn a_warp_alone_gets_the_same_sums_from_mma() {
+    let product =
+        "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {d0, d1, d2, d3}, {b, b, b, b}, {y, y}, {d0, d1, d2, d3};";
+    assert_sums(&format!("{product} mov.b32 y, 0x40004000; {product}"), 48.0);
+}

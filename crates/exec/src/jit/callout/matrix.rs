@@ -2,27 +2,27 @@
 
 use std::mem::offset_of;
 
-use cardless_ptx::ir::{Op, WarpOp, WgmmaOp};
+use cardless_ptx::ir::{Op, WgmmaOp};
 
 use super::Context;
 use crate::FaultKind;
 use crate::jit::arena::Header;
-use crate::jit::site::Site;
+use crate::jit::site::{Request, Site};
 use crate::lanes::{LaneMask, Lanes};
-use crate::tensor::{self, Issuer, Queue, Register};
+use crate::tensor::{Issuer, Queue, Register};
 
 impl<'a> Context<'a> {
     pub(super) fn perform_in_place(&mut self, site: &Site, lanes: LaneMask) {
         let rows = self.arena.at::<Register>(self.description.map.rows);
         // SAFETY: the arena has rows for every operand, and nothing else touches them during a callout.
         let rows = unsafe { std::slice::from_raw_parts_mut(rows, site.elements as usize) };
-        match site.op {
-            Op::Warp(WarpOp::Matrix(op)) => tensor::multiply_in_place(op, rows),
-            Op::Wgmma(WgmmaOp::Complete { accumulator, keep }) => {
+        match (&site.request, site.op) {
+            (Request::Multiply(plan), _) => plan.multiply_in_place(rows),
+            (_, Op::Wgmma(WgmmaOp::Complete { accumulator, keep })) => {
                 let (queue, issuer) = self.queue(lanes);
                 queue.complete(accumulator, keep, issuer, rows);
             }
-            op => unreachable!("{op:?} is not done in place"),
+            (_, op) => unreachable!("{op:?} is not done in place"),
         }
     }
 

@@ -83,7 +83,7 @@ impl<'a> Context<'a> {
     fn serve(&mut self, site: u32, lanes: LaneMask) -> Result<(), Fault> {
         let (site, launch) = (&self.description.sites[site as usize], self.worker.run.launch);
         self.group = self.arena.read(offset_of!(Header, group));
-        if site.request == Request::PerformInPlace {
+        if matches!(site.request, Request::Multiply(_) | Request::CompleteProducts) {
             self.perform_in_place(site, lanes);
             return Ok(());
         }

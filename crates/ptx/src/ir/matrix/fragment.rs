@@ -17,6 +17,7 @@ pub enum Element {
 }
 
 impl Element {
+    #[inline]
     pub const fn bits(self) -> usize {
         match self {
             Self::Signed(bits) | Self::Unsigned(bits) => bits as usize,
@@ -24,6 +25,7 @@ impl Element {
         }
     }
 
+    #[inline]
     pub(super) const fn format(self) -> Format {
         match self {
             Self::Float(format) => format,

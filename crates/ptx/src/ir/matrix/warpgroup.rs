@@ -48,12 +48,12 @@ impl Product {
     #[inline]
     pub fn core_matrices(self, role: Role, descriptor: u64, rank: u32) -> impl DoubleEndedIterator<Item = [u32; 8]> {
         let (layout, steps) = (Layout::of(descriptor), self.op.fragment(role).steps() as u32);
-        let (first, groups, stacked) = if role == Role::A { (2 * rank, 2, 2) } else { (0, self.groups.into(), 1) };
         let transposed = self.transposed[usize::from(role == Role::B)];
-        let stacks = (first..first + groups).step_by(stacked as usize);
-        let tiles =
-            stacks.flat_map(move |group| (0..steps * stacked).map(move |at| (group + at % stacked, at / stacked)));
-        tiles.map(move |(group, step)| layout.lines(group, step, transposed))
+        let groups = if role == Role::A { 2 } else { self.groups.into() };
+        (0..groups * steps).map(move |at| match role {
+            Role::A => layout.lines(2 * rank + at % 2, at / 2, transposed),
+            _ => layout.lines(at >> steps.trailing_zeros(), at & (steps - 1), transposed),
+        })
     }
 }
 

@@ -19,6 +19,7 @@ pub enum Format {
 }
 
 impl Format {
+    #[inline]
     const fn exponent_bits(self) -> u32 {
         match self {
             Self::E2M1 | Self::E2M3 => 2,
@@ -30,6 +31,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub(crate) const fn fraction_bits(self) -> u32 {
         match self {
             Self::E2M1 => 1,
@@ -42,6 +44,7 @@ impl Format {
         }
     }
 
+    #[inline]
     pub(crate) const fn bits(self) -> u32 {
         1 + self.exponent_bits() + self.fraction_bits()
     }
@@ -51,6 +54,7 @@ impl Format {
     }
 
     /// The exponent of the smallest normal number.
+    #[inline]
     pub(crate) const fn least_exponent(self) -> i32 {
         2 - (1 << (self.exponent_bits() - 1))
     }

@@ -1,7 +1,7 @@
 //! `cp.async`, its bulk and reducing forms, `st.async` and `red.async`.
 
 use super::memory::{PREFETCH_SIZES, cache_policy};
-use super::{mbarrier, tensor};
+use super::{atomic, mbarrier, memory, tensor};
 use crate::error::Result;
 use crate::ir::rare::Format;
 use crate::ir::{AsyncOp, Group, Op, Operand, Reducer, Reduction, Scalar, Transfer};
@@ -172,7 +172,9 @@ pub(super) fn store(cx: &mut Context) -> Result<()> {
     cx.needs(90, (8, 1))?;
     cx.require("async")?;
     if cx.has("release") {
-        return cx.needs(100, (8, 7)).and(Err(cx.unsupported()));
+        // Nothing can wait for this form, so it may as well be done at once.
+        cx.needs(100, (8, 7))?;
+        return if cx.opcode() == "st" { memory::store(cx) } else { atomic::update(cx) };
     }
     let space = cx.take("shared::cluster").then_some(Space::Shared);
     cx.require(COUNTS_BYTES)?;

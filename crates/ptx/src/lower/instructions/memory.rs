@@ -189,7 +189,7 @@ pub(super) fn load(cx: &mut Context) -> Result<()> {
 
 pub(super) fn store(cx: &mut Context) -> Result<()> {
     if cx.has("bulk") {
-        return cx.needs(100, (8, 6)).and(Err(cx.unsupported()));
+        return clear(cx);
     }
     let transfer = Transfer::take(cx, ("release", Order::Release), &["wb", "cg", "cs", "wt"])?;
     if transfer.space == Some(Space::Const) {
@@ -215,6 +215,29 @@ pub(super) fn store(cx: &mut Context) -> Result<()> {
         return Err(cx.error("a kernel's parameters cannot be written"));
     }
     transfer.append(cx, address, &[], &values);
+    Ok(())
+}
+
+/// `st.bulk`, which fills shared memory with zeros.
+fn clear(cx: &mut Context) -> Result<()> {
+    cx.needs(100, (8, 6))?;
+    let _ = (cx.take("bulk"), cx.take("weak"));
+    let space = cx.take("shared::cta").then_some(Space::Shared);
+    let (address, bytes) = (cx.address(0, space)?, cx.source(1, U64).or_else(|_| cx.source(1, U32))?);
+    if cx.immediate(2)? != 0 {
+        return Err(cx.error("the value must be 0"));
+    }
+    let (ty, done) = (address.space.address_type(), cx.function.new_register(address.space.address_type()));
+    let bytes = cx.resize(bytes, ty);
+    cx.assign(done, Operand::constant(ty, 0));
+    let test = cx.end_block(Terminator::Jump);
+    let condition = cx.compare(ir::Comparison::Unsigned(Relation::Less), done.into(), bytes);
+    let (then, otherwise) = (cx.function.new_block(), cx.function.new_block());
+    cx.finish_block(Terminator::Branch { condition, then, otherwise }, then);
+    let place = cx.binary(BinaryOp::Add, address.base, done.into());
+    cx.store(address.access(8, Order::Weak, Scope::Device), place, Operand::b64(0));
+    cx.push(Op::Binary(BinaryOp::Add), &[done], &[done.into(), Operand::constant(ty, 8)]);
+    cx.finish_block(Terminator::Jump(test), otherwise);
     Ok(())
 }
 
