@@ -2,7 +2,7 @@
 
 use super::finish;
 use crate::ir::rare::{Arithmetic, Clamp, Format, Operation};
-use crate::ir::{Builder, Function, Op, Operand, RareOp, Rounding, evaluate};
+use crate::ir::{Builder, Function, Op, Operand, RareOp, Rounding, Terminator, evaluate};
 
 /// Runs the first block on the first registers, and returns what the register after them ends with.
 fn run(function: &Function, inputs: &[u64]) -> u64 {
@@ -33,6 +33,7 @@ fn expanded(
     let mut builder = Builder::new(&mut function, block);
     let operands = body(&mut builder, inputs);
     builder.push(Op::Rare(RareOp::Arithmetic(op)), &[result], &operands);
+    function[block].terminator = Terminator::Return(vec![result.into()]);
     finish(&mut function, true);
     function
 }
