@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cuda11_cases
 import cutlass_cases
+import graphics_cases
 import mpi_cases
 import nvcc_cases
 import python_cases
@@ -76,7 +77,7 @@ def verdict(case: Case, arguments: argparse.Namespace) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    kinds = [nvcc_cases, cuda11_cases, sample_cases, mpi_cases, python_cases, rust_cases, cutlass_cases]
+    kinds = [nvcc_cases, cuda11_cases, graphics_cases, sample_cases, mpi_cases, python_cases, rust_cases, cutlass_cases]
     cases = [case for kind in kinds for case in kind.cases()]
     cases = [case for case in cases if case.quick or not arguments.quick]
     cases = [case for case in cases if not arguments.names or any(name in case.name for name in arguments.names)]

@@ -30,8 +30,8 @@ TYPES = {
     "cudaFuncAttributes": "FunctionAttributes", "cudaKernelNodeParams": "KernelNode",
     "cudaLaunchConfig_t": "LaunchConfig", "cudaLaunchParams": "DeviceLaunch",
     "cudaPointerAttributes": "PointerAttributes", "cudaEglFrame": "CUeglFrame",
-    "cudaExternalMemoryMipmappedArrayDesc": "c_void",
-    "cudaExternalSemaphoreSignalParams_v1": "c_void", "cudaExternalSemaphoreWaitParams_v1": "c_void",
+    "cudaExternalMemoryMipmappedArrayDesc": "ExternalArray",
+    "cudaExternalSemaphoreSignalParams_v1": "SignalV1", "cudaExternalSemaphoreWaitParams_v1": "WaitV1",
     "cudaArray_const_t": "CUarray", "cudaMipmappedArray_const_t": "CUmipmappedArray", "CUuuid_st": "CUuuid",
     "*mut cudaGraphicsResource": "CUgraphicsResource", "cudaTextureObject_t": "CUtexObject",
     "cudaSurfaceObject_t": "CUsurfObject", "cudaDeviceAttr": "CUdevice_attribute",
@@ -43,7 +43,7 @@ TYPES = {
     "cudaStreamAttrID": "CUlaunchAttributeID", "cudaKernelNodeAttrValue": "CUlaunchAttributeValue",
     "cudaStreamAttrValue": "CUlaunchAttributeValue", "cudaExecutionContext_t": "CUcontext",
     "cudaExternalSemaphoreSignalNodeParams": "CUDA_EXT_SEM_SIGNAL_NODE_PARAMS<'static>",
-    "cudaExternalSemaphoreWaitNodeParams": "CUDA_EXT_SEM_WAIT_NODE_PARAMS<'static>", "cudaDevResource": "c_void",
+    "cudaExternalSemaphoreWaitNodeParams": "CUDA_EXT_SEM_WAIT_NODE_PARAMS<'static>", "cudaDevResource": "CUdevResource",
     "cudaDevSmResourceGroupParams": "c_void", "cudaGraphRecaptureCallbackData": "c_void",
 }  # fmt: skip
 

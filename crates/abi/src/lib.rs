@@ -36,6 +36,7 @@ mod closed_library;
 mod describe;
 mod description;
 mod functions;
+pub mod graph_identity;
 mod table;
 pub mod task;
 mod types;

@@ -56,6 +56,15 @@ pub(crate) fn select(cu: &Driver, device: CUdevice) -> Result {
     Ok(())
 }
 
+/// Makes some calls with `context` current.
+pub(crate) fn within(cu: &Driver, context: CUcontext, calls: impl FnOnce() -> Result) -> Result {
+    // SAFETY: the pointer is to a temporary.
+    unsafe {
+        cu.cuCtxPushCurrent_v2(context)?;
+        calls().and(cu.cuCtxPopCurrent_v2(&mut CUcontext::default()))
+    }
+}
+
 /// Sets the device that the thread gets if it has no context yet.
 pub(crate) fn prefer(cu: &Driver, device: CUdevice) -> Result {
     if current(cu)?.is_null() {

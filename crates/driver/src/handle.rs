@@ -81,6 +81,7 @@ pub enum HandleKind {
     Multicast,
     GreenContext,
     ResourceDescription,
+    GraphicsResource,
 }
 
 impl HandleKind {
@@ -88,6 +89,7 @@ impl HandleKind {
         match self {
             Self::Context => "context",
             Self::Multicast => "multicast object",
+            Self::GraphicsResource => "graphics resource",
             Self::Stream => "stream",
             Self::Event => "event",
             Self::Module => "module",

@@ -9,7 +9,7 @@
 //! | queues | [context] and [stream], which run closures in order and know nothing of what those do |
 //! | work | [texture], [transfer], [module], [launch], [task], [sharing], [pool], [mapped], [operation] |
 //! | graphs | [graph], with capture |
-//! | calls | [submit], the one way into a stream, and [lifecycle], which starts the driver and ends contexts |
+//! | calls | [graphics]; [submit], the one way into a stream, and [lifecycle], which starts the driver and ends contexts |
 //!
 //! # Lock order
 //!
@@ -35,6 +35,7 @@ pub mod context;
 pub mod device;
 pub mod environment;
 pub mod graph;
+pub mod graphics;
 pub mod journal;
 pub mod launch;
 pub mod lifecycle;

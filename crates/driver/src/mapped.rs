@@ -13,6 +13,7 @@ use crate::memory::{Access, AddressRange, Allocation, Backing, DeviceAddress, Ma
 use crate::memory::{PAGE, Storage, host_memory, space};
 use crate::pool::{check_peer, device_at, location_of, rights, wants_descriptor};
 use crate::sharing::{self, Purpose};
+use crate::texture::PoolPlace;
 use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 
 /// Every size and address here is a multiple of this.
@@ -34,6 +35,8 @@ pub struct PhysicalMemory {
     handle_types: CUmemAllocationHandleType,
     /// Only reported back: a program cannot tell compressed memory from any other.
     compression: u8,
+    /// It is for arrays, and cannot be mapped at an address.
+    is_tile_pool: bool,
     /// Its handle, and how often that has to be released. Null when that is 0.
     references: Mutex<(Handle, u64)>,
     _charge: Option<Charge>,
@@ -63,7 +66,18 @@ impl PhysicalMemory {
             Backing::aligned(size, PAGE)?
         };
         let (backing, references) = (Arc::new(backing), Mutex::new((Handle::NULL, 0)));
-        Arc::new(Self { backing, device, location, handle_types, compression, references, _charge: charge }).retain()
+        let is_tile_pool = u32::from(properties.allocFlags.usage) & CU_MEM_CREATE_USAGE_TILE_POOL != 0;
+        Arc::new(Self {
+            backing,
+            device,
+            location,
+            handle_types,
+            compression,
+            is_tile_pool,
+            references,
+            _charge: charge,
+        })
+        .retain()
     }
 
     pub fn import(file: BorrowedFd<'_>) -> Result<Handle> {
@@ -74,6 +88,7 @@ impl PhysicalMemory {
             location: location_of(device),
             handle_types: CU_MEM_HANDLE_TYPE_NONE,
             compression: 0,
+            is_tile_pool: false,
             references: Mutex::new((Handle::NULL, 0)),
             _charge: None,
         };
@@ -119,9 +134,17 @@ impl PhysicalMemory {
         pinned.location(self.location).requestedHandleTypes(self.handle_types)
     }
 
+    /// The place at `offset` in a pool of tiles on `device`.
+    pub fn for_arrays(self: Arc<Self>, offset: usize, device: &Device) -> Result<PoolPlace> {
+        require!(self.is_tile_pool, "the memory was created without CU_MEM_CREATE_USAGE_TILE_POOL");
+        require!(self.device == Some(device), "the memory is not on the stream's device");
+        Ok(PoolPlace { backing: self.backing.clone(), offset, owner: self })
+    }
+
     /// Puts all of it at `address`, where nothing can use it until [`set_access`] allows that.
     pub fn map(self: &Arc<Self>, address: DeviceAddress, size: usize, offset: usize) -> Result<()> {
         require!(address.is_aligned_to(GRANULARITY) && size > 0, "cannot map {size} bytes at {address}");
+        require!(!self.is_tile_pool, "a pool of tiles can only be mapped into arrays");
         if offset != 0 || size != self.backing.size() {
             let whole = self.backing.size();
             return Err(Error::not_supported(format!(

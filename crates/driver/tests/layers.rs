@@ -16,7 +16,7 @@ const ORDER: &[&str] = &[
     // graphs
     "graph",
     // calls
-    "lifecycle", "submit",
+    "graphics", "lifecycle", "submit",
 ];
 
 fn rank(module: &str) -> Option<usize> {

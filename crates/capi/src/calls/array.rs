@@ -1,8 +1,10 @@
 //! Arrays and mipmapped arrays.
 
 use cardless_driver::graph::capture;
+use cardless_driver::mapped::PhysicalMemory;
 use cardless_driver::memory::ArrayStorage;
-use cardless_driver::texture::{Array, MipmappedArray};
+use cardless_driver::stream::Work;
+use cardless_driver::texture::{Array, ArrayPart, MipmappedArray};
 
 use super::prelude::*;
 
@@ -55,4 +57,76 @@ pub(crate) fn cuMipmappedArrayGetLevel(out: Out<CUarray>, array: Arc<MipmappedAr
 
 pub(crate) fn cuMipmappedArrayDestroy(array: Arc<MipmappedArray>) -> Result<()> {
     array.destroy()
+}
+
+pub(crate) fn cuArrayGetSparseProperties(out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>, array: Arc<Array>) -> Result<()> {
+    out.give(array.pages()?.sparse_properties()?)
+}
+
+pub(crate) fn cuMipmappedArrayGetSparseProperties(
+    out: Out<CUDA_ARRAY_SPARSE_PROPERTIES>,
+    array: Arc<MipmappedArray>,
+) -> Result<()> {
+    out.give(array.pages()?.sparse_properties()?)
+}
+
+pub(crate) fn cuArrayGetMemoryRequirements(
+    out: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>,
+    array: Arc<Array>,
+    _: &Device,
+) -> Result<()> {
+    out.give(array.pages()?.requirements()?)
+}
+
+pub(crate) fn cuMipmappedArrayGetMemoryRequirements(
+    out: Out<CUDA_ARRAY_MEMORY_REQUIREMENTS>,
+    array: Arc<MipmappedArray>,
+    _: &Device,
+) -> Result<()> {
+    out.give(array.pages()?.requirements()?)
+}
+
+/// Nothing is mapped unless all can be.
+pub(crate) unsafe fn cuMemMapArrayAsync(list: List<CUarrayMapInfo>, count: u32, stream: Arc<Stream>) -> Result<()> {
+    capture::forbid(&stream)?;
+    require!(count > 0, "the list of mappings is empty");
+    // SAFETY: the program's promise.
+    let changes = unsafe { list.get(count as usize) }?.iter().map(|each| plan_mapping(each, stream.context().device()));
+    let changes = changes.collect::<Result<Vec<_>>>()?;
+    submit::operation(&stream, Operation::Other(Work::infallible(|| changes.into_iter().for_each(|change| change()))))
+}
+
+fn plan_mapping(info: &CUarrayMapInfo, device: &Device) -> Result<impl FnOnce() + Send + use<>> {
+    require!(info.flags == 0 && info.reserved == [0; 2], "the flags and the reserved words must be 0");
+    require!(info.deviceBitMask == 1 << device.ordinal(), "deviceBitMask must name only the stream's device");
+    require!(info.memHandleType == CU_MEM_HANDLE_TYPE_GENERIC, "{:?} is no type of handle", info.memHandleType);
+    // SAFETY: any bytes are a value of each member.
+    let (array, level, tail, memory) = unsafe {
+        (info.resource.array, info.subresource.sparseLevel, info.subresource.miptail, info.memHandle.memHandle)
+    };
+    let pages = match info.resourceType {
+        CU_RESOURCE_TYPE_ARRAY => Array::get(Handle(array.0 as u64))?.pages()?,
+        CU_RESOURCE_TYPE_MIPMAPPED_ARRAY => MipmappedArray::get(Handle(array.0 as u64))?.pages()?,
+        other => return Err(Error::invalid_value(format!("{other:?} is no kind of array"))),
+    };
+    let part = match info.subresourceType {
+        CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_SPARSE_LEVEL => ArrayPart::Level {
+            level: level.level,
+            layer: level.layer,
+            origin: [level.offsetX, level.offsetY, level.offsetZ],
+            extent: [level.extentWidth, level.extentHeight, level.extentDepth],
+        },
+        CU_ARRAY_SPARSE_SUBRESOURCE_TYPE_MIPTAIL => {
+            ArrayPart::Tail { layer: tail.layer, offset: tail.offset, bytes: tail.size }
+        }
+        other => return Err(Error::invalid_value(format!("{other:?} is no part of an array"))),
+    };
+    let memory = match info.memOperationType {
+        CU_MEM_OPERATION_TYPE_MAP => {
+            Some(PhysicalMemory::get(Handle(memory))?.for_arrays(info.offset as usize, device)?)
+        }
+        CU_MEM_OPERATION_TYPE_UNMAP => None,
+        other => return Err(Error::invalid_value(format!("{other:?} is neither a mapping nor its removal"))),
+    };
+    pages.plan(part, memory)
 }

@@ -61,6 +61,7 @@ fn find_function(name: &str, version: i32, flags: u64) -> Result<Result<*mut c_v
     require!(version <= newest, "version {version} is newer than the driver's, {newest}");
     let own = [
         (c"cardlessDescribe", crate::describe::DESCRIBE as *mut c_void),
+        (graph_identity::IDENTIFY_GRAPH, super::identify_graph as graph_identity::IdentifyGraph as *mut c_void),
         (task::LAUNCH_TASK, super::launch_task as task::LaunchTask as *mut c_void),
         (task::SET_CALLER, super::set_caller as task::SetCaller as *mut c_void),
     ];

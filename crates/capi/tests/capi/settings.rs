@@ -95,7 +95,7 @@ fn the_debug_level_shows_every_call() {
 fn a_missing_function_refuses_by_name() {
     let stderr = in_own_process(&[], || {
         start();
-        gives!(CUDA_ERROR_NOT_SUPPORTED, cuGraphicsGLRegisterBuffer(null_mut(), 0, 0));
+        gives!(CUDA_ERROR_NOT_SUPPORTED, cuGraphicsVDPAURegisterVideoSurface(null_mut(), 0, 0));
     });
-    assert!(stderr.is_none_or(|text| text.contains("cuGraphicsGLRegisterBuffer")));
+    assert!(stderr.is_none_or(|text| text.contains("cuGraphicsVDPAURegisterVideoSurface")));
 }

@@ -144,15 +144,15 @@ fn arrays_that_cannot_exist_are_refused() {
 }
 
 #[test]
-fn compressed_and_video_formats_are_refused_by_name() {
+fn video_formats_are_refused_by_name() {
     let stderr = in_own_process(&[], || {
         let _machine = Machine::new();
-        for format in [CU_AD_FORMAT_BC7_UNORM, CU_AD_FORMAT_NV12] {
+        for format in [CU_AD_FORMAT_YUY2, CU_AD_FORMAT_NV12] {
             let descriptor = CUDA_ARRAY3D_DESCRIPTOR { Format: format, ..words([8, 8, 0], 0) };
             gives!(CUDA_ERROR_NOT_SUPPORTED, cuArray3DCreate_v2(&mut CUarray::default(), &descriptor));
         }
     });
-    assert!(stderr.is_none_or(|text| text.contains("CU_AD_FORMAT_BC7_UNORM") && text.contains("CU_AD_FORMAT_NV12")));
+    assert!(stderr.is_none_or(|text| text.contains("CU_AD_FORMAT_YUY2") && text.contains("CU_AD_FORMAT_NV12")));
 }
 
 #[test]

@@ -38,6 +38,14 @@ fn a_launch_reads_the_fields_of_a_bound_texture_reference() {
 }
 
 #[test]
+fn the_runtime_has_functions_that_are_newer_than_the_driver() {
+    let (folder, runtime) = (tempfile::tempdir().unwrap(), library_folder(&mut cardless()).join("libcudart.so.13"));
+    let program = compile(folder.path(), "app", &["newer_runtime.c", runtime.to_str().unwrap()]);
+    let expected = "node 1 of type 3 with data, agreed\n16 of 132 multiprocessors\n";
+    assert_eq!(succeed(cardless().arg("run").arg(program)), expected);
+}
+
+#[test]
 fn a_static_runtime_in_the_program_is_redirected() {
     let folder = tempfile::tempdir().unwrap();
     for (flag, release) in [("-O1", 13000), ("-no-pie", 13000), ("-DCUDA_12", 12040), ("-Wl,--hash-style=sysv", 13000)]

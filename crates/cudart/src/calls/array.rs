@@ -12,12 +12,6 @@ pub(crate) fn cudaCreateChannelDesc(_: &Runtime, x: i32, y: i32, z: i32, w: i32,
     Ok(ChannelFormat { bits: [x, y, z, w], kind })
 }
 
-unsafe fn descriptor(format: *const ChannelFormat, extent: Extent, flags: u32) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
-    let (Format, NumChannels) = read(format)?.to_driver()?;
-    let Extent { width: Width, height: Height, depth: Depth } = extent;
-    Ok(CUDA_ARRAY3D_DESCRIPTOR { Width, Height, Depth, Format, NumChannels, Flags: flags })
-}
-
 pub(crate) unsafe fn cudaMalloc3DArray(
     cu: &Driver,
     array: *mut CUarray,
@@ -25,7 +19,7 @@ pub(crate) unsafe fn cudaMalloc3DArray(
     extent: Extent,
     flags: u32,
 ) -> Result {
-    cu.cuArray3DCreate_v2(array, &descriptor(format, extent, flags)?)
+    cu.cuArray3DCreate_v2(array, &read(format)?.array(extent, flags)?)
 }
 
 pub(crate) unsafe fn cudaMallocArray(
@@ -47,7 +41,7 @@ pub(crate) unsafe fn cudaMallocMipmappedArray(
     levels: u32,
     flags: u32,
 ) -> Result {
-    cu.cuMipmappedArrayCreate(array, &descriptor(format, extent, flags)?, levels)
+    cu.cuMipmappedArrayCreate(array, &read(format)?.array(extent, flags)?, levels)
 }
 
 pub(crate) unsafe fn cudaFreeArray(cu: &Driver, array: CUarray) -> Result {

@@ -93,15 +93,15 @@ pub(crate) unsafe fn cudaLaunchCooperativeKernelMultiDevice(
             return Err(Error::InvalidResourceHandle);
         }
         let shape = Shape { grid, block, shared_bytes, stream };
-        cu.cuCtxPushCurrent_v2(output(|context| cu.cuStreamGetCtx(stream, context))?)?;
-        let outcome = launch(cu, entry, shape, |function| {
+        let translate = |function| {
             let launch = CUDA_LAUNCH_PARAMS { kernelParams: arguments, ..Default::default() }.function(function);
             let launch = launch.gridDimX(grid.0).gridDimY(grid.1).gridDimZ(grid.2).hStream(stream);
             let launch = launch.blockDimX(block.0).blockDimY(block.1).blockDimZ(block.2);
             translated.push(launch.sharedMemBytes(shape.shared_bytes()?));
             if fits_device(cu, shape)? { Ok(()) } else { Err(Error::InvalidValue) }
-        });
-        outcome.and(cu.cuCtxPopCurrent_v2(&mut CUcontext::default()))?;
+        };
+        let context = output(|context| cu.cuStreamGetCtx(stream, context))?;
+        context::within(cu, context, || launch(cu, entry, shape, translate))?;
     }
     cu.cuLaunchCooperativeKernelMultiDevice(translated.as_mut_ptr(), count, flags)
 }

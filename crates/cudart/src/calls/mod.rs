@@ -11,9 +11,12 @@
 mod array;
 mod copy;
 mod device;
+mod execution;
+mod external;
 mod fill;
 mod graph;
 mod graph_copy;
+mod graphics;
 mod launch;
 mod memory;
 mod reference;
@@ -25,8 +28,8 @@ mod system;
 mod texture;
 
 pub(crate) use self::{
-    array::*, copy::*, device::*, fill::*, graph::*, graph_copy::*, launch::*, memory::*, reference::*, refused::*,
-    registration::*, staged_launch::*, stream::*, system::*, texture::*,
+    array::*, copy::*, device::*, execution::*, external::*, fill::*, graph::*, graph_copy::*, graphics::*, launch::*,
+    memory::*, reference::*, refused::*, registration::*, staged_launch::*, stream::*, system::*, texture::*,
 };
 
 /// What every module here uses.

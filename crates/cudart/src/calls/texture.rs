@@ -14,7 +14,7 @@ unsafe fn create_texture(
 ) -> Result {
     let (resource, view) = (read(resource)?, read(view).ok());
     let driver_resource = resource.to_driver()?;
-    let format = view.and_then(ResourceView::format).map_or_else(|| resource.format(cu), Ok)?;
+    let format = resource.format(cu)?;
     sampler.check(format)?;
     let view = view.map(ResourceView::to_driver);
     cu.cuTexObjectCreate(

@@ -35,9 +35,9 @@ functions! {
     cudaDestroyExternalSemaphore(extSem: CUexternalSemaphore) -> Status = cudaDestroyExternalSemaphore in 10000..=13050;
     cudaDestroySurfaceObject(surfObject: CUsurfObject) -> Status = cudaDestroySurfaceObject in 9020..=13050;
     cudaDestroyTextureObject(texObject: CUtexObject) -> Status = cudaDestroyTextureObject in 9020..=13050;
-    cudaDevResourceGenerateDesc(phDesc: *mut CUdevResourceDesc, resources: *mut c_void, nbResources: u32) -> Status = cudaDevResourceGenerateDesc in 13010..=13050;
-    cudaDevSmResourceSplit(result: *mut c_void, nbGroups: u32, input: *const c_void, remainder: *mut c_void, flags: u32, groupParams: *mut c_void) -> Status = cudaDevSmResourceSplit in 13010..=13050;
-    cudaDevSmResourceSplitByCount(result: *mut c_void, nbGroups: *mut u32, input: *const c_void, remaining: *mut c_void, flags: u32, minCount: u32) -> Status = cudaDevSmResourceSplitByCount in 13010..=13050;
+    cudaDevResourceGenerateDesc(phDesc: *mut CUdevResourceDesc, resources: *mut CUdevResource, nbResources: u32) -> Status = cudaDevResourceGenerateDesc in 13010..=13050;
+    cudaDevSmResourceSplit(result: *mut CUdevResource, nbGroups: u32, input: *const CUdevResource, remainder: *mut CUdevResource, flags: u32, groupParams: *mut c_void) -> Status = cudaDevSmResourceSplit in 13010..=13050;
+    cudaDevSmResourceSplitByCount(result: *mut CUdevResource, nbGroups: *mut u32, input: *const CUdevResource, remaining: *mut CUdevResource, flags: u32, minCount: u32) -> Status = cudaDevSmResourceSplitByCount in 13010..=13050;
     cudaDeviceCanAccessPeer(canAccessPeer: *mut i32, device: i32, peerDevice: i32) -> Status = cudaDeviceCanAccessPeer in 9020..=13050;
     cudaDeviceDisablePeerAccess(peerDevice: i32) -> Status = cudaDeviceDisablePeerAccess in 9020..=13050;
     cudaDeviceEnablePeerAccess(peerDevice: i32, flags: u32) -> Status = cudaDeviceEnablePeerAccess in 9020..=13050;
@@ -46,7 +46,7 @@ functions! {
     cudaDeviceGetByPCIBusId(device: *mut i32, pciBusId: *const c_char) -> Status = cudaDeviceGetByPCIBusId in 9020..=13050;
     cudaDeviceGetCacheConfig(pCacheConfig: *mut CUfunc_cache) -> Status = cudaDeviceGetCacheConfig in 9020..=13050;
     cudaDeviceGetDefaultMemPool(memPool: *mut CUmemoryPool, device: i32) -> Status = cudaDeviceGetDefaultMemPool in 11000..=13050;
-    cudaDeviceGetDevResource(device: i32, resource: *mut c_void, r#type: CUdevResourceType) -> Status = cudaDeviceGetDevResource in 13010..=13050;
+    cudaDeviceGetDevResource(device: i32, resource: *mut CUdevResource, r#type: CUdevResourceType) -> Status = cudaDeviceGetDevResource in 13010..=13050;
     cudaDeviceGetExecutionCtx(ctx: *mut CUcontext, device: i32) -> Status = cudaDeviceGetExecutionCtx in 13010..=13050;
     cudaDeviceGetGraphMemAttribute(device: i32, attr: CUgraphMem_attribute, value: *mut c_void) -> Status = cudaDeviceGetGraphMemAttribute in 11000..=13050;
     cudaDeviceGetHostAtomicCapabilities(capabilities: *mut u32, operations: *const CUatomicOperation, count: u32, device: i32) -> Status = cudaDeviceGetHostAtomicCapabilities in 13000..=13050;
@@ -90,7 +90,7 @@ functions! {
     cudaEventRecordWithFlags(event: CUevent, stream: CUstream, flags: u32) -> Status = cudaEventRecordWithFlags in 11000..=13050 with cudaEventRecordWithFlags_ptsz;
     cudaEventSynchronize(event: CUevent) -> Status = cudaEventSynchronize in 9020..=13050;
     cudaExecutionCtxDestroy(ctx: CUcontext) -> Status = cudaExecutionCtxDestroy in 13010..=13050;
-    cudaExecutionCtxGetDevResource(ctx: CUcontext, resource: *mut c_void, r#type: CUdevResourceType) -> Status = cudaExecutionCtxGetDevResource in 13010..=13050;
+    cudaExecutionCtxGetDevResource(ctx: CUcontext, resource: *mut CUdevResource, r#type: CUdevResourceType) -> Status = cudaExecutionCtxGetDevResource in 13010..=13050;
     cudaExecutionCtxGetDevice(device: *mut i32, ctx: CUcontext) -> Status = cudaExecutionCtxGetDevice in 13010..=13050;
     cudaExecutionCtxGetId(ctx: CUcontext, ctxId: *mut u64) -> Status = cudaExecutionCtxGetId in 13010..=13050;
     cudaExecutionCtxRecordEvent(ctx: CUcontext, event: CUevent) -> Status = cudaExecutionCtxRecordEvent in 13010..=13050;
@@ -98,7 +98,7 @@ functions! {
     cudaExecutionCtxSynchronize(ctx: CUcontext) -> Status = cudaExecutionCtxSynchronize in 13010..=13050;
     cudaExecutionCtxWaitEvent(ctx: CUcontext, event: CUevent) -> Status = cudaExecutionCtxWaitEvent in 13010..=13050;
     cudaExternalMemoryGetMappedBuffer(devPtr: *mut *mut c_void, extMem: CUexternalMemory, bufferDesc: *const CUDA_EXTERNAL_MEMORY_BUFFER_DESC) -> Status = cudaExternalMemoryGetMappedBuffer in 10000..=13050;
-    cudaExternalMemoryGetMappedMipmappedArray(mipmap: *mut CUmipmappedArray, extMem: CUexternalMemory, mipmapDesc: *const c_void) -> Status = cudaExternalMemoryGetMappedMipmappedArray in 10000..=13050;
+    cudaExternalMemoryGetMappedMipmappedArray(mipmap: *mut CUmipmappedArray, extMem: CUexternalMemory, mipmapDesc: *const ExternalArray) -> Status = cudaExternalMemoryGetMappedMipmappedArray in 10000..=13050;
     cudaFree(devPtr: *mut c_void) -> Status = cudaFree in 9020..=13050;
     cudaFreeArray(array: CUarray) -> Status = cudaFreeArray in 9020..=13050;
     cudaFreeAsync(devPtr: *mut c_void, hStream: CUstream) -> Status = cudaFreeAsync in 11000..=13050 with cudaFreeAsync_ptsz;
@@ -382,7 +382,7 @@ functions! {
     cudaSetDoubleForHost(d: *mut f64) -> Status = cudaSetDoubleForHost in 9020..=12090;
     cudaSetValidDevices(device_arr: *mut i32, len: i32) -> Status = cudaSetValidDevices in 9020..=13050;
     cudaSetupArgument(arg: *const c_void, size: usize, offset: usize) -> Status = cudaSetupArgument in 9020..=10000;
-    cudaSignalExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const c_void, numExtSems: u32, stream: CUstream) -> Status = cudaSignalExternalSemaphoresAsync in 10000..=12090 with cudaSignalExternalSemaphoresAsync_ptsz;
+    cudaSignalExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const SignalV1, numExtSems: u32, stream: CUstream) -> Status = cudaSignalExternalSemaphoresAsync in 10000..=12090 with cudaSignalExternalSemaphoresAsync_ptsz;
     cudaSignalExternalSemaphoresAsync_v2(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, numExtSems: u32, stream: CUstream) -> Status = cudaSignalExternalSemaphoresAsync_v2 in 11000..=12090 with cudaSignalExternalSemaphoresAsync_v2_ptsz, cudaSignalExternalSemaphoresAsync in 13000..=13050 with cudaSignalExternalSemaphoresAsync_ptsz;
     cudaStreamAddCallback(stream: CUstream, callback: CUstreamCallback, userData: *mut c_void, flags: u32) -> Status = cudaStreamAddCallback in 9020..=13050 with cudaStreamAddCallback_ptsz;
     cudaStreamAttachMemAsync(stream: CUstream, devPtr: *mut c_void, length: usize, flags: u32) -> Status = cudaStreamAttachMemAsync in 9020..=13050 with cudaStreamAttachMemAsync_ptsz;
@@ -400,7 +400,7 @@ functions! {
     cudaStreamGetCaptureInfo(stream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut u64) -> Status = cudaStreamGetCaptureInfo in 10010..=12090 with cudaStreamGetCaptureInfo_ptsz;
     cudaStreamGetCaptureInfo_v2(stream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut u64, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, numDependencies_out: *mut usize) -> Status = cudaStreamGetCaptureInfo_v2 in 11000..=12090 with cudaStreamGetCaptureInfo_v2_ptsz;
     cudaStreamGetCaptureInfo_v3(stream: CUstream, captureStatus_out: *mut CUstreamCaptureStatus, id_out: *mut u64, graph_out: *mut CUgraph, dependencies_out: *mut *const CUgraphNode, edgeData_out: *mut *const CUgraphEdgeData, numDependencies_out: *mut usize) -> Status = cudaStreamGetCaptureInfo_v3 in 12030..=12090 with cudaStreamGetCaptureInfo_v3_ptsz, cudaStreamGetCaptureInfo in 13000..=13050 with cudaStreamGetCaptureInfo_ptsz;
-    cudaStreamGetDevResource(hStream: CUstream, resource: *mut c_void, r#type: CUdevResourceType) -> Status = cudaStreamGetDevResource in 13010..=13050 with cudaStreamGetDevResource_ptsz;
+    cudaStreamGetDevResource(hStream: CUstream, resource: *mut CUdevResource, r#type: CUdevResourceType) -> Status = cudaStreamGetDevResource in 13010..=13050 with cudaStreamGetDevResource_ptsz;
     cudaStreamGetDevice(hStream: CUstream, device: *mut i32) -> Status = cudaStreamGetDevice in 12070..=13050 with cudaStreamGetDevice_ptsz;
     cudaStreamGetFlags(hStream: CUstream, flags: *mut u32) -> Status = cudaStreamGetFlags in 9020..=13050 with cudaStreamGetFlags_ptsz;
     cudaStreamGetId(hStream: CUstream, streamId: *mut u64) -> Status = cudaStreamGetId in 12000..=13050 with cudaStreamGetId_ptsz;
@@ -428,6 +428,6 @@ functions! {
     cudaUserObjectRetain(object: CUuserObject, count: u32) -> Status = cudaUserObjectRetain in 11000..=13050;
     cudaVDPAUGetDevice(device: *mut i32, vdpDevice: u32, vdpGetProcAddress: *mut c_void) -> Status = cudaVDPAUGetDevice in 9020..=13050;
     cudaVDPAUSetVDPAUDevice(device: i32, vdpDevice: u32, vdpGetProcAddress: *mut c_void) -> Status = cudaVDPAUSetVDPAUDevice in 9020..=13050;
-    cudaWaitExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const c_void, numExtSems: u32, stream: CUstream) -> Status = cudaWaitExternalSemaphoresAsync in 10000..=12090 with cudaWaitExternalSemaphoresAsync_ptsz;
+    cudaWaitExternalSemaphoresAsync(extSemArray: *const CUexternalSemaphore, paramsArray: *const WaitV1, numExtSems: u32, stream: CUstream) -> Status = cudaWaitExternalSemaphoresAsync in 10000..=12090 with cudaWaitExternalSemaphoresAsync_ptsz;
     cudaWaitExternalSemaphoresAsync_v2(extSemArray: *const CUexternalSemaphore, paramsArray: *const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, numExtSems: u32, stream: CUstream) -> Status = cudaWaitExternalSemaphoresAsync_v2 in 11000..=12090 with cudaWaitExternalSemaphoresAsync_v2_ptsz, cudaWaitExternalSemaphoresAsync in 13000..=13050 with cudaWaitExternalSemaphoresAsync_ptsz;
 }

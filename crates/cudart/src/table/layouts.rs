@@ -14,6 +14,7 @@ layouts! {
     CUDA_MEMCPY3D_BATCH_OP: 112;
     CUDA_MEMSET_NODE_PARAMS: 40;
     CUDA_MEM_ALLOC_NODE_PARAMS<'static>: 120;
+    CUdevResource: 144;
     CUgraphEdgeData: 8;
     CUgraphExecUpdateResultInfo: 24;
     CUgraphNodeParams<'static>: 256;
@@ -31,6 +32,7 @@ layouts! {
     DeviceLaunch: 56;
     Dim3: 12;
     Extent: 24;
+    ExternalArray: 64, 128 since 13000;
     FunctionAttributes: 56, 144 since 12000;
     KernelNode: 56;
     LaunchConfig: 56;
@@ -42,5 +44,7 @@ layouts! {
     ResourceView: 48, 112 since 13000;
     Sampler: 64, 68 since 11000, 72 since 11060, 68 since 11080, 72 since 12000;
     SamplerV2: 72;
+    SignalV1: 32;
     TextureReference: 124;
+    WaitV1: 40;
 }

@@ -2,6 +2,7 @@
 
 use cardless_abi::*;
 
+use super::Extent;
 use crate::driver::Driver;
 use crate::entry::output;
 use crate::error::{Error, Result};
@@ -71,6 +72,11 @@ impl ChannelFormat {
         Ok((format.ok_or(Error::InvalidChannelDescriptor)?, channels))
     }
 
+    pub fn array(self, extent: Extent, flags: u32) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
+        let ((Format, NumChannels), Extent { width, height, depth }) = (self.to_driver()?, extent);
+        Ok(CUDA_ARRAY3D_DESCRIPTOR { Width: width, Height: height, Depth: depth, Format, NumChannels, Flags: flags })
+    }
+
     pub fn from_driver(format: CUarray_format, channels: u32) -> Result<Self> {
         let repeated = |bits| [0, 1, 2, 3].map(|channel| if channel < channels { bits } else { 0 });
         let plain = PLAIN.iter().map(|&(kind, bits, format)| (kind, repeated(bits), format));
@@ -82,13 +88,14 @@ impl ChannelFormat {
         matches!(self.kind, SIGNED | UNSIGNED)
     }
 
+    /// BC6H holds halves.
     pub fn is_float(self) -> bool {
-        self.kind == FLOAT
+        matches!(self.kind, FLOAT | 27 | 28)
     }
 
-    /// Whether this is one of the uncompressed kinds that always read as normalised floats.
+    /// Whether this is one of the kinds that always read as normalised floats.
     pub fn is_normalised(self) -> bool {
-        matches!(self.kind, 5..=16 | 31)
+        matches!(self.kind, 5..=26 | 29..=31)
     }
 
     /// The texels along each side of an element, and the element's bytes.

@@ -4,6 +4,7 @@
 
 mod channel;
 mod copy;
+mod external;
 mod launch;
 mod pointer;
 mod properties;
@@ -12,6 +13,7 @@ mod texture;
 
 pub(crate) use channel::{ChannelFormat, describe_array};
 pub(crate) use copy::{Copy3D, CopyKind, Extent, PeerCopy3D, PitchedPointer, Side};
+pub(crate) use external::{ExternalArray, SignalV1, WaitV1};
 pub(crate) use launch::{DeviceLaunch, Dim3, FunctionAttributes, KernelNode, LaunchConfig, Shape};
 pub(crate) use pointer::PointerAttributes;
 pub(crate) use properties::Properties;

@@ -96,23 +96,6 @@ impl ResourceView {
             layers: [view.firstLayer, view.lastLayer],
         }
     }
-
-    /// The format that the view has in place of the resource's. Only the kind and the width of a channel are told.
-    pub fn format(self) -> Option<ChannelFormat> {
-        const IN_ORDER: [CUarray_format; 8] = [
-            CU_AD_FORMAT_UNSIGNED_INT8,
-            CU_AD_FORMAT_SIGNED_INT8,
-            CU_AD_FORMAT_UNSIGNED_INT16,
-            CU_AD_FORMAT_SIGNED_INT16,
-            CU_AD_FORMAT_UNSIGNED_INT32,
-            CU_AD_FORMAT_SIGNED_INT32,
-            CU_AD_FORMAT_HALF,
-            CU_AD_FORMAT_FLOAT,
-        ];
-        // Each comes with one, two and four channels, and the compressed formats follow.
-        let format = IN_ORDER.get(self.format.0.checked_sub(1)? as usize / 3).unwrap_or(&CU_AD_FORMAT_BC1_UNORM);
-        ChannelFormat::from_driver(*format, 1).ok()
-    }
 }
 
 /// `cudaTextureDesc`.

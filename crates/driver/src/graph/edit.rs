@@ -188,6 +188,11 @@ impl NodeRef {
         })
     }
 
+    /// Its graph, and its number there in DOT.
+    pub fn place(&self) -> Result<(Arc<Graph>, usize)> {
+        Ok((self.graph.clone(), self.lock()?.1.index()))
+    }
+
     pub fn content(&self) -> Result<Content> {
         let (state, id) = self.lock()?;
         Ok(state.nodes[id].content.clone())

@@ -111,6 +111,10 @@ impl Graph {
         Ok(())
     }
 
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
     pub fn handle(&self) -> Handle {
         self.handle
     }

@@ -69,6 +69,7 @@ fn end(context: &Context) {
     capture::abandon(|origin| **origin.context() == *context);
     stream::release_all(context);
     module::release_all(context);
+    crate::graphics::release_all(context);
     texture::release_all(context);
     space::remove_context(context.handle());
 }

@@ -40,6 +40,8 @@ pub enum MemoryKind {
     Graph,
     /// Put at reserved addresses by `cuMemMap`. A copy may run from one such mapping into the next.
     Mapped,
+    /// A buffer of OpenGL's, while it is mapped.
+    Graphics,
     /// Another process's memory.
     Imported,
 }
@@ -87,6 +89,7 @@ impl fmt::Display for MemoryKind {
             Self::Managed => "managed memory",
             Self::Pool(_) | Self::HostPool(_) | Self::ManagedPool(_) => "memory from a pool",
             Self::Graph => "memory of a graph",
+            Self::Graphics => "a buffer of OpenGL's",
             Self::Mapped => "memory mapped with cuMemMap",
             Self::Imported | Self::ImportedPool(_) => "memory of another process",
         })

@@ -60,6 +60,14 @@ pub fn task(stream: &Arc<Stream>, task: HostTask) -> Result<()> {
     stream.context().check()
 }
 
+/// Makes later work in each stream follow the work so far in all of them.
+pub fn join(streams: &[Arc<Stream>]) -> Result<()> {
+    streams.iter().try_for_each(|stream| stream.check_accepts_work())?;
+    let ends: Vec<_> = streams.iter().map(|stream| stream.push(Work::NOTHING, &[])).collect();
+    streams.iter().for_each(|stream| drop(stream.push(Work::NOTHING, &ends)));
+    Ok(())
+}
+
 /// Records `event` after all work so far in every stream of a context.
 pub fn record_in_context(context: &Arc<Context>, only: Option<&GreenContext>, event: &Event) -> Result<()> {
     capture::check_context_wait(context)?;

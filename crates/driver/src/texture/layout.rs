@@ -8,15 +8,14 @@ use super::{ChannelFormat, TextureError};
 use crate::device::Device;
 use crate::{Result, require};
 
-const KNOWN_FLAGS: u32 =
-    CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_TEXTURE_GATHER;
-const UNSUPPORTED_FLAGS: [(u32, &str); 3] = [
-    (CUDA_ARRAY3D_SPARSE, "CUDA_ARRAY3D_SPARSE"),
-    (CUDA_ARRAY3D_DEFERRED_MAPPING, "CUDA_ARRAY3D_DEFERRED_MAPPING"),
-    (CUDA_ARRAY3D_VIDEO_ENCODE_DECODE, "CUDA_ARRAY3D_VIDEO_ENCODE_DECODE"),
-];
+const KNOWN_FLAGS: u32 = CUDA_ARRAY3D_LAYERED
+    | CUDA_ARRAY3D_SURFACE_LDST
+    | CUDA_ARRAY3D_CUBEMAP
+    | CUDA_ARRAY3D_TEXTURE_GATHER
+    | CUDA_ARRAY3D_SPARSE
+    | CUDA_ARRAY3D_DEFERRED_MAPPING;
 /// Of each level, so that the widest surface access is aligned on the host too.
-const LEVEL_ALIGNMENT: u64 = 64;
+pub(super) const LEVEL_ALIGNMENT: u64 = 64;
 
 /// A descriptor that has been checked.
 #[derive(Clone, Copy)]
@@ -29,13 +28,26 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(descriptor: &CUDA_ARRAY3D_DESCRIPTOR, device: &Device, is_mipmapped: bool) -> Result<Self> {
         let format = ChannelFormat { format: descriptor.Format, channels: descriptor.NumChannels }.resolve()?;
-        if let Some(&(_, name)) = UNSUPPORTED_FLAGS.iter().find(|(flag, _)| descriptor.Flags & flag != 0) {
-            return Err(TextureError::Unsupported(name).into());
+        if descriptor.Flags & CUDA_ARRAY3D_VIDEO_ENCODE_DECODE != 0 {
+            return Err(TextureError::Unsupported("CUDA_ARRAY3D_VIDEO_ENCODE_DECODE").into());
         }
         let unknown = descriptor.Flags & !KNOWN_FLAGS;
         require!(unknown == 0, "an array cannot be created with the flags {unknown:#x}");
         let layout = Self { descriptor: *descriptor, shape: shape_of(descriptor)?, format };
         layout.check_limits(device, is_mipmapped)?;
+        let is_sparse = layout.has_flag(CUDA_ARRAY3D_SPARSE);
+        require!(
+            descriptor.Height > 0 || !is_sparse && format.codec.is_none(),
+            "a 1D array cannot be sparse or compressed"
+        );
+        let not_for_sparse = CUDA_ARRAY3D_CUBEMAP | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_DEFERRED_MAPPING;
+        require!(
+            !is_sparse || !layout.has_flag(not_for_sparse),
+            "a sparse array cannot be a cube, a surface or deferred"
+        );
+        if format.codec.is_some() && layout.has_flag(CUDA_ARRAY3D_SURFACE_LDST) {
+            return Err(TextureError::Unsupported("as on the card, a compressed surface").into());
+        }
         Ok(layout)
     }
 
@@ -59,14 +71,18 @@ impl Layout {
         Self { descriptor, ..*self }
     }
 
+    /// Of a level, in texels, with no side of 0.
+    pub fn extent(&self, level: u32) -> [u32; 3] {
+        dimensions(&self.level(level).descriptor).map(|extent| extent.max(1) as u32)
+    }
+
     /// The first `count` levels one after another, and the size of them all.
     pub fn pack(&self, count: u32) -> (Vec<Level>, usize) {
         let mut end: u64 = 0;
-        let levels = (0..count).map(|level| {
-            let extent = dimensions(&self.level(level).descriptor).map(|extent| extent.max(1) as u32);
-            let (offset, row_pitch) = (end.next_multiple_of(LEVEL_ALIGNMENT), extent[0] * self.format.bytes());
-            end = offset + u64::from(row_pitch) * u64::from(extent[1]) * u64::from(extent[2]);
-            Level { offset, extent, row_pitch }
+        let levels = (0..count).map(|index| {
+            let level = Level::packed(end.next_multiple_of(LEVEL_ALIGNMENT), self.extent(index), self.format);
+            end = level.row(0, level.extent[2]);
+            level
         });
         (levels.collect(), end as usize)
     }

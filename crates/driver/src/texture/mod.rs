@@ -8,15 +8,18 @@ mod error;
 mod format;
 mod layout;
 mod object;
+mod pages;
 mod reference;
 mod resource;
 mod sampler;
 mod surface;
+mod tiles;
 
 pub use array::{Array, MipmappedArray};
 pub use error::TextureError;
 pub use format::{ChannelFormat, widest_buffer};
 pub use object::TextureObject;
+pub use pages::{ArrayPart, Pages, PoolPlace};
 pub use reference::{ReferenceState, TextureReference};
 pub use resource::{PitchedRows, Resource};
 pub use surface::{SurfaceObject, SurfaceReference};

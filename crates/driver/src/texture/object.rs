@@ -31,6 +31,8 @@ impl TextureObject {
         let image = view.map_or_else(|| resource.image(), |view| resource.viewed(view));
         let image = image.map_err(bad_handle_as_value)?;
         check_sampler(description, image.shape)?;
+        let is_srgb = resource.array()?.is_some_and(|array| array.format().is_srgb());
+        require!(!is_srgb || description.flags & CU_TRSF_SRGB != 0, "an sRGB format needs CU_TRSF_SRGB");
         let texture = Texture { name: None, image: Some(image), sampler: sampler::sampler(description, &resource) };
         // The real driver does not give the border colour back.
         let sampler = CUDA_TEXTURE_DESC { borderColor: [0.0; 4], ..*description };

@@ -88,6 +88,7 @@ impl TextureReference {
 
     pub fn bind_rows(&self, rows: PitchedRows) -> Result<()> {
         rows.check(self.context.device())?;
+        require!(!rows.format.resolve().is_ok_and(|format| format.codec.is_some()), "only arrays can be compressed");
         let element =
             ChannelFormat { channels: 1, ..rows.format }.resolve().or_else(|_| rows.format.resolve())?.element;
         let row = rows.width * element.bytes() as usize * rows.format.channels as usize;
@@ -107,7 +108,7 @@ impl TextureReference {
     }
 
     pub fn set_format(&self, format: ChannelFormat) -> Result<()> {
-        if !matches!(format.channels, 0 | 1 | 2 | 4) {
+        if !matches!(format.channels, 0 | 1 | 2 | 4) && format.resolve().is_err() {
             return Err(TextureError::Channels { format: format.format, channels: format.channels }.into());
         }
         self.change(|state| state.format = format)
@@ -202,13 +203,18 @@ impl ReferenceState {
     fn image(&self) -> Option<Image> {
         let resource = match self.binding? {
             Resource::Buffer { address: DeviceAddress::NULL, .. } => return None,
+            Resource::Buffer { .. } | Resource::Rows(_) if self.format.resolve().ok()?.codec.is_some() => return None,
             Resource::Buffer { address, bytes, .. } => Resource::Buffer { address, bytes, format: self.format },
             Resource::Rows(rows) => Resource::Rows(PitchedRows { format: self.format, ..rows }),
             array => array,
         };
         // An array's texels cannot be read as any of another size, for the card does not keep them in rows.
         let (image, format) = (resource.image().ok()?, self.format.resolve().ok()?);
-        (format.bytes() == image.format.bytes()).then_some(Image { format, skipped_bytes: self.skipped_bytes, ..image })
+        (format.bytes() == image.format.bytes() && format.codec == image.format.codec).then_some(Image {
+            format,
+            skipped_bytes: self.skipped_bytes,
+            ..image
+        })
     }
 }
 

@@ -1,7 +1,9 @@
 //! What a reference or an object is bound to, and the texels that this comes to.
 
+use std::sync::Arc;
+
 use cardless_abi::*;
-use cardless_exec::texture::{Image, Level, Shape};
+use cardless_exec::texture::{Codec, Element, Image, Level, Shape};
 
 use super::error::check_limit;
 use super::format::view_format;
@@ -55,6 +57,15 @@ pub(super) fn check_alignment(address: DeviceAddress) -> Result<(), TextureError
 }
 
 impl Resource {
+    /// The array, or the largest level of a mipmapped one.
+    pub(super) fn array(&self) -> Result<Option<Arc<Array>>> {
+        Ok(match *self {
+            Self::Array(handle) => Some(Array::get(handle)?),
+            Self::Mipmapped(handle) => Some(MipmappedArray::get(handle)?.level(0)?.clone()),
+            Self::Buffer { .. } | Self::Rows(_) => None,
+        })
+    }
+
     pub(super) fn image(&self) -> Result<Image> {
         let (address, shape, format, extent, row_pitch) = match *self {
             Self::Array(handle) => return Ok(Array::get(handle)?.image().clone()),
@@ -68,20 +79,17 @@ impl Resource {
                 (address, Shape::Plane, format.resolve()?, [width as u32, height as u32, 1], pitch as u32)
             }
         };
-        let levels = vec![Level { offset: 0, extent, row_pitch }];
-        Ok(Image { address: address.0, shape, format, levels, skipped_bytes: 0 })
+        Ok(Image::new(address.0, shape, format, vec![Level::pitched(0, extent, row_pitch, extent[1])]))
     }
 
     /// The texels as a view presents them. Linear memory has no views, and ignores one.
     pub(super) fn viewed(&self, view: &CUDA_RESOURCE_VIEW_DESC) -> Result<Image> {
-        let descriptor = match *self {
-            Self::Array(handle) => Array::get(handle)?.descriptor(),
-            Self::Mipmapped(handle) => MipmappedArray::get(handle)?.largest().descriptor(),
-            Self::Buffer { .. } | Self::Rows(_) => return self.image(),
-        };
+        let Some(descriptor) = self.array()?.map(|array| array.descriptor()) else { return self.image() };
         let (mut image, format) = (self.image()?, view_format(view.format)?);
-        let (size, view_size) =
-            ([descriptor.Width, descriptor.Height, descriptor.Depth], [view.width, view.height, view.depth]);
+        // A compressed view takes each element for a block.
+        let side = if format.codec.is_some() { Codec::SIDE } else { 1 };
+        let size = [descriptor.Width * side as usize, descriptor.Height * side as usize, descriptor.Depth];
+        let view_size = [view.width, view.height, view.depth];
         let slices_per_layer = if image.shape == Shape::LayeredCube { 6 } else { 1 };
         let is_layered = descriptor.Flags & CUDA_ARRAY3D_LAYERED != 0;
         let layers = if is_layered { descriptor.Depth as u32 / slices_per_layer } else { 1 };
@@ -89,7 +97,11 @@ impl Resource {
         let (levels, is_mipmapped) = (image.levels.len(), matches!(self, Self::Mipmapped(_)));
 
         let refuse = |reason| Err(TextureError::View(reason).into());
-        if format.bytes() != image.format.bytes() {
+        if image.format.codec.is_some() {
+            return refuse("a compressed array has no views".into());
+        } else if format.codec.is_some() && image.format.element != Element::U32 {
+            return refuse("compressed blocks must be stored as unsigned integers of 32 bits".into());
+        } else if format.bytes() != image.format.bytes() {
             return refuse(format!("its texels have {} bytes, not {}", format.bytes(), image.format.bytes()));
         } else if view_size != size {
             return refuse(format!("its size is {view_size:?}, not {size:?}"));
@@ -100,9 +112,14 @@ impl Resource {
         }
 
         image.format = format;
+        for (index, level) in image.levels.iter_mut().enumerate().filter(|_| side > 1) {
+            for (extent, whole) in level.extent.iter_mut().zip(&size[..2]) {
+                *extent = ((whole >> index) as u32).clamp(1, side * *extent);
+            }
+        }
         image.levels = image.levels[first_level..=last_level.min(levels - 1)].to_vec();
         for level in image.levels.iter_mut().filter(|_| is_layered) {
-            level.offset += u64::from(view.firstLayer * slices_per_layer) * level.slice_pitch();
+            level.offset += u64::from(view.firstLayer * slices_per_layer) * level.slice_pitch;
             level.extent[2] = (view.lastLayer - view.firstLayer + 1) * slices_per_layer;
         }
         Ok(image)

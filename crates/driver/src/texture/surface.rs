@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::error::bad_handle_as_value;
 use super::{Array, Resource, TextureError};
 use crate::context::Context;
-use crate::{Error, Handle, HandleKind, HandleTable, Result};
+use crate::{Error, Handle, HandleKind, HandleTable, Result, require};
 
 static OBJECTS: HandleTable<SurfaceObject> = HandleTable::new(HandleKind::SurfaceObject, CUDA_ERROR_INVALID_VALUE);
 static REFERENCES: HandleTable<SurfaceReference> =
@@ -27,9 +27,10 @@ impl SurfaceObject {
             return Err(Error::invalid_value("a surface's resource must be an array")
                 .with_help("cuMipmappedArrayGetLevel gives one level as an array"));
         }
-        let image = Some(resource.image().map_err(bad_handle_as_value)?);
+        let image = resource.image().map_err(bad_handle_as_value)?;
+        require!(image.format.codec.is_none() && !image.is_sparse, "a compressed or sparse array cannot be a surface");
         let handle = OBJECTS.insert(Arc::new(Self { context: context.clone(), resource }))?;
-        context.textures().insert(handle.0, Texture { image, ..Texture::default() });
+        context.textures().insert(handle.0, Texture { image: Some(image), ..Texture::default() });
         context.sweep_if_destroyed(super::release_all)?;
         Ok(handle)
     }

@@ -56,9 +56,12 @@ impl Rows {
         })
     }
 
+    /// Two sparse arrays have too many spans to compare, and count as overlapping.
     fn overlaps(&self, other: &Self) -> bool {
-        self.host_ranges()
-            .any(|ours| other.host_ranges().any(|theirs| ours.start < theirs.end && theirs.start < ours.end))
+        self.spans.len() * other.spans.len() > SHARE
+            || self
+                .host_ranges()
+                .any(|ours| other.host_ranges().any(|theirs| ours.start < theirs.end && theirs.start < ours.end))
     }
 }
 

@@ -71,6 +71,8 @@ pub(super) struct Operand {
     pub memory: Memory,
     /// The array, and where the box begins in it.
     pub array: Option<(Handle, Extent)>,
+    /// An array whose memory the program maps, and the size of the box.
+    paged: Option<(Arc<Array>, Extent)>,
     row_pitch: usize,
     slice_pitch: usize,
     /// From the first byte to the last.
@@ -116,7 +118,10 @@ impl Operand {
             Place::Any(base) => Memory::linear(DeviceAddress(base), offset, span, true, is_written)?,
         };
         let array = if let Place::Array(array) = &side.place { Some((array.handle(), side.origin)) } else { None };
-        Ok(Self { memory, array, row_pitch, slice_pitch, span })
+        let whole = array.and_then(|(handle, _)| Array::get(handle).ok());
+        whole.iter().try_for_each(|array| array.check_copy(side.origin.bytes, extent.bytes))?;
+        let paged = whole.filter(|array| array.is_paged()).map(|array| (array, extent));
+        Ok(Self { memory, array, paged, row_pitch, slice_pitch, span })
     }
 
     /// Fresh memory that holds `extent`, packed.
@@ -125,6 +130,7 @@ impl Operand {
         Ok(Self {
             memory,
             array: None,
+            paged: None,
             row_pitch: extent.bytes,
             slice_pitch: extent.bytes * extent.rows,
             span: extent.volume(),
@@ -149,6 +155,10 @@ impl Operand {
 
     /// Where the bytes are now.
     pub(super) fn resolve(&self) -> Result<Rows> {
+        if let (Some((array, extent)), Some((_, origin))) = (&self.paged, self.array) {
+            let [start, size] = [origin, *extent].map(|Extent { bytes, rows, slices }| [bytes, rows, slices]);
+            return Ok(Rows::new(array.spans(start, size)?, extent.bytes, extent.bytes * extent.rows));
+        }
         let size = self.span;
         let spans = match &self.memory {
             Memory::Pageable(start) => {

@@ -23,7 +23,7 @@ enum Problem {
     Unknown,
     #[error("is not bound to any texels, or its format does not fit them, so it reads as zero")]
     Unbound,
-    #[error("is bound to memory that has been freed")]
+    #[error("is bound to memory that has been freed, or is not mapped")]
     Freed,
     #[error("has the shape {shape:?}, which a fetch of the geometry {geometry:?} reads as zero")]
     WrongGeometry { shape: Shape, geometry: Geometry },
@@ -48,7 +48,7 @@ impl Concern {
         match self.problem {
             Problem::Unknown => "check that the object was created, and destroy it only after its last launch",
             Problem::Unbound => "bind it before the launch, in the module and context of the kernel",
-            Problem::Freed => "free a texture's memory only after its last launch, or bind it again",
+            Problem::Freed => "free or unmap a texture's memory only after its last launch, or bind it again",
             Problem::WrongGeometry { .. } | Problem::FloatIndex => {
                 "use the fetch function for what the texture is bound to"
             }
@@ -98,7 +98,7 @@ impl TextureTable {
         let name = |is_integer| if is_integer { "integers" } else { "floats" };
         let gives = name(matches!(image.format.reading(&texture.sampler, 0), Reading::Integer(_)));
         let wanted = name(matches!(fetch.result, ResultType::U32 | ResultType::S32));
-        if gives != wanted {
+        if gives != wanted && fetch.result != ResultType::Residency {
             return Err(Problem::WrongType { element: image.format.element, gives, wanted });
         }
         // Buffers are often bound with no thought for their size, so only a fetch past the allocation counts.

@@ -30,6 +30,8 @@ pub struct Image {
     pub levels: Vec<Level>,
     /// How far the address of a [`Shape::Buffer`] was rounded down. Fetches must add it.
     pub skipped_bytes: u32,
+    /// Each tile is a region of its own, and may be missing. The region at `address` holds no texel.
+    pub is_sparse: bool,
 }
 
 /// One level of a mipmapped image, or all of any other.
@@ -37,28 +39,52 @@ pub struct Image {
 pub struct Level {
     /// From [`Image::address`] to the first texel.
     pub offset: u64,
-    /// Width, height and depth. Layers and the faces of cubes count as depth.
+    /// Width, height and depth in texels. Layers and the faces of cubes count as depth.
     pub extent: [u32; 3],
-    /// Bytes from one row to the next. Slices follow each other without a gap.
+    /// Bytes from one row of elements or tiles to the next.
     pub row_pitch: u32,
+    /// Likewise from one slice to the next.
+    pub slice_pitch: u64,
+    /// In a sparse image, the extent in elements of a tile, whose own rows are packed.
+    pub tile: Option<[u32; 3]>,
 }
 
 impl Level {
     /// The widest array, and the widest pitched memory. Only a buffer may be wider.
     pub const MAX_EXTENT: u32 = 1 << 17;
+    /// The size of a tile.
+    pub const TILE_BYTES: u64 = 1 << 16;
 
-    /// Bytes from one slice to the next.
-    pub fn slice_pitch(&self) -> u64 {
-        u64::from(self.row_pitch) * u64::from(self.extent[1])
+    /// Rows that are `row_pitch` apart, in slices that follow each other.
+    pub fn pitched(offset: u64, extent: [u32; 3], row_pitch: u32, rows: u32) -> Self {
+        Self { offset, extent, row_pitch, slice_pitch: u64::from(row_pitch) * u64::from(rows), tile: None }
     }
 
-    /// The offset of a row in the image.
-    pub(super) fn row(&self, y: u32, z: u32) -> u64 {
-        self.offset + u64::from(z) * self.slice_pitch() + u64::from(y) * u64::from(self.row_pitch)
+    /// Rows and slices without a gap.
+    pub fn packed(offset: u64, extent: [u32; 3], format: Format) -> Self {
+        let [columns, rows, _] = format.elements(extent);
+        Self::pitched(offset, extent, columns * format.bytes(), rows)
+    }
+
+    /// The offset in the image of a row of elements or tiles.
+    pub fn row(&self, y: u32, z: u32) -> u64 {
+        self.offset + u64::from(z) * self.slice_pitch + u64::from(y) * u64::from(self.row_pitch)
+    }
+
+    /// The offset in the image of a texel, or of a compressed block, of `bytes`.
+    pub fn element(&self, [x, y, z]: [u32; 3], bytes: u32) -> u64 {
+        let Some([width, height, depth]) = self.tile else { return self.row(y, z) + u64::from(x) * u64::from(bytes) };
+        let within = ((z % depth * height + y % height) * width + x % width) * bytes;
+        self.row(y / height, z / depth) + u64::from(x / width) * Self::TILE_BYTES + u64::from(within)
     }
 }
 
 impl Image {
+    /// An image whose memory is all there.
+    pub fn new(address: u64, shape: Shape, format: Format, levels: Vec<Level>) -> Self {
+        Self { address, shape, format, levels, skipped_bytes: 0, is_sparse: false }
+    }
+
     /// Whether there is anything to read, within the limits that the sampler's arithmetic relies on.
     pub(super) fn is_sound(&self) -> bool {
         let limit = if self.shape == Shape::Buffer { i32::MAX as u32 } else { Level::MAX_EXTENT };
@@ -67,18 +93,18 @@ impl Image {
             let [width, height, depth] = level.extent;
             (1..=limit).contains(&width)
                 && [height, depth].iter().all(|extent| (1..=Level::MAX_EXTENT).contains(extent))
-                && u64::from(level.row_pitch) * u64::from(height) < 1 << 44
+                && level.slice_pitch < 1 << 44
                 && level.offset < 1 << 48
                 && (!is_cube || (width == height && depth % 6 == 0))
         };
-        matches!(self.format.channels, 1 | 2 | 4) && !self.levels.is_empty() && self.levels.iter().all(fits)
+        matches!(self.format.channels, 1..=4) && !self.levels.is_empty() && self.levels.iter().all(fits)
     }
 
     /// The offset just past the last texel.
     pub(super) fn span(&self) -> u64 {
+        let bytes = self.format.bytes();
         let end = |level: &Level| {
-            let [width, height, depth] = level.extent;
-            level.row(height - 1, depth - 1) + u64::from(width) * u64::from(self.format.bytes())
+            level.element(self.format.elements(level.extent).map(|count| count - 1), bytes) + u64::from(bytes)
         };
         self.levels.iter().map(end).max().unwrap_or(0)
     }

@@ -52,26 +52,33 @@ pub(super) struct Fetcher<'a> {
 
 impl<'a> Fetcher<'a> {
     /// `None` if the instruction cannot see this texture, and so reads zero.
-    pub(super) fn new(fetch: Fetch, texels: Texels<'a>, sampler: &'a Sampler) -> Option<Self> {
+    pub(super) fn new(fetch: Fetch, mut texels: Texels<'a>, sampler: &'a Sampler) -> Option<Self> {
         let image = texels.image;
         if !image.shape.answers(fetch.geometry) || (image.shape == Shape::Buffer && !fetch.integer_coordinates) {
             return None;
         }
         let is_cube = matches!(image.shape, Shape::Cube | Shape::LayeredCube);
         let seamless = is_cube && sampler.seamless;
-        let readings = std::array::from_fn(|channel| image.format.reading(sampler, channel));
+        texels.tells_residency = fetch.result == ResultType::Residency;
+        let (readings, border) = match texels.tells_residency {
+            true => ([Reading::Single; 4], [0; 4]),
+            false => (std::array::from_fn(|channel| image.format.reading(sampler, channel)), sampler.border),
+        };
         let footprint = Footprint {
             texels,
             modes: if seamless { [AddressMode::Border; 3] } else { sampler.effective_address(image.shape) },
             normalized: is_cube || sampler.normalized,
             seamless,
             level_filter: sampler.level_filter,
-            border: std::array::from_fn(|channel| readings[channel].encode(sampler.border[channel])),
+            border: std::array::from_fn(|channel| readings[channel].encode(border[channel])),
         };
         Some(Self { fetch, sampler, footprint, rules: LevelRules::new(sampler, image.levels.len()), readings })
     }
 
     pub(super) fn fetch(&self, operands: &Operands<u32>) -> [u32; 4] {
+        if self.fetch.result == ResultType::Residency && !self.footprint.texels.image.is_sparse {
+            return [0; 4];
+        }
         let channels = match self.fetch.gather {
             Some(channel) => self.gather(operands, channel.into()),
             None if self.fetch.integer_coordinates => self.load(operands),
@@ -80,14 +87,19 @@ impl<'a> Fetcher<'a> {
         // Other result types take the bits as they are.
         match self.fetch.result {
             ResultType::F16 => channels.map(|bits| evaluate_convert(Number::F32, Number::F16, bits.into()) as u32),
+            ResultType::Residency if self.fetch.gather.is_some() => [channels.into_iter().max().unwrap_or(0); 4],
             _ => channels,
         }
     }
 
-    /// Each channel that the format has. The others are 0, alpha too.
+    /// Each channel that the format has. The others are 0, and unless the format is opaque so is alpha.
     fn channels(&self, value: impl Fn(usize, Reading) -> u32) -> [u32; 4] {
-        let present = usize::from(self.footprint.texels.image.format.channels);
-        std::array::from_fn(|channel| if channel < present { value(channel, self.readings[channel]) } else { 0 })
+        let format = self.footprint.texels.image.format;
+        std::array::from_fn(|channel| match channel {
+            _ if channel < format.channels.into() => value(channel, self.readings[channel]),
+            3 if format.opaque => 1_f32.to_bits(),
+            _ => 0,
+        })
     }
 
     fn offsets(&self, operands: &Operands<u32>) -> [i32; 3] {
@@ -113,7 +125,7 @@ impl<'a> Fetcher<'a> {
             index[2] = operands.layer;
         }
         if index.iter().zip(level.extent).any(|(&index, extent)| index >= extent) {
-            return [0; 4];
+            return self.channels(|_, _| 0);
         }
         let texel = texels.texel(level, index);
         self.channels(|channel, reading| reading.decode(texel[channel]))
@@ -133,16 +145,18 @@ impl<'a> Fetcher<'a> {
 
     fn gather(&self, operands: &Operands<u32>, channel: usize) -> [u32; 4] {
         let image = self.footprint.texels.image;
-        if channel >= image.format.channels.into() {
-            return [0; 4];
+        if channel >= image.format.channels.into() && !self.footprint.texels.tells_residency {
+            return [self.channels(|_, _| 0)[channel]; 4];
         }
         let groups = self.footprint.gather(&image.levels[0], &self.point(operands));
-        groups.map(|group| filter::blend(&[Term { group, extra_bits: 0 }], channel, self.readings[channel]))
+        groups
+            .map(|group| filter::blend(&[Term { group, extra_bits: 0, joins: false }], channel, self.readings[channel]))
     }
 
     fn sample(&self, operands: &Operands<u32>) -> [u32; 4] {
         let (point, levels) = (self.point(operands), &self.footprint.texels.image.levels);
         let (lod, line) = self.level_of_detail(operands);
+        let at_once = filter::samples_at_once(self.footprint.texels.image.format);
         let mut terms = SmallVec::<[Term; 4]>::new();
         for (level, share, coarser) in mipmap::shares(lod, self.sampler.level_filter) {
             let level = &levels[level];
@@ -151,8 +165,8 @@ impl<'a> Fetcher<'a> {
                 return self.channels(|channel, reading| reading.decode(texel[channel]));
             }
             let row = line.row(share, coarser);
-            for sample in &row.samples {
-                let add = |group| terms.push(Term { group, extra_bits: row.extra_bits });
+            for (index, sample) in row.samples.iter().enumerate() {
+                let add = |group| terms.push(Term { group, extra_bits: row.extra_bits, joins: index % at_once > 0 });
                 self.footprint.read(level, &point.moved(sample.offset), self.sampler.filter, sample.weight, add);
             }
         }

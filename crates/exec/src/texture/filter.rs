@@ -4,7 +4,7 @@ use cardless_ptx::ir::CANONICAL_NAN;
 
 use super::footprint::Group;
 use super::format::{Reading, fraction, widen_half};
-use super::{Element, srgb};
+use super::{Element, Format, srgb};
 
 /// Sums count 1024ths.
 const WEIGHT_BITS: i32 = 10;
@@ -13,6 +13,13 @@ const WEIGHT_BITS: i32 = 10;
 pub(super) struct Term {
     pub(super) group: Group,
     pub(super) extra_bits: u32,
+    /// The filter takes it at once with the term before.
+    pub(super) joins: bool,
+}
+
+/// How many of a level's anisotropic samples the filter takes at once.
+pub(super) fn samples_at_once(format: Format) -> usize {
+    (16 / (format.element.bytes() * u32::from(format.channels))).min(4) as usize
 }
 
 impl Term {
@@ -28,8 +35,8 @@ impl Term {
 
 /// The weighted sum of values that each group holds as integers with one exponent, and the exponent of that sum.
 ///
-/// Groups are added in turn, on a grid whose exponent is a multiple of 4 and grows with the largest value so far.
-/// Whatever is finer rounds down to it.
+/// Groups are added in turn, on a grid whose exponent is a multiple of 4 and grows with the largest value so far,
+/// those that are taken at once included. Whatever is finer rounds down to it.
 fn sum_on_grid(
     terms: &[Term],
     channel: usize,
@@ -37,12 +44,15 @@ fn sum_on_grid(
     value: impl Fn(u32, u32) -> i64,
 ) -> (i64, i32) {
     let (mut total, mut grid) = (0, 0);
-    for term in terms {
-        let top = term.weighted(channel).map(|(code, _)| exponent(code)).max().unwrap_or(0);
-        let sum: i64 = term.weighted(channel).map(|(code, weight)| value(code, top) * weight).sum();
-        let growth = (top & !3).saturating_sub(grid);
+    let top = |term: &Term| term.weighted(channel).map(|(code, _)| exponent(code)).max().unwrap_or(0);
+    for batch in terms.chunk_by(|_, next| next.joins) {
+        let growth = (batch.iter().map(top).max().unwrap_or(0) & !3).saturating_sub(grid);
         grid += growth;
-        total = (total >> growth.min(63)) + ((sum << 3) >> (grid + 3 - top + term.extra_bits).min(63));
+        total >>= growth.min(63);
+        for (term, top) in batch.iter().map(|term| (term, top(term))) {
+            let sum: i64 = term.weighted(channel).map(|(code, weight)| value(code, top) * weight).sum();
+            total += (sum << 3) >> (grid + 3 - top + term.extra_bits).min(63);
+        }
     }
     (total << 2, grid as i32 - WEIGHT_BITS)
 }

@@ -4,7 +4,7 @@
 
 use cardless_ptx::ir::{Number, evaluate_convert};
 
-use super::{Sampler, srgb};
+use super::{Codec, Sampler, srgb};
 
 /// The type of one channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,16 +70,34 @@ impl Element {
 pub struct Format {
     /// The type of every channel.
     pub element: Element,
-    /// 1, 2 or 4.
+    /// 1, 2 or 4, or the 3 of BC6H.
     pub channels: u8,
     /// One of the `UNORM` and `SNORM` formats, which are floats whatever the sampler says.
     pub normalized: bool,
+    /// Texels are stored in compressed blocks, and are as the other fields say once they are decoded.
+    pub codec: Option<Codec>,
+    /// A missing alpha reads 1, and not 0.
+    pub opaque: bool,
 }
 
 impl Format {
-    /// The size of a texel.
+    /// Texels as they are stored.
+    pub const fn new(element: Element, channels: u8) -> Self {
+        Self { element, channels, normalized: false, codec: None, opaque: false }
+    }
+
+    /// The size of a texel, or of a compressed block.
     pub const fn bytes(self) -> u32 {
-        self.element.bytes() * self.channels as u32
+        match self.codec {
+            Some(codec) => codec.block_bytes(),
+            None => self.element.bytes() * self.channels as u32,
+        }
+    }
+
+    /// The stored elements that an extent in texels needs.
+    pub fn elements(self, [width, height, depth]: [u32; 3]) -> [u32; 3] {
+        let side = if self.codec.is_some() { Codec::SIDE } else { 1 };
+        [width.div_ceil(side), height.div_ceil(side), depth]
     }
 
     /// What the codes of one channel mean under a sampler.
@@ -168,7 +186,7 @@ mod tests {
     #[test]
     fn floats_are_stored_as_the_card_stores_them() {
         let store =
-            |element, normalized, value: f32| Format { element, channels: 1, normalized }.stored(value.to_bits());
+            |element, normalized, value: f32| Format { normalized, ..Format::new(element, 1) }.stored(value.to_bits());
         assert_eq!([1e6, 1e-6, f32::INFINITY].map(|value| store(Element::F16, false, value)), [31743, 16, 31744]);
         assert_eq!([0.5, f32::NAN, 7.0].map(|value| store(Element::U8, true, value)), [127, 0, 255]);
         assert_eq!([0.5, -9.0].map(|value| store(Element::S16, true, value) as i32), [16383, -32767]);
@@ -176,8 +194,7 @@ mod tests {
 
     #[test]
     fn stored_integers_saturate() {
-        let store =
-            |element, value: i32| Format { element, channels: 1, normalized: false }.stored(value as u32) as i32;
+        let store = |element, value: i32| Format::new(element, 1).stored(value as u32) as i32;
         assert_eq!([-1, 300, 7].map(|value| store(Element::U8, value)), [255, 255, 7]);
         assert_eq!([-300, 300, -7].map(|value| store(Element::S8, value)), [-128, 127, -7]);
     }

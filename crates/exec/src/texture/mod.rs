@@ -9,6 +9,7 @@
 
 mod address;
 mod anisotropy;
+mod compressed;
 mod concern;
 mod cube;
 mod description;
@@ -30,6 +31,7 @@ mod testing;
 mod tests;
 mod texels;
 
+pub use compressed::Codec;
 pub use concern::Concern;
 pub use description::{AddressMode, Filter, Image, Level, Sampler, Shape, Texture};
 pub use format::{Element, Format};

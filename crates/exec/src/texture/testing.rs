@@ -50,13 +50,13 @@ impl Fixture {
     ) -> Self {
         let mut size = 0;
         let mut next_level = |extent: [u32; 3]| {
-            let level = Level { offset: size, extent, row_pitch: extent[0] * format.bytes() };
+            let level = Level::packed(size, extent, format);
             size = level.row(0, extent[2]);
             level
         };
         let levels = extents.iter().copied().map(&mut next_level).collect();
         let bytes = codes.flat_map(|code| code.to_le_bytes().into_iter().take(format.element.bytes() as usize));
-        let image = Image { address: ADDRESS, shape, format, levels, skipped_bytes: 0 };
+        let image = Image::new(ADDRESS, shape, format, levels);
         let mut table = TextureTable::default();
         table.insert(HANDLE, Texture { name: None, image: Some(image), sampler });
         Self { table, memory: map(&bytes.take(size as usize).collect::<Vec<_>>()) }

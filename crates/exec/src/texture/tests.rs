@@ -7,7 +7,7 @@ use super::testing::{ADDRESS, Fixture, HANDLE, in_every_lane, plain_fetch};
 use super::{AddressMode, Element, Filter, Format, Sampler, Shape};
 use crate::FaultKind;
 
-const SINGLE: Format = Format { element: Element::F32, channels: 1, normalized: false };
+const SINGLE: Format = Format::new(Element::F32, 1);
 
 fn linear() -> Sampler {
     Sampler { filter: Filter::Linear, ..Sampler::default() }
@@ -189,8 +189,7 @@ fn no_operand_makes_the_sampler_panic() {
             ..Sampler::default()
         };
         let element = [Element::U8, Element::S16, Element::S32, Element::F16, Element::F32][random.usize(..5)];
-        let (format, codes) =
-            (Format { element, channels: 2, normalized: false }, std::iter::repeat_with(|| any(random)));
+        let (format, codes) = (Format::new(element, 2), std::iter::repeat_with(|| any(random)));
         let fixture = Fixture::mipmapped(shape, format, &[[3, 3, 6], [1, 1, 6]], sampler, codes);
         let fetch = Fetch {
             level: [Level::Base, Level::Explicit, Level::Gradient][random.usize(..3)],

@@ -2,7 +2,7 @@
 
 use cardless_ptx::ir::{AtomicOp, BinaryOp};
 
-use super::{Image, Level};
+use super::{Codec, Image, Level};
 use crate::memory::atomic;
 use crate::{AddressMap, Region};
 
@@ -17,12 +17,14 @@ pub(super) struct Texels<'a> {
     pub(super) image: &'a Image,
     memory: &'a AddressMap,
     region: &'a Region,
+    /// Each texel reads as 0 if it has memory, and as an infinity if not, which any blend passes on.
+    pub(super) tells_residency: bool,
 }
 
 impl<'a> Texels<'a> {
     /// `None` if the image's memory has been freed.
     pub(super) fn locate(image: &'a Image, memory: &'a AddressMap) -> Option<Self> {
-        Some(Self { image, memory, region: memory.find(image.address)? })
+        Some(Self { image, memory, region: memory.find(image.address)?, tells_residency: false })
     }
 
     /// The bytes from the image's address to the end of its allocation. A binding may claim more.
@@ -30,11 +32,12 @@ impl<'a> Texels<'a> {
         self.region.start() + self.region.padded_size() - self.image.address
     }
 
-    /// Whether the image runs on into a further mapping of one range of virtual memory.
+    /// Whether the image runs on into a further mapping of one range of virtual memory, or into tiles.
     pub(super) fn is_split(&self) -> bool {
-        self.image.span() > self.available()
-            && self.region.size().is_multiple_of(MAPPING_GRANULE)
-            && self.memory.find(self.region.start() + self.region.size()).is_some()
+        self.image.is_sparse
+            || self.image.span() > self.available()
+                && self.region.size().is_multiple_of(MAPPING_GRANULE)
+                && self.memory.find(self.region.start() + self.region.size()).is_some()
     }
 
     /// Where `bytes` at an offset in the image live, if they are all in its allocation.
@@ -79,7 +82,15 @@ impl<'a> Texels<'a> {
     /// The texel at an index inside a level.
     pub(super) fn texel(&self, level: &Level, [x, y, z]: [u32; 3]) -> Texel {
         let format = self.image.format;
-        let offset = level.row(y, z) + u64::from(x) * u64::from(format.bytes());
+        let index = if format.codec.is_some() { [x / Codec::SIDE, y / Codec::SIDE, z] } else { [x, y, z] };
+        let offset = level.element(index, format.bytes());
+        if self.image.is_sparse && (self.tells_residency || format.codec.is_some()) {
+            match self.place(offset, format.bytes(), false) {
+                None if self.tells_residency => return [f32::INFINITY.to_bits(); 4],
+                Some(_) if !self.tells_residency => {}
+                _ => return [0; 4],
+            }
+        }
         let mut bytes = [0; 16];
         // Copies of a fixed size are plain loads.
         match format.bytes() {
@@ -88,6 +99,9 @@ impl<'a> Texels<'a> {
             4 => self.read(offset, &mut bytes[..4]),
             8 => self.read(offset, &mut bytes[..8]),
             _ => self.read(offset, &mut bytes),
+        }
+        if let Some(codec) = format.codec {
+            return codec.decode(bytes, (y % Codec::SIDE * Codec::SIDE + x % Codec::SIDE) as usize);
         }
         let (bits, width) = (u128::from_le_bytes(bytes), 8 * format.element.bytes());
         std::array::from_fn(|channel| format.element.widen((bits >> (channel as u32 * width)) as u32))

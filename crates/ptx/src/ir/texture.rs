@@ -69,6 +69,8 @@ pub enum Texel {
     U32,
     S32,
     F16,
+    /// No texel: the first result is 0 unless the fetch touches a part of a sparse array that has no memory.
+    Residency,
     F32,
 }
 

@@ -2,6 +2,7 @@
 
 mod executable;
 mod generic;
+mod identity;
 mod kernel_node;
 mod memory_nodes;
 mod nodes;
@@ -12,6 +13,7 @@ use cardless_driver::graph::{Content, Dependency, EdgeData, Executable, Graph, N
 
 pub(crate) use executable::*;
 pub(crate) use generic::*;
+pub(crate) use identity::*;
 pub(crate) use kernel_node::*;
 pub(crate) use memory_nodes::*;
 pub(crate) use nodes::*;

@@ -5,7 +5,7 @@ mod plan;
 mod schedule;
 mod update;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use cardless_abi::*;
@@ -31,8 +31,12 @@ pub struct InstantiateOptions {
     pub uses_node_priority: bool,
 }
 
+/// Apart from those of graphs, whose names in DOT it must not change.
+static NEXT_ID: AtomicU64 = AtomicU64::new(1 << 31);
+
 pub struct Executable {
     handle: Handle,
+    id: u64,
     options: InstantiateOptions,
     is_uploaded: AtomicBool,
     state: Mutex<State>,
@@ -65,8 +69,9 @@ impl Executable {
         let claim = source.claim(&resources, None)?;
         let state =
             State { plan, resources: Arc::new(resources), claim, paths: FxHashMap::default(), last_launch: None };
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Ok(EXECUTABLES
-            .insert_with(|handle| Self { handle, options, is_uploaded: false.into(), state: Mutex::new(state) })
+            .insert_with(|handle| Self { handle, id, options, is_uploaded: false.into(), state: Mutex::new(state) })
             .map_err(Error::from)?)
     }
 
@@ -78,6 +83,10 @@ impl Executable {
     pub fn destroy(handle: Handle) -> Result<()> {
         EXECUTABLES.remove(handle)?.state.lock().claim = None;
         Ok(())
+    }
+
+    pub fn id(&self) -> u64 {
+        self.id
     }
 
     pub fn handle(&self) -> Handle {

@@ -4,6 +4,7 @@ use cardless_ptx::ir::{Comparison, Relation, Rounding};
 
 use super::binding::{Field, SamplerKind};
 use super::code::{Code, Flag, Value};
+use super::level::Level;
 use crate::texture::AddressMode;
 use crate::texture::address::{HALF_TEXEL, POSITION_BITS};
 
@@ -38,12 +39,15 @@ pub(super) struct Axis<'a> {
     mode: AddressMode,
     coordinate: Value<'a>,
     extent: Value<'a>,
+    stride: Value<'a>,
+    is_in_first_level: bool,
 }
 
 impl<'a> Axis<'a> {
-    pub(super) fn new(code: Code<'a>, kind: SamplerKind, axis: u8, coordinate: Value<'a>) -> Self {
-        let (mode, extent) = (kind.modes[usize::from(axis)], code.field(Field::Extent(axis)));
-        Self { code, kind, axis, mode, coordinate, extent }
+    pub(super) fn new(code: Code<'a>, kind: SamplerKind, level: &Level<'a>, axis: u8, coordinate: Value<'a>) -> Self {
+        let index = usize::from(axis);
+        let (mode, extent, stride) = (kind.modes[index], level.extent[index], level.stride[index]);
+        Self { code, kind, axis, mode, coordinate, extent, stride, is_in_first_level: level.offset.is_none() }
     }
 
     pub(super) fn nearest(&self) -> Tap<'a> {
@@ -61,7 +65,7 @@ impl<'a> Axis<'a> {
         }
         let (index, fraction) = between(self.position_between_centres());
         let first = self.inside(index);
-        let second = (first.offset + self.stride()).min_unsigned((self.extent - 1) * self.stride());
+        let second = (first.offset + self.stride).min_unsigned((self.extent - 1) * self.stride);
         Span { taps: [first, Tap { offset: second, outside: None }], fraction }
     }
 
@@ -74,19 +78,11 @@ impl<'a> Axis<'a> {
     /// The texel at any index, with the border all around.
     pub(super) fn bordered(&self, index: Value<'a>) -> Tap<'a> {
         let limited = index.min_unsigned(self.extent - 1);
-        Tap { offset: limited * self.stride(), outside: Some(limited.unsigned(Relation::NotEqual, index)) }
-    }
-
-    fn stride(&self) -> Value<'a> {
-        if self.axis == 0 {
-            self.code.value(self.kind.format.bytes())
-        } else {
-            self.code.field(Field::Stride(self.axis))
-        }
+        Tap { offset: limited * self.stride, outside: Some(limited.unsigned(Relation::NotEqual, index)) }
     }
 
     fn inside(&self, index: Value<'a>) -> Tap<'a> {
-        Tap { offset: index * self.stride(), outside: None }
+        Tap { offset: index * self.stride, outside: None }
     }
 
     /// The texel at an index that is at most one beyond the range of [`Self::position`].
@@ -141,7 +137,9 @@ impl<'a> Axis<'a> {
         };
         match self.kind.coordinate_bits {
             None => centres().float_mul(TEXEL).to_integer(),
-            Some(bits) if self.kind.narrow => self.scaled(centres().float_mul((1 << bits) as f32).to_integer(), bits),
+            Some(bits) if self.kind.narrow && self.is_in_first_level => {
+                self.scaled(centres().float_mul((1 << bits) as f32).to_integer(), bits)
+            }
             Some(_) => {
                 let half = HALF_TEXEL as u32;
                 self.position().max_signed(half).min_signed((self.extent << POSITION_BITS) - half)

@@ -8,6 +8,8 @@ use crate::texture::{AddressMode, Filter, Format, Shape, TextureTable};
 
 /// Up to this extent, a normalized coordinate times the extent fits in 32 bits.
 const NARROW_EXTENT: u32 = 2048;
+/// Those of the largest mipmap whose levels all keep as many bits of a coordinate.
+const MOST_LEVELS: usize = 14;
 
 /// All that an inlined fetch is specialised on. Textures of one kind share code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -21,14 +23,32 @@ pub(crate) struct SamplerKind {
     pub(super) coordinate_bits: Option<u32>,
     /// Coordinates are normalized, and no extent is above [`NARROW_EXTENT`].
     pub(super) narrow: bool,
-    pub(super) mipmapped: bool,
+    /// How many levels the code can look up, which is 1 only without a mipmap.
+    pub(super) levels: u8,
+    pub(super) level_filter: Filter,
+    /// A fetch that names no level reads the first.
+    pub(super) starts_at_first_level: bool,
+    /// A cube is filtered across its edges.
+    pub(super) seamless: bool,
     /// One more texel can be loaded after the last.
     pub(super) padded: bool,
 }
 
-/// The numbers of [`Binding::fields`]. All but `Border` are by axis.
+impl SamplerKind {
+    pub(super) fn is_cube(self) -> bool {
+        matches!(self.shape, Shape::Cube | Shape::LayeredCube)
+    }
+
+    /// Whether code can find the texels of levels after the first.
+    pub(super) fn reaches_all_levels(self) -> bool {
+        self.levels == 1 || self.coordinate_bits == Some(coordinate_bits(1))
+    }
+}
+
+/// The numbers of [`Binding::fields`]. The first four are of the first level, by axis.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Field {
+    /// In depth, a cube counts its layers.
     Extent(u8),
     /// In bytes.
     Stride(u8),
@@ -37,9 +57,16 @@ pub(super) enum Field {
     Greatest(u8),
     /// A channel's code.
     Border(u8),
+    /// Those of [`LevelRules`].
+    LevelBias,
+    BlendStart,
+    BlendSlope,
+    LevelRange(u8),
+    /// From the first level's texels to those of a later one.
+    LevelOffset(u8),
 }
 
-pub(crate) const FIELDS: usize = 16;
+pub(crate) const FIELDS: usize = 20 + MOST_LEVELS;
 
 impl Field {
     pub(super) fn index(self) -> u8 {
@@ -49,6 +76,11 @@ impl Field {
             Self::Least(axis) => 6 + axis,
             Self::Greatest(axis) => 9 + axis,
             Self::Border(channel) => 12 + channel,
+            Self::LevelBias => 16,
+            Self::BlendStart => 17,
+            Self::BlendSlope => 18,
+            Self::LevelRange(end) => 19 + end,
+            Self::LevelOffset(level) => 20 + level,
         }
     }
 }
@@ -74,26 +106,34 @@ impl TextureTable {
         if image.shape == Shape::Buffer {
             extent[0] = u64::from(extent[0]).min(available / u64::from(texel_bytes)) as u32;
         }
-        let span =
-            level.row(extent[1] - 1, extent[2] - 1) - level.offset + u64::from(extent[0]) * u64::from(texel_bytes);
-        let is_plain = !matches!(image.shape, Shape::Cube | Shape::LayeredCube)
-            && reading != Reading::Srgb
-            && sampler.level_filter == Filter::Point
-            && LevelRules::new(sampler, image.levels.len()).range[0] == 0;
+        let span = if image.shape == Shape::Buffer {
+            u64::from(extent[0]) * u64::from(texel_bytes)
+        } else {
+            image.span() - level.offset
+        };
+        let is_plain = reading != Reading::Srgb && image.format.codec.is_none();
         if !is_plain || texels.is_split() || extent[0] == 0 || span > available || span >= (1 << 31) - 16 {
             return None;
         }
 
+        let (is_cube, rules) =
+            (matches!(image.shape, Shape::Cube | Shape::LayeredCube), LevelRules::new(sampler, image.levels.len()));
+        let (normalized, seamless) = (sampler.normalized || is_cube, sampler.seamless && is_cube);
         let longest = *extent[..if image.shape == Shape::Volume { 3 } else { 2 }].iter().max()?;
+        // Code is shared among mipmaps of like depth.
+        let levels = if image.levels.len() == 1 { 1 } else { image.levels.len().next_multiple_of(4).min(MOST_LEVELS) };
         let mut kind = SamplerKind {
             shape: image.shape,
             format: image.format,
             reading,
-            modes: sampler.effective_address(image.shape),
+            modes: if seamless { [AddressMode::Border; 3] } else { sampler.effective_address(image.shape) },
             filter: sampler.filter,
-            coordinate_bits: sampler.normalized.then(|| coordinate_bits(longest)),
-            narrow: sampler.normalized && longest <= NARROW_EXTENT,
-            mipmapped: image.levels.len() > 1,
+            coordinate_bits: normalized.then(|| coordinate_bits(longest)),
+            narrow: normalized && longest <= NARROW_EXTENT,
+            levels: levels as u8,
+            level_filter: sampler.level_filter,
+            starts_at_first_level: rules.range[0] == 0,
+            seamless,
             padded: span + u64::from(texel_bytes) <= available,
         };
         if image.shape == Shape::Buffer {
@@ -111,13 +151,23 @@ impl TextureTable {
 
         let mut fields = [0; FIELDS];
         let mut set = |field: Field, value| fields[usize::from(field.index())] = value;
-        let strides = [texel_bytes, level.row_pitch, level.slice_pitch() as u32];
+        let strides = [texel_bytes, level.row_pitch, level.slice_pitch as u32];
         for (axis, (extent, stride)) in (0..).zip(extent.into_iter().zip(strides)) {
             let [least, greatest] = centres(extent, kind.coordinate_bits);
             set(Field::Extent(axis), extent);
             set(Field::Stride(axis), stride);
             set(Field::Least(axis), least.to_bits());
             set(Field::Greatest(axis), greatest.to_bits());
+        }
+        if is_cube {
+            set(Field::Extent(2), extent[2] / 6);
+        }
+        set(Field::LevelBias, rules.bias as u32);
+        set(Field::BlendStart, rules.blend.0 as u32);
+        set(Field::BlendSlope, rules.blend.1 as u32);
+        (0..).zip(rules.range).for_each(|(end, lod)| set(Field::LevelRange(end), lod as u32));
+        for (number, later) in (1..kind.levels).zip(&image.levels[1..]) {
+            set(Field::LevelOffset(number), (later.offset - level.offset) as u32);
         }
         (0..).zip(sampler.border).for_each(|(channel, bits)| set(Field::Border(channel), reading.encode(bits)));
         Some(Binding { kind, base: texels.place(level.offset, texel_bytes, false)?, fields })

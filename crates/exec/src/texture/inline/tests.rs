@@ -1,6 +1,6 @@
 //! The emitted IR against the general sampler, on random textures and hostile coordinates.
 
-use cardless_ptx::ir::texture::{Fetch, Geometry, Texel};
+use cardless_ptx::ir::texture::{Fetch, Geometry, Level, Texel};
 use cardless_ptx::ir::{self, BlockId, Builder, Function, Op, Operand, Type};
 use fastrand::Rng;
 
@@ -43,6 +43,8 @@ fn random_case(random: &mut Rng) -> (Fixture, Fetch, [u32; 3]) {
             (Shape::Volume, Geometry::D3),
             (Shape::LayeredLine, Geometry::Layered1),
             (Shape::LayeredPlane, Geometry::Layered2),
+            (Shape::Cube, Geometry::Cube),
+            (Shape::LayeredCube, Geometry::LayeredCube),
         ],
     );
     let mut extent = [random.u32(1..7), random.u32(1..5), random.u32(1..4)];
@@ -52,17 +54,33 @@ fn random_case(random: &mut Rng) -> (Fixture, Fetch, [u32; 3]) {
     }
     extent[1] = if matches!(shape, Shape::Buffer | Shape::LayeredLine) { 1 } else { extent[1] };
     extent[2] = if matches!(shape, Shape::Buffer | Shape::Plane) { 1 } else { extent[2] };
-    let element = pick(random, &[U8, S8, U16, S16, U32, S32, F16, F16, F32, F32, F32, F32]);
-    let format = Format {
-        element,
-        channels: if extent.iter().any(|&n| n > 99) { 1 } else { pick(random, &[1, 2, 4]) },
-        normalized: false,
+    let is_cube = matches!(shape, Shape::Cube | Shape::LayeredCube);
+    if is_cube {
+        let side = random.u32(1..12);
+        extent = [side, side, if shape == Shape::Cube { 6 } else { 12 }];
+    }
+    let levels = if shape == Shape::Buffer || random.bool() { 1 } else { random.u32(2..7) };
+    let shrunk = |level: u32| {
+        [0, 1, 2]
+            .map(|axis| if axis < 2 || shape == Shape::Volume { (extent[axis] >> level).max(1) } else { extent[axis] })
     };
+    let extents: Vec<_> = (0..levels).map(shrunk).collect();
+    let element = pick(random, &[U8, S8, U16, S16, U32, S32, F16, F16, F32, F32, F32, F32]);
+    let format = Format::new(element, if extent.iter().any(|&n| n > 99) { 1 } else { pick(random, &[1, 2, 4]) });
     let mut float = floats(random);
     let sampler = Sampler {
         address: [(); 3].map(|()| pick(random, &[Wrap, Clamp, Clamp, Mirror, Border])),
         filter: pick(random, &[Filter::Point, Filter::Linear, Filter::Linear]),
-        normalized: random.bool(),
+        level_filter: if levels > 1 || random.u8(..8) == 0 {
+            pick(random, &[Filter::Point, Filter::Linear])
+        } else {
+            Filter::Point
+        },
+        level_bias: pick(random, &[0.0, 0.3, -1.6]),
+        level_clamp: pick(random, &[[0.0, 15.0], [0.0, 15.0], [0.6, 2.3], [1.0, 0.0]]),
+        max_anisotropy: pick(random, &[0, 0, 2, 16]),
+        seamless: random.bool(),
+        normalized: levels > 1 || random.bool(),
         read_as_integer: random.u8(..4) == 0,
         border: [(); 4].map(|()| float().to_bits()),
         ..Sampler::default()
@@ -72,20 +90,25 @@ fn random_case(random: &mut Rng) -> (Fixture, Fetch, [u32; 3]) {
         F16 => half::f16::from_f32(float()).to_bits().into(),
         _ => random.u32(..),
     });
-    let fixture = Fixture::new(shape, format, extent, sampler, codes);
+    let fixture = Fixture::mipmapped(shape, format, &extents, sampler, codes);
     let fixture = if random.bool() { fixture.padded() } else { fixture };
-    let integer_coordinates = shape == Shape::Buffer || random.u8(..8) == 0;
-    let gathers = !integer_coordinates && geometry.axes() == 2 && random.u8(..5) == 0;
+    let integer_coordinates = shape == Shape::Buffer || !is_cube && random.u8(..8) == 0;
+    let gathers = !integer_coordinates && (geometry.axes() == 2 || is_cube) && random.u8(..5) == 0;
+    let level = if !integer_coordinates && !gathers && random.u8(..3) > 0 { Level::Explicit } else { Level::Base };
     let result = if random.u8(..8) == 0 { Texel::F16 } else { Texel::F32 };
     (
         fixture,
-        Fetch { integer_coordinates, gather: gathers.then(|| random.u8(..4)), result, ..plain_fetch(geometry) },
+        Fetch { integer_coordinates, level, gather: gathers.then(|| random.u8(..4)), result, ..plain_fetch(geometry) },
         extent,
     )
 }
 
 fn random_coordinate(random: &mut Rng, extent: u32, fetch: Fetch, normalized: bool) -> u32 {
     let texels = match random.u8(..12) {
+        2.. if matches!(fetch.geometry, Geometry::Cube | Geometry::LayeredCube) => {
+            let anywhere = random.f32() * 6.0 - 3.0;
+            return pick(random, &[anywhere, anywhere, anywhere, 1.5, -1.5]).to_bits();
+        }
         0 => return random.u32(..),
         1 => return pick(random, &ODD_FLOATS).to_bits(),
         2 | 3 => random.i32(-5..=4 * extent as i32 + 4) as f32 / 2.0,
@@ -125,7 +148,8 @@ fn execute(function: &Function, binding: &Binding, bytes: &[u8], inputs: &[u32],
 fn compile(binding: &Binding, fetch: Fetch, used: [bool; 4]) -> Option<(Function, Inlined)> {
     let mut function = Function::default();
     function.new_block();
-    let count = fetch.geometry.axes() + usize::from(fetch.geometry.is_layered());
+    let count =
+        fetch.geometry.axes() + usize::from(fetch.geometry.is_layered()) + usize::from(fetch.level == Level::Explicit);
     let inputs = (0..count).map(|_| function.new_register(Type::B32).into());
     let operands: Vec<_> = std::iter::once(Operand::b64(HANDLE)).chain(inputs).collect();
     let inlined = emit(&mut Builder::new(&mut function, BlockId::ENTRY), binding.kind, fetch, &operands, used)?;
@@ -134,7 +158,7 @@ fn compile(binding: &Binding, fetch: Fetch, used: [bool; 4]) -> Option<(Function
 
 #[test]
 fn inlined_fetches_give_the_general_sampler_s_bits() {
-    let cases = std::env::var("CARDLESS_TEST_CASES").map_or(1200, |cases| cases.parse().unwrap());
+    let cases = std::env::var("CARDLESS_TEST_CASES").map_or(1600, |cases| cases.parse().unwrap());
     let (mut compared, mut unsure) = (0, 0);
     for seed in 0..cases {
         let random = &mut Rng::with_seed(seed);
@@ -145,10 +169,14 @@ fn inlined_fetches_give_the_general_sampler_s_bits() {
         for _ in 0..40 {
             let layer = fetch.geometry.is_layered().then(|| pick(random, &[0, 1, 2, 3, u32::MAX]));
             let normalized = binding.kind.coordinate_bits.is_some();
+            let anywhere = random.f32() * 6.0 - 1.0;
+            let odd = pick(random, &ODD_FLOATS);
+            let level = (fetch.level == Level::Explicit)
+                .then(|| pick(random, &[anywhere, anywhere, anywhere.round(), odd]).to_bits());
             let coordinates = extent[..fetch.geometry.axes()]
                 .iter()
                 .map(|&extent| random_coordinate(random, extent, fetch, normalized));
-            let inputs: Vec<u32> = layer.into_iter().chain(coordinates).collect();
+            let inputs: Vec<u32> = layer.into_iter().chain(coordinates).chain(level).collect();
             let Some(got) = execute(&function, &binding, fixture.bytes(), &inputs, inlined) else {
                 unsure += 1;
                 continue;
@@ -162,14 +190,14 @@ fn inlined_fetches_give_the_general_sampler_s_bits() {
             compared += 1;
         }
     }
-    assert!(compared > 30 * cases && unsure > 0, "{compared} compared, {unsure} unsure");
+    assert!(compared > 27 * cases && unsure > 0, "{compared} compared, {unsure} unsure");
 }
 
 #[test]
 fn ordinary_values_and_zeros_never_need_the_general_sampler() {
     let random = &mut Rng::with_seed(1);
     let sampler = Sampler { filter: Filter::Linear, normalized: true, ..Sampler::default() };
-    let format = Format { element: Element::F32, channels: 1, normalized: false };
+    let format = Format::new(Element::F32, 1);
     let codes = std::iter::repeat_with(|| pick(random, &[0.0, 0.0, 0.0, 0.1, -3.0, 7.5f32]).to_bits());
     let fixture = Fixture::new(Shape::Volume, format, [5; 3], sampler, codes);
     let binding = fixture.table.binding(HANDLE, &fixture.memory).unwrap();

@@ -140,11 +140,14 @@ pub(super) fn fetch(cx: &mut Context) -> Result<()> {
         channels = channels.chunks(2).map(|pair| cx.pack(pair, 16)).collect();
     }
     let (destination, is_resident) = cx.destinations()?;
-    if is_resident.is_some() {
+    if let Some(predicate) = is_resident {
         cx.needs(60, (7, 1))?;
+        let question = Op::Texture(TextureOp::Fetch(Fetch { result: Texel::Residency, ..fetch }));
+        let missing = cx.values(question, ir::Type::B32, 4, &operands)[0];
+        let answer = cx.compare(ir::Comparison::Unsigned(ir::Relation::Equal), missing, Operand::b32(0));
+        cx.write_or_discard(predicate, Pred, answer)?;
     }
-    cx.write_elements(destination, result_type, &channels, Fit::Exact)?;
-    is_resident.map_or(Ok(()), |predicate| cx.write_or_discard(predicate, Pred, Operand::pred(true)))
+    cx.write_elements(destination, result_type, &channels, Fit::Exact)
 }
 
 /// An offset is a vector, and a depth to compare with is a scalar.
