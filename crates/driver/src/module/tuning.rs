@@ -110,6 +110,10 @@ impl Tuning {
             }
             CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED => self.large_clusters = Some(value != 0),
             CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE => self.cluster_policy = Some(within(0, 2)?),
+            // CUDA 13.2's mode of shared memory. Triton tries it for every large kernel, and does without it.
+            CUfunction_attribute(17) => {
+                return Err(Error::invalid_value("attribute 17 needs a later driver").reported());
+            }
             _ => return Err(Error::invalid_value(format!("{attribute:?} cannot be set"))),
         }
         Ok(())
