@@ -78,6 +78,8 @@ pub enum HandleKind {
     MemoryPool,
     PhysicalMemory,
     Callback,
+    ExternalMemory,
+    ExternalSemaphore,
     Multicast,
     GreenContext,
     ResourceDescription,
@@ -111,6 +113,8 @@ impl HandleKind {
             Self::MemoryPool => "memory pool",
             Self::PhysicalMemory => "physical allocation",
             Self::Callback => "callback",
+            Self::ExternalMemory => "external memory",
+            Self::ExternalSemaphore => "external semaphore",
             Self::GreenContext => "green context",
             Self::ResourceDescription => "description of resources",
         }

@@ -7,7 +7,7 @@
 //! | base | errors, handles, [log], the [`Driver`], [check] |
 //! | memory | [device], [memory] |
 //! | queues | [context] and [stream], which run closures in order and know nothing of what those do |
-//! | work | [texture], [transfer], [module], [launch], [task], [sharing], [pool], [mapped], [operation] |
+//! | work | [texture], [transfer], [module], [launch], [task], [sharing], [external], [pool], [mapped], [operation] |
 //! | graphs | [graph], with capture |
 //! | calls | [graphics]; [submit], the one way into a stream, and [lifecycle], which starts the driver and ends contexts |
 //!
@@ -34,6 +34,7 @@ pub mod check;
 pub mod context;
 pub mod device;
 pub mod environment;
+pub mod external;
 pub mod graph;
 pub mod graphics;
 pub mod journal;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cardless_abi::*;
 
 use crate::context::Context;
+use crate::external::SemaphoreBatch;
 use crate::launch::KernelLaunch;
 use crate::stream::{Event, Point, Runner, ValueBatch, Work, forbid_waits};
 use crate::task::HostTask;
@@ -18,6 +19,7 @@ pub enum Operation {
     Host(HostFunction),
     Task(Arc<HostTask>),
     Values(ValueBatch),
+    Semaphores(SemaphoreBatch),
     Record(Arc<Event>),
     /// Holds the stream until the event's latest recording, as of the submission, is reached.
     Wait(Arc<Event>),
@@ -37,6 +39,7 @@ impl Operation {
             Self::Copy(transfer) => transfer.into_work(),
             Self::Fill(fill) => fill.into_work(),
             Self::Task(task) => Work::on_memory("a library's work failed", move || task.run()),
+            Self::Semaphores(batch) => batch.into_work(),
             Self::Values(batch) => Work::new(move |context| batch.run(context)),
             Self::Host(function) => Work::new(move |context| function.call(context)).run_by(Runner::Driver),
             Self::Other(work) => work,

@@ -12,7 +12,7 @@ const ORDER: &[&str] = &[
     // queues
     "context stream",
     // work
-    "texture", "tensor_map", "transfer", "module", "launch", "task", "sharing", "pool", "mapped", "multicast", "operation",
+    "texture", "tensor_map", "transfer", "module", "launch", "task", "sharing", "external", "pool", "mapped", "multicast", "operation",
     // graphs
     "graph",
     // calls

@@ -11,6 +11,7 @@ mod children;
 mod copies;
 mod coverage;
 mod devices;
+mod external;
 mod fresh_memory;
 mod graph_memory;
 mod graphs;

@@ -92,7 +92,7 @@ impl Context {
         Self::all().into_iter().filter(move |context| context.is_busy() && may_use(context.handle()))
     }
 
-    fn adopt(
+    pub(crate) fn adopt(
         &self,
         address: DeviceAddress,
         size: usize,

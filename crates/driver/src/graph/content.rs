@@ -6,6 +6,7 @@ use cardless_abi::*;
 
 use super::{Conditional, PlannedAllocation};
 use crate::context::Context;
+use crate::external::SemaphoreBatch;
 use crate::launch::KernelLaunch;
 use crate::memory::{DeviceAddress, MemoryKind, space};
 use crate::operation::{HostFunction, Operation};
@@ -25,6 +26,7 @@ pub enum Content {
     Record(Arc<Event>),
     Wait(Arc<Event>),
     Values(ValueBatch),
+    Semaphores(SemaphoreBatch),
     Allocate(Arc<PlannedAllocation>),
     Free(Arc<PlannedAllocation>),
     /// Runs the node's one nested graph.
@@ -43,6 +45,8 @@ impl Content {
             Self::Host(_) | Self::Task(_) => CU_GRAPH_NODE_TYPE_HOST,
             Self::Record(_) => CU_GRAPH_NODE_TYPE_EVENT_RECORD,
             Self::Wait(_) => CU_GRAPH_NODE_TYPE_WAIT_EVENT,
+            Self::Semaphores(batch) if batch.is_wait => CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT,
+            Self::Semaphores(_) => CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL,
             Self::Values(_) => CU_GRAPH_NODE_TYPE_BATCH_MEM_OP,
             Self::Allocate(_) => CU_GRAPH_NODE_TYPE_MEM_ALLOC,
             Self::Free(_) => CU_GRAPH_NODE_TYPE_MEM_FREE,
@@ -71,6 +75,7 @@ impl Content {
             Self::Task(task) => Operation::Task(task.clone()),
             Self::Record(event) => Operation::Record(event.clone()),
             Self::Wait(event) => Operation::Wait(event.clone()),
+            Self::Semaphores(batch) => Operation::Semaphores(batch.clone()),
             Self::Values(batch) => Operation::Values(batch.clone()),
             Self::Allocate(memory) => {
                 let (memory, tell_checker) =

@@ -66,6 +66,12 @@ fn heading(content: &Content) -> (&'static str, String, CUgraphDebugDot_flags) {
         Content::Task(task) => ("octagon", task.name(), CU_GRAPH_DEBUG_DOT_FLAGS_HOST_NODE_PARAMS),
         Content::Record(_) => ("rectangle", "EVENT_RECORD", CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS),
         Content::Wait(_) => ("rectangle", "EVENT_WAIT", CU_GRAPH_DEBUG_DOT_FLAGS_EVENT_NODE_PARAMS),
+        Content::Semaphores(batch) if batch.is_wait => {
+            ("rectangle", "EXT_SEMAS_WAIT", CU_GRAPH_DEBUG_DOT_FLAGS_EXT_SEMAS_WAIT_NODE_PARAMS)
+        }
+        Content::Semaphores(_) => {
+            ("rectangle", "EXT_SEMAS_SIGNAL", CU_GRAPH_DEBUG_DOT_FLAGS_EXT_SEMAS_SIGNAL_NODE_PARAMS)
+        }
         Content::Values(_) => ("rectangle", "BATCH_MEM_OP", CU_GRAPH_DEBUG_DOT_FLAGS_BATCH_MEM_OP_NODE_PARAMS),
         Content::Allocate(_) => ("rectangle", "MEM_ALLOC", CU_GRAPH_DEBUG_DOT_FLAGS_MEM_ALLOC_NODE_PARAMS),
         Content::Free(_) => ("rectangle", "MEM_FREE", CU_GRAPH_DEBUG_DOT_FLAGS_MEM_FREE_NODE_PARAMS),
@@ -92,6 +98,9 @@ fn details(content: &Content) -> Option<String> {
             format!("{:?}\nto {}\nextent {}", fill.pattern(), side(target), target.extent)
         }
         Content::Record(event) | Content::Wait(event) => format!("event {}", event.handle()),
+        Content::Semaphores(batch) => {
+            batch.entries.iter().map(|(it, value)| format!("{}: {value}", it.handle())).collect::<Vec<_>>().join("\n")
+        }
         Content::Values(batch) => {
             batch.operations().iter().map(|one| format!("{one:?}")).collect::<Vec<_>>().join("\n")
         }

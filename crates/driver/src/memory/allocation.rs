@@ -44,6 +44,8 @@ pub enum MemoryKind {
     Graphics,
     /// Another process's memory.
     Imported,
+    /// A buffer in external memory.
+    External,
 }
 
 impl MemoryKind {
@@ -88,6 +90,7 @@ impl fmt::Display for MemoryKind {
             Self::Registered { .. } => "registered host memory",
             Self::Managed => "managed memory",
             Self::Pool(_) | Self::HostPool(_) | Self::ManagedPool(_) => "memory from a pool",
+            Self::External => "external memory",
             Self::Graph => "memory of a graph",
             Self::Graphics => "a buffer of OpenGL's",
             Self::Mapped => "memory mapped with cuMemMap",

@@ -6,6 +6,7 @@
 use std::alloc::{self, Layout};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::ptr;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use rustix::fs::{self, MemfdFlags};
@@ -32,6 +33,7 @@ enum Source {
     Heap { block: *mut u8, layout: Layout },
     Anonymous(Pages),
     File(#[expect(dead_code, reason = "held to be unmapped")] Pages, OwnedFd),
+    Part(#[expect(dead_code, reason = "held to stay mapped")] Arc<Backing>),
     Program,
 }
 
@@ -72,6 +74,12 @@ impl Backing {
     /// The bytes must stay valid for as long as the result lives.
     pub unsafe fn borrowed(start: *mut u8, size: usize) -> Self {
         Self { start, size, source: Source::Program }
+    }
+
+    /// # Panics
+    /// If the bytes do not fit.
+    pub(crate) fn part(self: &Arc<Self>, offset: usize, size: usize) -> Self {
+        Self { start: self.at(offset, size), size, source: Source::Part(self.clone()) }
     }
 
     pub fn as_ptr(&self) -> *mut u8 {
@@ -141,7 +149,7 @@ impl Backing {
         let advice = match self.source {
             Source::Anonymous(_) => Advice::LinuxDontNeed,
             Source::File(..) => Advice::LinuxRemove,
-            Source::Heap { .. } | Source::Program => return,
+            Source::Heap { .. } | Source::Part(_) | Source::Program => return,
         };
         let start = self.at(offset, size);
         let skipped = start.align_offset(PAGE).min(size);
@@ -199,7 +207,7 @@ impl Drop for Backing {
             // SAFETY: allocated in `on_heap` with this layout.
             Source::Heap { block, layout } => unsafe { alloc::dealloc(block, layout) },
             Source::Anonymous(pages) => pages.recycle(),
-            Source::File(..) | Source::Program => {}
+            Source::File(..) | Source::Part(_) | Source::Program => {}
         }
     }
 }

@@ -32,12 +32,16 @@ pub(crate) fn labelled_file(purpose: Purpose, device: &Device, size: usize) -> R
 }
 
 pub(crate) fn read_label(file: BorrowedFd<'_>, purpose: Purpose) -> Result<&'static Device> {
-    let target = link_target(&format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap_or_default();
+    let target = name_of(file);
     let label = target.strip_prefix(&format!("/memfd:cardless-{purpose:?}-"));
     let physical = label.and_then(|label| label.split(' ').next()?.parse().ok());
     visible_device(
         physical.ok_or_else(|| Error::invalid_value("cardless did not export this descriptor for this use"))?,
     )
+}
+
+pub(crate) fn name_of(file: BorrowedFd<'_>) -> String {
+    link_target(&format!("/proc/self/fd/{}", file.as_raw_fd())).unwrap_or_default()
 }
 
 /// A number that tells this file from every other anonymous one.

@@ -53,7 +53,9 @@ pub fn free_async(stream: &Arc<Stream>, address: DeviceAddress) -> Result<()> {
 pub fn free(address: DeviceAddress) -> Result<()> {
     let allocation = space::find_start(address)?;
     match allocation.kind() {
-        MemoryKind::Device | MemoryKind::Managed | MemoryKind::ImportedPool(_) => unmap_when_unused(&allocation),
+        MemoryKind::Device | MemoryKind::Managed | MemoryKind::ImportedPool(_) | MemoryKind::External => {
+            unmap_when_unused(&allocation)
+        }
         kind if kind.lies_in_slab() => {
             // As on the card, nothing is waited for. To the checker this free follows only what the host has seen done.
             match check::release_now(allocation.bytes()).zip(Context::all().pop()) {

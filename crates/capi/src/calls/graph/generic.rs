@@ -105,6 +105,12 @@ impl Parameters for CUgraphNodeParams<'_> {
                 CU_GRAPH_NODE_TYPE_BATCH_MEM_OP => {
                     (*(&raw const self.u.memOp).cast::<CUDA_BATCH_MEM_OP_NODE_PARAMS<'_>>()).content()
                 }
+                CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL => {
+                    (*(&raw const self.u.extSemSignal).cast::<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS<'_>>()).content()
+                }
+                CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT => {
+                    (*(&raw const self.u.extSemWait).cast::<CUDA_EXT_SEM_WAIT_NODE_PARAMS<'_>>()).content()
+                }
                 CU_GRAPH_NODE_TYPE_EVENT_RECORD => record_content(self.u.eventRecord.event),
                 CU_GRAPH_NODE_TYPE_WAIT_EVENT => wait_content(self.u.eventWait.event),
                 other => {
@@ -152,7 +158,7 @@ fn check_unused_bytes(parameters: &CUgraphNodeParams<'_>) -> Result<()> {
         CU_GRAPH_NODE_TYPE_BATCH_MEM_OP => size_of::<CUDA_BATCH_MEM_OP_NODE_PARAMS_v2<'_>>(),
         CU_GRAPH_NODE_TYPE_CONDITIONAL => size_of::<CUDA_CONDITIONAL_NODE_PARAMS>(),
         CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL | CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT => {
-            return Err(Error::not_supported("external semaphores are not supported"));
+            size_of::<CUDA_EXT_SEM_WAIT_NODE_PARAMS_v2<'_>>()
         }
         other => return Err(Error::invalid_value(format!("{other:?} is no type of node"))),
     };

@@ -6,6 +6,7 @@ mod identity;
 mod kernel_node;
 mod memory_nodes;
 mod nodes;
+mod semaphore_nodes;
 mod structure;
 mod user_object;
 
@@ -17,6 +18,7 @@ pub(crate) use identity::*;
 pub(crate) use kernel_node::*;
 pub(crate) use memory_nodes::*;
 pub(crate) use nodes::*;
+pub(crate) use semaphore_nodes::*;
 pub(crate) use structure::*;
 pub(crate) use user_object::*;
 

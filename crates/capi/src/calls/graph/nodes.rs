@@ -73,6 +73,10 @@ node_calls! {
         (&CUDA_HOST_NODE_PARAMS) = Parameters::content;
     cuGraphAddBatchMemOpNode cuGraphBatchMemOpNodeSetParams cuGraphExecBatchMemOpNodeSetParams
         (&CUDA_BATCH_MEM_OP_NODE_PARAMS<'_>) = Parameters::content;
+    cuGraphAddExternalSemaphoresSignalNode cuGraphExternalSemaphoresSignalNodeSetParams
+        cuGraphExecExternalSemaphoresSignalNodeSetParams(&CUDA_EXT_SEM_SIGNAL_NODE_PARAMS<'_>) = Parameters::content;
+    cuGraphAddExternalSemaphoresWaitNode cuGraphExternalSemaphoresWaitNodeSetParams
+        cuGraphExecExternalSemaphoresWaitNodeSetParams(&CUDA_EXT_SEM_WAIT_NODE_PARAMS<'_>) = Parameters::content;
     cuGraphAddEventRecordNode cuGraphEventRecordNodeSetEvent cuGraphExecEventRecordNodeSetEvent
         (CUevent) = record_content;
     cuGraphAddEventWaitNode cuGraphEventWaitNodeSetEvent cuGraphExecEventWaitNodeSetEvent

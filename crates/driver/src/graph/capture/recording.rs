@@ -35,6 +35,7 @@ pub(crate) fn intercept(stream: &Arc<Stream>, operation: Operation) -> Result<Op
         Operation::Task(task) => Content::Task(task),
         Operation::Host(function) if function.origin().is_some() => Content::Host(function),
         Operation::Host(_) => return Err(capture.invalidate(unsupported("a stream callback"))),
+        Operation::Semaphores(batch) => Content::Semaphores(batch),
         Operation::Values(batch) => Content::Values(batch),
         Operation::Other(_) => return Err(capture.invalidate(unsupported("this call"))),
         Operation::Record(event) => {

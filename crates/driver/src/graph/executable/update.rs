@@ -128,6 +128,9 @@ pub(super) fn check_change(
         (Content::Values(old), Content::Values(new)) if old.operations().len() != new.operations().len() => {
             (PARAMETERS, "a batch has another number of operations")
         }
+        (Content::Semaphores(old), Content::Semaphores(new)) if old.entries.len() != new.entries.len() => {
+            (PARAMETERS, "a node has another number of semaphores")
+        }
         (Content::Conditional(old), Content::Conditional(new)) if old.kind != new.kind => {
             (CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED, "a conditional node is of another kind")
         }
