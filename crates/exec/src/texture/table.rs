@@ -1,8 +1,7 @@
 //! From handles to textures, and the one entry point of both engines.
 
 use cardless_ptx::ir::{TextureOp, WARP_SIZE};
-use rpds::HashTrieMapSync;
-use rustc_hash::FxHasher;
+use rpds::RedBlackTreeMapSync;
 use smallvec::SmallVec;
 
 use super::fetch::{Fetcher, Operands};
@@ -17,7 +16,7 @@ pub type Lanes = [u64; WARP_SIZE];
 /// The textures and surfaces that a launch's handles name. A clone is a snapshot, and shares all that a change leaves alone.
 #[derive(Clone, Debug, Default)]
 pub struct TextureTable {
-    textures: HashTrieMapSync<u64, Texture, std::hash::BuildHasherDefault<FxHasher>>,
+    textures: RedBlackTreeMapSync<u64, Texture>,
 }
 
 impl TextureTable {
