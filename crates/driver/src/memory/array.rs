@@ -16,7 +16,7 @@ pub struct ArrayStorage {
     /// Width, height and depth in elements, each at least 1. Layers and cube faces count as depth.
     extent: [usize; 3],
     element_size: usize,
-    _charge: Arc<Charge>,
+    _charge: Option<Arc<Charge>>,
 }
 
 impl ArrayStorage {
@@ -24,11 +24,16 @@ impl ArrayStorage {
     pub fn allocate(device: &'static Device, extent: [usize; 3], element_size: usize) -> Result<Self, MemoryError> {
         let extent = extent.map(|size| size.max(1));
         let size = extent.iter().fold(element_size, |size, &factor| size.saturating_mul(factor));
-        let charge = Arc::new(device.charge(size)?);
+        let charge = Some(Arc::new(device.charge(size)?));
         // The spare bytes let a vector load of the last element run over.
         let backing = Arc::new(Backing::new(size + 64)?);
         backing.poison(0, size);
         Ok(Self { backing, offset: 0, handle: Handle::NULL, extent, element_size, _charge: charge })
+    }
+
+    /// Storage in memory that is no device's.
+    pub(crate) fn over(backing: Backing, extent: [usize; 3], element_size: usize) -> Self {
+        Self { backing: Arc::new(backing), offset: 0, handle: Handle::NULL, extent, element_size, _charge: None }
     }
 
     /// The elements at a byte offset in the same memory: one level of a mipmapped array.

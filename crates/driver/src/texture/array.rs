@@ -17,7 +17,7 @@ use super::layout::Layout;
 use super::tiles::Tiling;
 use super::{ChannelFormat, Pages};
 use crate::context::Context;
-use crate::memory::{ArrayStorage, Span};
+use crate::memory::{ArrayStorage, Backing, Span};
 use crate::{Error, Handle, HandleKind, HandleTable, Result, check, require};
 
 static ARRAYS: HandleTable<Array> = HandleTable::new(HandleKind::Array, CUDA_ERROR_INVALID_HANDLE);
@@ -25,6 +25,9 @@ static MIPMAPPED: HandleTable<MipmappedArray> = HandleTable::new(HandleKind::Mip
 
 /// Far above any address of the host or of a device.
 const FIRST_ADDRESS: u64 = 0x6000_0000_0000_0000;
+
+/// Gives the memory for an array of so many bytes.
+type Place<'a> = dyn Fn(usize) -> Result<Backing> + 'a;
 
 pub struct Array {
     handle: Handle,
@@ -51,7 +54,7 @@ pub struct MipmappedArray {
 impl Array {
     pub fn create(context: &Arc<Context>, descriptor: &CUDA_ARRAY3D_DESCRIPTOR) -> Result<Arc<Self>> {
         let layout = Layout::new(descriptor, context.device(), false)?;
-        let (memory, image) = Memory::allocate(context, &layout, None)?;
+        let (memory, image) = Memory::allocate(context, &layout, None, None)?;
         Self::register(context, layout, &memory, image, false)
     }
 
@@ -190,7 +193,19 @@ impl Array {
 impl MipmappedArray {
     /// `levels` is brought within those that can exist.
     pub fn create(context: &Arc<Context>, descriptor: &CUDA_ARRAY3D_DESCRIPTOR, levels: u32) -> Result<Arc<Self>> {
-        Self::with_layout(context, Layout::new(descriptor, context.device(), true)?, levels, false)
+        Self::with_layout(context, Layout::new(descriptor, context.device(), true)?, levels, false, None)
+    }
+
+    /// In memory that is not the device's, and keeps its contents.
+    pub(crate) fn create_in(
+        context: &Arc<Context>,
+        descriptor: &CUDA_ARRAY3D_DESCRIPTOR,
+        levels: u32,
+        place: &Place<'_>,
+    ) -> Result<Arc<Self>> {
+        let is_paged = descriptor.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING) != 0;
+        require!(!is_paged, "an array in external memory is neither sparse nor deferred");
+        Self::with_layout(context, Layout::new(descriptor, context.device(), true)?, levels, false, Some(place))
     }
 
     /// With one level or all, and not mapped.
@@ -200,12 +215,18 @@ impl MipmappedArray {
         has_levels: bool,
     ) -> Result<Arc<Self>> {
         let layout = Layout::new(descriptor, context.device(), has_levels)?;
-        Self::with_layout(context, layout, if has_levels { u32::MAX } else { 1 }, true)
+        Self::with_layout(context, layout, if has_levels { u32::MAX } else { 1 }, true, None)
             .inspect(|array| array.set_mapped(false))
     }
 
-    fn with_layout(context: &Arc<Context>, layout: Layout, levels: u32, is_of_graphics: bool) -> Result<Arc<Self>> {
-        let (memory, image) = Memory::allocate(context, &layout, Some(levels.clamp(1, layout.most_levels())))?;
+    fn with_layout(
+        context: &Arc<Context>,
+        layout: Layout,
+        levels: u32,
+        is_of_graphics: bool,
+        place: Option<&Place<'_>>,
+    ) -> Result<Arc<Self>> {
+        let (memory, image) = Memory::allocate(context, &layout, Some(levels.clamp(1, layout.most_levels())), place)?;
         let levels = (0..).zip(&image.levels).map(|(index, &level)| {
             Array::register(context, layout.level(index), &memory, Image { levels: vec![level], ..image }, true)
         });
@@ -293,7 +314,12 @@ struct Memory {
 
 impl Memory {
     /// Gives an array, or so many levels of a mipmapped one, addresses in the context.
-    fn allocate(context: &Arc<Context>, layout: &Layout, levels: Option<u32>) -> Result<(Self, Image)> {
+    fn allocate(
+        context: &Arc<Context>,
+        layout: &Layout,
+        levels: Option<u32>,
+        place: Option<&Place<'_>>,
+    ) -> Result<(Self, Image)> {
         static NEXT_ADDRESS: AtomicU64 = AtomicU64::new(FIRST_ADDRESS);
         let (is_mipmapped, count, texel_size) = (levels.is_some(), levels.unwrap_or(1), layout.format.bytes() as usize);
         let is_deferred = layout.has_flag(CUDA_ARRAY3D_DEFERRED_MAPPING);
@@ -305,7 +331,11 @@ impl Memory {
         };
         let is_paged = is_deferred || tiling.is_some();
         let own_size = if is_paged { texel_size } else { size };
-        let storage = ArrayStorage::allocate(context.device(), [own_size / texel_size, 1, 1], texel_size)?;
+        let extent = [own_size / texel_size, 1, 1];
+        let storage = match place {
+            Some(place) => ArrayStorage::over(place(own_size)?, extent, texel_size),
+            None => ArrayStorage::allocate(context.device(), extent, texel_size)?,
+        };
         let span = size.max(storage.backing().size()).next_multiple_of(4096);
         let address = NEXT_ADDRESS.fetch_add(span as u64, Ordering::Relaxed);
         if !is_deferred {
@@ -314,7 +344,13 @@ impl Memory {
         // Memory from a pool may have been written through another array.
         check::allocated(
             address..address + size as u64,
-            if is_paged { Contents::Written } else { Contents::Unwritten },
+            if place.is_some() {
+                Contents::HostVisible
+            } else if is_paged {
+                Contents::Written
+            } else {
+                Contents::Unwritten
+            },
         );
         let image = Image { is_sparse: tiling.is_some(), ..Image::new(address, layout.shape, layout.format, levels) };
         let pages = is_paged.then(|| Arc::new(Pages::new(context, address, layout, tiling, count, is_mipmapped)));
