@@ -39,7 +39,6 @@ const REASONS: &[(&[&str], &str)] = &[
     (&["UnifiedFunction"], "a function pointer has a meaning only in its own module"),
     (&["cuCheckpoint", "cuCoredump"], "these are for tools that read a GPU's state"),
     (&["cuProfilerInitialize"], "CUDA 12 removed it, and the profiler that it set up"),
-    (&["External"], "it has not been written"),
 ];
 
 /// `cuGetExportTable` has a function, but only to explain itself.

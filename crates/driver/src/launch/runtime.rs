@@ -163,16 +163,14 @@ impl Call<'_, '_, '_> {
                 };
                 self.copy([0, 8].map(side), extent(16), words[1]).map(done)
             }
-            MemsetAsync => {
-                self.run(words[3], Fill::new(start, Pattern::U8(second as u8), third, 1, 0)?.into_work()).map(done)
+            MemsetAsync => self.run(words[3], Fill::new(start, pattern(second), third, 1, 0)?.into_work()).map(done),
+            Memset2DAsync => {
+                self.run(words[5], Fill::new(start, pattern(third), fourth, fifth, second)?.into_work()).map(done)
             }
-            Memset2DAsync => self
-                .run(words[5], Fill::new(start, Pattern::U8(third as u8), fourth, fifth, second)?.into_work())
-                .map(done),
             Memset3DAsync => (0..words[7] as usize).try_fold(0, |_, slice| {
                 let start =
                     DeviceAddress(start.0.saturating_add(slice.saturating_mul(second).saturating_mul(fourth) as u64));
-                let fill = Fill::new(start, Pattern::U8(fifth as u8), sixth, words[6] as usize, second)?;
+                let fill = Fill::new(start, pattern(fifth), sixth, words[6] as usize, second)?;
                 self.run(words[8], fill.into_work()).map(done)
             }),
             GetErrorName | GetErrorString => {
@@ -278,6 +276,15 @@ impl Call<'_, '_, '_> {
             Error::invalid_value("the arguments cannot be read")
         })
     }
+}
+
+/// With CUDA 13.0's device runtime, the card writes zeros whatever the value is.
+fn pattern(value: usize) -> Pattern {
+    if value as u8 != 0 {
+        let surprise = format!("as on the card, a memset from a kernel writes zeros, and not {}", value as u8);
+        log::failure(Level::Warn, "the device runtime", &Error::new(CUDA_SUCCESS, surprise));
+    }
+    Pattern::U8(0)
 }
 
 /// From two `dim3` and the size of shared memory.
