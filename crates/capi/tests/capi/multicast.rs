@@ -1,4 +1,4 @@
-//! Multicast memory over the devices of one process.
+//! Multicast memory over the devices of one process. It outlives contexts, so each test has a process of its own.
 
 use crate::support::*;
 
@@ -38,44 +38,48 @@ fn word(address: CUdeviceptr) -> u32 {
 
 #[test]
 fn multimem_reaches_every_device_of_the_team() {
-    let _machine = Machine::new();
-    // As pairs of halves these are (1, 2) and (3, 0.5).
-    let (_, pages, all) = team([0x4000_3c00, 0x3800_4200]);
-    let out = allocate(4);
-    for (operation, wanted) in [
-        ("add.u32 v", 0x7800_7e00),
-        ("min.u32 v", 0x3800_4200),
-        ("xor.b32 v", 0x7800_7e00),
-        ("add.f16x2 v", 0x4100_4400),
-        ("add.acc::f32.v2.f16x2 {w, v}", 0x4100_4400),
-        ("max.v4.f16x2 {v, w, w, w}", 0x4000_4200),
-    ] {
-        let body = format!(".reg .b32 w; multimem.ld_reduce.relaxed.sys.global.{operation}, [a]; st.u32 [b], v;");
-        assert_eq!((Kernel::new(&body).run(all, out), word(out)), (CUDA_SUCCESS, wanted), "{operation}");
-    }
-    assert_eq!(
-        Kernel::new("multimem.red.release.sys.add.u32 [a], 1; multimem.st.b32 [a+4], 9;").run(all, 0),
-        CUDA_SUCCESS
-    );
-    assert_eq!(pages.map(|page| [word(page), word(page + 4)]), [[0x4000_3c01, 9], [0x3800_4201, 9]]);
+    in_own_process(&[], || {
+        let _machine = Machine::new();
+        // As pairs of halves these are (1, 2) and (3, 0.5).
+        let (_, pages, all) = team([0x4000_3c00, 0x3800_4200]);
+        let out = allocate(4);
+        for (operation, wanted) in [
+            ("add.u32 v", 0x7800_7e00),
+            ("min.u32 v", 0x3800_4200),
+            ("xor.b32 v", 0x7800_7e00),
+            ("add.f16x2 v", 0x4100_4400),
+            ("add.acc::f32.v2.f16x2 {w, v}", 0x4100_4400),
+            ("max.v4.f16x2 {v, w, w, w}", 0x4000_4200),
+        ] {
+            let body = format!(".reg .b32 w; multimem.ld_reduce.relaxed.sys.global.{operation}, [a]; st.u32 [b], v;");
+            assert_eq!((Kernel::new(&body).run(all, out), word(out)), (CUDA_SUCCESS, wanted), "{operation}");
+        }
+        assert_eq!(
+            Kernel::new("multimem.red.release.sys.add.u32 [a], 1; multimem.st.b32 [a+4], 9;").run(all, 0),
+            CUDA_SUCCESS
+        );
+        assert_eq!(pages.map(|page| [word(page), word(page + 4)]), [[0x4000_3c01, 9], [0x3800_4201, 9]]);
+    });
 }
 
 #[test]
 fn a_multicast_object_keeps_its_rules() {
-    let _machine = Machine::new();
-    let (object, pages, all) = team([1, 2]);
-    gives!(
-        CUDA_ERROR_INVALID_VALUE,
-        cuMulticastCreate(&mut 0, &CUmulticastObjectProp::default().numDevices(2).size(4096))
-    );
-    gives!(CUDA_ERROR_INVALID_VALUE, cuMulticastAddDevice(object, 2));
-    gives!(CUDA_ERROR_INVALID_VALUE, cuMulticastBindAddr(object, 0, pages[1], PAGE, 0));
-    gives!(CUDA_ERROR_INVALID_VALUE, cuMemAddressFree(all, PAGE));
-    ok!(cuMulticastUnbind(object, 1, 0, PAGE));
-    ok!(cuMemRelease(object));
-    let store = Kernel::new("multimem.st.b32 [a], 7;");
-    assert_eq!((store.run(all, 0), pages.map(word)), (CUDA_SUCCESS, [7, 2]));
-    ok!(cuMemUnmap(all, PAGE));
-    ok!(cuMemAddressFree(all, PAGE));
-    assert_eq!(store.run(all, 0), CUDA_ERROR_ILLEGAL_ADDRESS);
+    in_own_process(&[], || {
+        let _machine = Machine::new();
+        let (object, pages, all) = team([1, 2]);
+        gives!(
+            CUDA_ERROR_INVALID_VALUE,
+            cuMulticastCreate(&mut 0, &CUmulticastObjectProp::default().numDevices(2).size(4096))
+        );
+        gives!(CUDA_ERROR_INVALID_VALUE, cuMulticastAddDevice(object, 2));
+        gives!(CUDA_ERROR_INVALID_VALUE, cuMulticastBindAddr(object, 0, pages[1], PAGE, 0));
+        gives!(CUDA_ERROR_INVALID_VALUE, cuMemAddressFree(all, PAGE));
+        ok!(cuMulticastUnbind(object, 1, 0, PAGE));
+        ok!(cuMemRelease(object));
+        let store = Kernel::new("multimem.st.b32 [a], 7;");
+        assert_eq!((store.run(all, 0), pages.map(word)), (CUDA_SUCCESS, [7, 2]));
+        ok!(cuMemUnmap(all, PAGE));
+        ok!(cuMemAddressFree(all, PAGE));
+        assert_eq!(store.run(all, 0), CUDA_ERROR_ILLEGAL_ADDRESS);
+    });
 }
