@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use cardless_abi::*;
 
+use crate::check;
 use crate::context::Context;
 use crate::external::SemaphoreBatch;
 use crate::launch::KernelLaunch;
@@ -41,7 +42,13 @@ impl Operation {
             Self::Task(task) => Work::on_memory("a library's work failed", move || task.run()),
             Self::Semaphores(batch) => batch.into_work(),
             Self::Values(batch) => Work::new(move |context| batch.run(context)),
-            Self::Host(function) => Work::new(move |context| function.call(context)).run_by(Runner::Driver),
+            Self::Host(function) => Work::new(move |context| {
+                check::forget_sources();
+                let outcome = function.call(context);
+                check::forget_sources();
+                outcome
+            })
+            .run_by(Runner::Driver),
             Self::Other(work) => work,
         };
         push(work, &[])

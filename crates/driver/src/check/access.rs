@@ -5,7 +5,7 @@ use std::ops::Range;
 use cardless_exec::check::{Finding, Footprint as Touched, Kind};
 
 use super::order::{self, Record};
-use super::{checker, tolerated};
+use super::{checker, pinned, tolerated};
 
 #[derive(PartialEq, Eq)]
 pub(super) struct Access {
@@ -38,6 +38,13 @@ impl Access {
         let mut touched = Touched::default();
         touched.writes = writes;
         Self { actor, touched }
+    }
+
+    /// From the first byte that it touches to the last.
+    pub(super) fn span(&self) -> Range<u64> {
+        let lists = [&self.touched.reads, &self.touched.writes, &self.touched.atomics, &self.touched.polls];
+        let start = lists.iter().filter_map(|ranges| ranges.first()).map(|range| range.start).min();
+        start.unwrap_or(0)..lists.iter().filter_map(|ranges| ranges.last()).map(|range| range.end).max().unwrap_or(0)
     }
 
     pub(super) fn changes(&self, bytes: &Range<u64>) -> bool {
@@ -95,6 +102,7 @@ impl Access {
 
     /// Compares this access by the running work with all others.
     pub(super) fn check(self) {
+        pinned::forget_changed_by(&self);
         let (Some(checker), Some((ours, rivals))) = (checker(), order::record(self)) else { return };
         for theirs in rivals {
             let Some(conflict) = ours.access.conflict(&theirs.access) else { continue };
@@ -231,6 +239,19 @@ pub(crate) fn copied<Rows: Iterator<Item = Range<u64>> + Clone>([source, target]
     access.check();
 }
 
+/// A copy cannot run, because the memory at `address` has gone since it was made, as a graph's can.
+pub(crate) fn copy_lost_memory(address: u64, is_pageable: bool) {
+    let Some(checker) = checker().filter(|_| is_pageable) else { return check_not_freed(&Actor::Copy, address) };
+    checker.report_as((Kind::UseAfterFree, address), || {
+        let finding =
+            Finding::new(Kind::UseAfterFree, format!("a copy uses host memory at {address:#x}, which has been freed"));
+        let finding = order::running_origin()
+            .into_iter()
+            .fold(finding, |finding, it| finding.with_note(format!("it came from {it}")));
+        finding.with_hint("a graph keeps only the address: its host memory must last until its last launch is done")
+    });
+}
+
 pub(crate) fn filled(rows: impl Iterator<Item = Range<u64>>, word: u32) {
     let Some(checker) = checker() else { return };
     let access = Access::writing(Actor::Fill(word), merged(rows));
@@ -243,6 +264,7 @@ pub(crate) fn filled(rows: impl Iterator<Item = Range<u64>>, word: u32) {
 pub(crate) fn value_written(word: Range<u64>) {
     let Some(checker) = checker() else { return };
     checker.written(word.start, word.end - word.start);
+    pinned::forget_sources();
     let mut access = Access::writing(Actor::Value, Vec::new());
     access.touched.atomics.push(word);
     access.check();
@@ -251,6 +273,7 @@ pub(crate) fn value_written(word: Range<u64>) {
 /// A wait that has ended follows whatever wrote its word.
 pub(crate) fn value_awaited(word: Range<u64>) {
     if checker().is_some() {
+        pinned::forget_sources();
         order::acquire(|access| access.changes(&word));
     }
 }

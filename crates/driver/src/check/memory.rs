@@ -25,6 +25,7 @@ pub(crate) fn allocated(bytes: Range<u64>, contents: Contents) {
 
 pub(crate) fn freed(start: u64) {
     if let Some(checker) = checker() {
+        super::pinned::forget_from(start, start + checker.allocation_at(start).map_or(0, |it| it.size));
         checker.freed(start, order::running_origin().unwrap_or_else(origin));
     }
 }

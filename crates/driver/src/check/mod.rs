@@ -4,9 +4,9 @@
 //! Every function here does nothing unless the checker is on. The checker's own locks are leaves.
 
 mod access;
-mod clock;
 mod memory;
 mod order;
+mod pinned;
 mod task;
 
 use std::cell::{Cell, RefCell};
@@ -14,11 +14,12 @@ use std::fmt::Display;
 
 use cardless_exec::check::{Checker, Finding, Kind, Origin};
 
-pub(crate) use access::{copied, filled, kernel_ran, value_awaited, value_written};
+pub(crate) use access::{copied, copy_lost_memory, filled, kernel_ran, value_awaited, value_written};
 pub(crate) use memory::{
     allocated, allocation, exported, freed, quarantine, release, release_now, report_leaks, variable,
 };
 pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
+pub(crate) use pinned::{forget_sources, watch_source};
 pub(crate) use task::{task_ran, task_range};
 
 use crate::{Driver, Error};

@@ -6,15 +6,14 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use cardless_exec::check::Origin;
+use cardless_exec::check::{Clock, Origin};
 use parking_lot::Mutex;
 
 use super::access::Access;
-use super::clock::Clock;
-pub(crate) use super::clock::Position;
-use super::{checker, origin};
+use super::{checker, origin, pinned};
 
 /// How many accesses of a queue are kept while the host does not wait for it.
 const HISTORY: usize = 4096;
@@ -28,12 +27,29 @@ thread_local! {
     static RUNNING: RefCell<Vec<Running>> = const { RefCell::new(Vec::new()) };
 }
 
+/// A piece of work: the id of its queue, and its number there. A clock has the number that each queue has reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Position {
+    pub queue: u64,
+    pub number: u64,
+}
+
+impl Position {
+    fn is_in(self, clock: &Clock) -> bool {
+        clock.get(self.queue) >= self.number
+    }
+}
+
 #[derive(Default)]
 struct Order {
-    host: Arc<Clock>,
+    host: Clock,
     timelines: BTreeMap<u64, Timeline>,
+    /// By queue, oldest first. No list is empty.
+    accesses: BTreeMap<u64, VecDeque<Arc<Record>>>,
+    /// The host's waits since work was last forgotten.
+    waits: usize,
     /// What was known when each unfinished piece of work was submitted, oldest first.
-    pending: BTreeMap<u64, Arc<Clock>>,
+    pending: BTreeMap<u64, Clock>,
     tickets: u64,
     /// Frees that have run, and that `exec` hears of only when an access is sure to follow them. Work that races with
     /// a free so gets the same finding whichever runs first.
@@ -47,13 +63,14 @@ struct Timeline {
     submitted: u64,
     /// The queue's clock from each number on.
     clocks: VecDeque<(u64, Clock)>,
-    accesses: VecDeque<Arc<Record>>,
 }
 
 pub(super) struct Record {
     pub position: Position,
     pub origin: Origin,
     pub access: Access,
+    /// Holds every byte of the access.
+    span: Range<u64>,
 }
 
 struct Free {
@@ -73,7 +90,7 @@ pub(crate) struct Ticket {
     serial: u64,
     position: Position,
     after: Vec<Position>,
-    known: Arc<Clock>,
+    known: Clock,
     origin: Origin,
 }
 
@@ -85,8 +102,12 @@ impl Ticket {
 
     pub(crate) fn new(position: Position, after: impl Iterator<Item = Position>, origin: Origin) -> Box<Self> {
         let mut order = ORDER.lock();
-        let known = with_running(|outer| Arc::new(outer.clock.clone().with(outer.position)))
-            .unwrap_or_else(|| order.host.clone());
+        let within = |outer: &mut Running| {
+            let mut clock = outer.clock.clone();
+            clock.raise(outer.position.queue, outer.position.number);
+            clock
+        };
+        let known = with_running(within).unwrap_or_else(|| order.host.clone());
         let fresh = || Timeline { forgotten: position.number - 1, ..Timeline::default() };
         order.timelines.entry(position.queue).or_insert_with(fresh).submitted = position.number;
         order.tickets += 1;
@@ -97,18 +118,17 @@ impl Ticket {
 
     /// Runs the work, or one step of it.
     pub(crate) fn run<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let (position, origin, mut clock) = (self.position, self.origin.clone(), Clock::clone(&self.known));
+        let (position, origin, mut clock) = (self.position, self.origin.clone(), self.known.clone());
         {
             let order = ORDER.lock();
             let previous = Position { number: position.number - 1, ..position };
             self.after.drain(..).chain([previous]).for_each(|earlier| order.learn(&mut clock, earlier));
-            clock.retain(|queue| order.timelines.contains_key(&queue));
         }
         let is_tracked =
             RUNNING.try_with(|running| running.borrow_mut().push(Running { position, clock, origin })).is_ok();
         let outcome = work();
         if let Some(finished) = is_tracked.then(|| RUNNING.with_borrow_mut(Vec::pop)).flatten() {
-            self.known = Arc::new(finished.clock);
+            self.known = finished.clock;
         }
         outcome
     }
@@ -122,7 +142,7 @@ impl Ticket {
         let mut order = ORDER.lock();
         order.pending.remove(&self.serial);
         if let Some(timeline) = order.timelines.get_mut(&self.position.queue) {
-            timeline.clocks.push_back((self.position.number, Arc::unwrap_or_clone(self.known)));
+            timeline.clocks.push_back((self.position.number, self.known));
         }
     }
 }
@@ -130,7 +150,7 @@ impl Ticket {
 /// Tells `exec` of the frees that the running work follows, because that work is about to touch memory.
 pub(crate) fn before_access() {
     if checker().is_some() {
-        with_running(|running| ORDER.lock().announce_frees(|free| running.clock.covers(free.position)));
+        with_running(|running| ORDER.lock().announce_frees(|free| free.position.is_in(&running.clock)));
     }
 }
 
@@ -141,11 +161,12 @@ pub(crate) fn reached(position: Position) {
     }
     let mut order = ORDER.lock();
     if with_running(|running| order.learn(&mut running.clock, position)).is_none() {
-        let mut host = Clock::clone(&order.host);
+        let mut host = order.host.clone();
         order.learn(&mut host, position);
-        order.forget_covered(&host);
-        host.retain(|queue| order.timelines.contains_key(&queue));
-        order.host = Arc::new(host);
+        order.host = host;
+        order.forget_covered();
+        drop(order);
+        pinned::compare_sources();
     }
 }
 
@@ -155,22 +176,35 @@ pub(crate) fn host_knows(position: Position) -> bool {
         let order = ORDER.lock();
         let is_forgotten =
             order.timelines.get(&position.queue).is_none_or(|timeline| position.number <= timeline.forgotten);
-        is_forgotten || order.host.covers(position)
+        is_forgotten || position.is_in(&order.host)
     }
+}
+
+/// Names the work that was submitted last.
+pub(super) fn newest() -> u64 {
+    ORDER.lock().tickets
+}
+
+pub(super) fn has_finished_up_to(work: u64) -> bool {
+    ORDER.lock().pending.keys().next().is_none_or(|&oldest| oldest > work)
 }
 
 /// Adds an access by the running work. Gives its record, and those of other work that it conflicts with.
 pub(super) fn record(access: Access) -> Option<(Arc<Record>, Vec<Arc<Record>>)> {
     with_running(|Running { position, clock, origin }| {
         let mut order = ORDER.lock();
-        let others = order.timelines.iter().filter(|(queue, _)| **queue != position.queue);
-        let unordered = others.flat_map(|(&queue, timeline)| {
-            let known = clock.of(queue);
-            timeline.accesses.range(timeline.accesses.partition_point(|other| other.position.number <= known)..)
+        let (span, mut rivals) = (access.span(), Vec::new());
+        order.accesses.retain(|&queue, others| {
+            let known = if queue == position.queue { u64::MAX } else { clock.get(queue) };
+            let unordered = others.range(others.partition_point(|other| other.position.number <= known)..);
+            let near = unordered.filter(|other| other.span.start < span.end && span.start < other.span.end);
+            rivals.extend(near.filter(|other| access.conflict(&other.access).is_some()).cloned());
+            // Whatever races with an equal access that this one follows, races with this one too.
+            others.pop_back_if(|last| last.position.number <= known && last.span == span && last.access == access);
+            !others.is_empty()
         });
-        let rivals = unordered.filter(|other| access.conflict(&other.access).is_some()).cloned().collect();
-        let record = Arc::new(Record { position: *position, origin: origin.clone(), access });
-        let accesses = &mut order.timelines.entry(position.queue).or_default().accesses;
+        let record = Arc::new(Record { position: *position, origin: origin.clone(), access, span });
+        let accesses = order.accesses.entry(position.queue).or_default();
         if let Some(age) = accesses.iter().rev().take(LOOK_BACK).position(|older| older.access == record.access) {
             accesses.remove(accesses.len() - 1 - age);
         } else if accesses.len() == HISTORY {
@@ -186,8 +220,8 @@ pub(super) fn acquire(signals: impl Fn(&Access) -> bool) {
     with_running(|running| {
         let order = ORDER.lock();
         running.clock.join(&order.host);
-        for timeline in order.timelines.values() {
-            if let Some(signal) = timeline.accesses.iter().rfind(|record| signals(&record.access)) {
+        for accesses in order.accesses.values() {
+            if let Some(signal) = accesses.iter().rfind(|record| signals(&record.access)) {
                 order.learn(&mut running.clock, signal.position);
             }
         }
@@ -201,7 +235,7 @@ pub(super) fn defer_free(start: u64) {
 }
 
 /// Tells `exec` now of the frees of these addresses, which are being allocated again.
-pub(super) fn flush_frees(addresses: std::ops::Range<u64>) {
+pub(super) fn flush_frees(addresses: Range<u64>) {
     ORDER.lock().announce_frees(|free| addresses.contains(&free.start));
 }
 
@@ -218,10 +252,10 @@ impl Order {
     /// Adds to `clock` work that is done, and all that it followed.
     fn learn(&self, clock: &mut Clock, position: Position) {
         let Some(timeline) = self.timelines.get(&position.queue) else { return };
-        clock.advance(position);
         if let Some(index) = timeline.clocks.partition_point(|(number, _)| *number <= position.number).checked_sub(1) {
             clock.join(&timeline.clocks[index].1);
         }
+        clock.raise(position.queue, position.number);
     }
 
     fn announce_frees(&mut self, is_due: impl Fn(&Free) -> bool) {
@@ -229,17 +263,28 @@ impl Order {
         self.frees.extract_if(.., |free| is_due(free)).for_each(|free| checker.freed(free.start, free.origin));
     }
 
-    /// Forgets the work that everything pending follows. Everything to come will follow `host`.
-    fn forget_covered(&mut self, host: &Clock) {
-        let oldest = self.pending.values().next().cloned();
-        let horizon = oldest.as_deref().unwrap_or(host);
-        self.announce_frees(|free| horizon.covers(free.position));
-        self.timelines.retain(|&queue, timeline| {
-            timeline.forgotten = timeline.forgotten.max(horizon.of(queue));
-            let Timeline { forgotten, submitted, clocks, accesses } = timeline;
+    /// Forgets the work that everything pending follows, as everything to come will. With many queues, it does so
+    /// only now and then.
+    fn forget_covered(&mut self) {
+        let horizon = self.pending.values().next().unwrap_or(&self.host).clone();
+        self.announce_frees(|free| free.position.is_in(&horizon));
+        self.waits += 1;
+        if self.waits * 16 < self.timelines.len() {
+            return;
+        }
+        self.waits = 0;
+        self.timelines.retain(|&queue, Timeline { forgotten, submitted, clocks }| {
+            *forgotten = horizon.get(queue).max(*forgotten);
             clocks.drain(..clocks.partition_point(|(number, _)| number <= forgotten));
-            accesses.drain(..accesses.partition_point(|record| record.position.number <= *forgotten));
             forgotten < submitted
         });
+        self.accesses.retain(|queue, accesses| {
+            let forgotten = self.timelines.get(queue).map_or(u64::MAX, |timeline| timeline.forgotten);
+            accesses.drain(..accesses.partition_point(|record| record.position.number <= forgotten));
+            !accesses.is_empty()
+        });
+        if self.timelines.is_empty() {
+            self.host = Clock::default();
+        }
     }
 }

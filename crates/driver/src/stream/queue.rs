@@ -51,7 +51,7 @@ impl Point {
         self.is_reached() && check::host_knows(self.position())
     }
 
-    fn position(&self) -> Position {
+    pub(crate) fn position(&self) -> Position {
         Position { queue: self.queue.id, number: self.number }
     }
 

@@ -43,6 +43,11 @@ pub fn copy_async(stream: &Arc<Stream>, transfer: Transfer) -> Result<()> {
     let is_quicker_to_wait = || transfer.extent().volume() > ALWAYS_STAGED && stream.is_ready();
     match transfer.host_wait(true) {
         _ if transfer.extent().is_empty() => Ok(()),
+        HostWait::None if crate::check::is_on() && !capture::is_capturing(stream) => {
+            operation(stream, Operation::Copy(transfer.clone()))?;
+            transfer.watch_source(stream.tail().position());
+            Ok(())
+        }
         wait if wait == HostWait::None || capture::is_capturing(stream) => operation(stream, Operation::Copy(transfer)),
         HostWait::UntilSourceIsRead if !is_quicker_to_wait() => operation(stream, Operation::Copy(transfer.staged()?)),
         HostWait::UntilSourceIsRead => upload(stream, transfer),

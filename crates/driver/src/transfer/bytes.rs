@@ -44,6 +44,18 @@ impl Rows {
         (span.backing.at(span.offset + inside, size), size)
     }
 
+    /// A hash of the bytes of the box.
+    pub(super) fn digest(&self, extent: Extent) -> u64 {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        for_each_run(extent, 0..extent.volume(), |position, wanted| {
+            let (start, size) = self.run_at(position, wanted);
+            // SAFETY: `run_at` has checked the run against its backing.
+            hasher.update(unsafe { std::slice::from_raw_parts(start, size) });
+            size
+        });
+        hasher.digest()
+    }
+
     fn is_packed(&self, extent: Extent) -> bool {
         (extent.rows == 1 || self.row_pitch == extent.bytes)
             && (extent.slices == 1 || self.slice_pitch == extent.bytes * extent.rows)
@@ -114,7 +126,7 @@ fn share_out(volume: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
 }
 
 /// Walks `part` of a box's bytes. `handle` gets a position and the bytes left in its row, and says how many it took.
-fn for_each_run(extent: Extent, part: Range<usize>, handle: impl Fn(Extent, usize) -> usize) {
+fn for_each_run(extent: Extent, part: Range<usize>, mut handle: impl FnMut(Extent, usize) -> usize) {
     let row = part.start / extent.bytes;
     let mut position = Extent::new(part.start % extent.bytes, row % extent.rows, row / extent.rows);
     let mut left = part.len();

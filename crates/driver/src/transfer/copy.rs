@@ -3,10 +3,12 @@
 use cardless_exec::profile::HostCounts;
 use std::sync::Arc;
 
+use cardless_abi::CUDA_ERROR_ILLEGAL_ADDRESS;
+
 use super::operand::Operand;
 use super::{Extent, PitchedRange, Side, bytes};
 use crate::stream::Work;
-use crate::{Driver, Error, Result, check};
+use crate::{Driver, Error, Result, check, memory};
 
 /// How long the card keeps the call that makes a copy from returning.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,11 +78,42 @@ impl Transfer {
         Ok(self.operands.as_deref().into_iter().flatten().try_for_each(|operand| operand.memory.check_exists())?)
     }
 
+    /// Has the checker watch the source of this copy, which has been submitted, if that is pinned.
+    pub(crate) fn watch_source(&self, copy: check::Position) {
+        let Some([source, _]) =
+            self.operands.as_deref().filter(|[it, _]| it.memory.is_host() && !it.memory.is_pageable())
+        else {
+            return;
+        };
+        let (Ok(rows), extent, start) = (source.resolve(), self.extent, source.range(self.extent).start) else {
+            return;
+        };
+        check::watch_source(start..start + source.span as u64, copy, move || rows.digest(extent));
+    }
+
+    /// Under the checker, a side that has been freed is a finding, and not a crash.
+    fn check_sides(&self) -> Result<()> {
+        for side in self.operands.as_deref().into_iter().flatten() {
+            let (address, is_pageable) = (side.range(self.extent).start, side.memory.is_pageable());
+            if side.resolve().is_err() || is_pageable && !memory::is_mapped(address, side.span) {
+                check::copy_lost_memory(address, is_pageable);
+                return Err(Error::new(
+                    CUDA_ERROR_ILLEGAL_ADDRESS,
+                    format!("a copy uses {address:#x}, which has been freed"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn into_work(self) -> Work {
         Work::on_memory("a copy failed", move || self.run())
     }
 
     fn run(&self) -> Result<()> {
+        if check::is_on() {
+            self.check_sides()?;
+        }
         if let Some([source, target]) = self.operands.as_deref() {
             bytes::copy(&source.resolve()?, &target.resolve()?, self.extent);
             if check::is_on() {

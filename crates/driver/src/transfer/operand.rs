@@ -76,7 +76,7 @@ pub(super) struct Operand {
     row_pitch: usize,
     slice_pitch: usize,
     /// From the first byte to the last.
-    span: usize,
+    pub span: usize,
 }
 
 #[derive(Clone)]

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// For each key, a time. A missing key's is 0.
 #[derive(Clone, Default)]
-pub(super) struct Clock {
+pub struct Clock {
     root: Option<Arc<Node>>,
     /// What it equals, if it is a published clock or a copy of one.
     version: Version,
@@ -27,7 +27,7 @@ struct Version {
 enum Node {
     Leaf {
         key: u64,
-        time: u32,
+        time: u64,
     },
     /// All keys below agree with `prefix` above `bit`, which picks the child.
     Branch {
@@ -42,7 +42,8 @@ impl Clock {
         self.root.is_none()
     }
 
-    pub(super) fn get(&self, wanted: u64) -> u32 {
+    /// The time of a key.
+    pub fn get(&self, wanted: u64) -> u64 {
         let Some(mut node) = self.root.as_deref() else { return 0 };
         loop {
             match node {
@@ -52,7 +53,9 @@ impl Clock {
         }
     }
 
-    pub(super) fn raise(&mut self, key: u64, time: u32) {
+    /// Makes the time of a key at least `time`.
+    pub fn raise(&mut self, key: u64, time: impl Into<u64>) {
+        let time = time.into();
         if self.get(key) < time {
             self.join(&Self { root: Some(Arc::new(Node::Leaf { key, time })), ..Self::default() });
         }
@@ -60,7 +63,7 @@ impl Clock {
 
     /// Raises every time to that in `other`.
     #[inline]
-    pub(super) fn join(&mut self, other: &Self) {
+    pub fn join(&mut self, other: &Self) {
         if self.surely_holds(other) {
         } else if other.surely_holds(self) {
             *self = other.clone();
@@ -150,7 +153,7 @@ mod tests {
         for step in 1..1500 {
             let (target, source, key) = (random.usize(..6), random.usize(..6), random.usize(..40));
             if target >= 2 && random.u8(..4) > 1 {
-                let time = random.u32(..step);
+                let time = random.u64(..step);
                 clocks[target].raise(keys[key], time);
                 models[target][key] = models[target][key].max(time);
             } else {
@@ -170,9 +173,9 @@ mod tests {
     #[test]
     fn joining_an_ancestor_changes_nothing() {
         let mut ancestor = Clock::default();
-        (0..100).for_each(|key| ancestor.raise(key, 1));
+        (0..100).for_each(|key| ancestor.raise(key, 1u32));
         let mut clock = ancestor.clone();
-        clock.raise(7, 2);
+        clock.raise(7, 2u32);
         let before = clock.root.clone().unwrap();
         clock.join(&ancestor);
         assert!(Arc::ptr_eq(&before, &clock.root.unwrap()));

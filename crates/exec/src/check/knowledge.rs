@@ -20,7 +20,7 @@ impl View {
     }
 
     fn covers(&self, keys: &[u64], time: u32) -> bool {
-        [&self.near, &self.far].iter().any(|clock| keys.iter().any(|&key| time < clock.get(key)))
+        [&self.near, &self.far].iter().any(|clock| keys.iter().any(|&key| u64::from(time) < clock.get(key)))
     }
 }
 

@@ -43,6 +43,7 @@ use parking_lot::RwLock;
 
 use self::allocations::Table;
 pub use self::allocations::{Allocation, Contents};
+pub use self::clock::Clock;
 pub use self::footprint::Footprint;
 pub(crate) use self::launch::CheckedLaunch;
 pub use self::origin::Origin;
