@@ -57,11 +57,17 @@ pub(super) enum Cause {
 /// Whether two accesses, of which one writes, need an order. `apart` is the narrowest scope that holds both threads.
 pub(super) fn conflict(sides: [&Side; 2], space: Space, apart: Reach) -> Option<Cause> {
     let [a, b] = sides.map(|side| &side.site);
-    // Triton has several threads copy an element that is smaller than their layout.
-    if matches!(a.op, Op::Async(AsyncOp::Copy { .. }))
-        && a.location == b.location
-        && sides[1].moment.time == Moment::IN_FLIGHT
-    {
+    let [warp, other_warp] = sides.map(|side| (side.moment.block, side.moment.thread as usize / WARP_SIZE));
+    let is_repeated_copy = match a.op {
+        // Triton has several threads copy an element that is smaller than their layout.
+        Op::Async(AsyncOp::Copy { .. }) => true,
+        // CUTLASS has every lane of a warp store the same tile.
+        Op::Async(AsyncOp::Tensor(..)) => {
+            space == Space::Global && warp == other_warp && sides[0].moment.thread != sides[1].moment.thread
+        }
+        _ => false,
+    };
+    if is_repeated_copy && a.location == b.location && sides[1].moment.time == Moment::IN_FLIGHT {
         return None;
     }
     if !(a.is_strong() && b.is_strong()) {
@@ -72,7 +78,6 @@ pub(super) fn conflict(sides: [&Side; 2], space: Space, apart: Reach) -> Option<
         return Some(Cause::NarrowScope);
     }
     // Old code takes a warp's lanes to be in step, which they have not been since Volta.
-    let [warp, other_warp] = sides.map(|side| (side.moment.block, side.moment.thread as usize / WARP_SIZE));
     let is_warp_synchronous =
         space == Space::Shared && warp == other_warp && [a.order, b.order] == [Order::Volatile; 2];
     let is_data = !a.is_flag && !b.is_flag && (a.is_volatile_store() || b.is_volatile_store());
