@@ -61,6 +61,7 @@ impl Alignments {
 /// `accesses` are all plain loads, or all plain stores, from one base with that `alignment`, with nothing between them.
 pub(super) fn merge(accesses: &mut Vec<Access>, alignment: u32) {
     accesses.sort_by_key(|access| access.offset);
+    accesses.dedup_by(|a, b| a.operation == Operation::Read && (a.offset, a.bytes) == (b.offset, b.bytes));
     for width in [16, 8, 4].into_iter().filter(|&width| width <= alignment) {
         let same_window =
             |a: &Access, b: &Access| a.offset.div_euclid(width as i32) == b.offset.div_euclid(width as i32);
