@@ -26,5 +26,6 @@ int main(int count, char **arguments) {
         expected += value * BLOCKS * launches;
     }
     EXPECT(sum == expected);
-    return system("cat /proc/$PPID/maps /proc/$PPID/task/*/comm") != 0;
+    /* A compiler's thread may end while they are read. */
+    return system("cat /proc/$PPID/task/*/comm 2>/dev/null; cat /proc/$PPID/maps") != 0;
 }
