@@ -76,7 +76,7 @@ const WAITS: [&str; 6] = [
     "atom.add.u32 x, [a], -1; red.add.u32 [a], 1;",
     "atom.max.u32 x, [a], 0;",
     // Nothing tells this from a search that ends by itself.
-    "ld.cg.u32 x, [a]; st.u32 [a+2048], x; and.b32 y, x, 0x100; mad.wide.u32 a, y, 4, a;",
+    "ld.u32 x, [a]; st.u32 [a+2048], x; and.b32 y, x, 0x100; mad.wide.u32 a, y, 4, a;",
 ];
 
 /// Two parties, for which `me` is 0 and 1, hand a word to and fro.
@@ -140,4 +140,15 @@ fn preempted_groups_keep_their_local_memory() {
         again: add.u32 n, n, 1; setp.lt.u32 p, n, 100000; @p bra again; ld.local.u32 x, [a];";
     let rig = Rig::with(|settings| settings.engine = EngineChoice::Jit);
     assert_eq!(results(&rig, 200, body), expected(200, |t| t));
+}
+
+#[test]
+fn lanes_of_one_warp_pass_each_other_in_a_wait_that_skips_the_cache_and_also_stores() {
+    for operator in ["cg", "cv"] {
+        let wait = format!("ld.{operator}.u32 x, [a]; st.u32 [a+2048], x;");
+        for rig in Rig::of_each_engine() {
+            rig.run(1, 2, &ping_pong("mov.u32 me, t;", &wait)).unwrap();
+            assert_eq!(rig.words(2), [3, 2]);
+        }
+    }
 }

@@ -123,11 +123,13 @@ pub struct Access {
     /// Zero for one vector. Otherwise the elements are separate accesses, this many bytes apart, that a pass has bundled.
     /// Only the JIT meets those.
     pub spacing: u8,
+    /// `.cg` or `.cv`: weak, but it sees the stores of other threads, and so older code waits with it.
+    pub skips_cache: bool,
 }
 
 impl Access {
     pub const fn weak(space: Space, bytes: u8, offset: i32) -> Self {
-        Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset, spacing: 0 }
+        Self { space, bytes, order: Order::Weak, scope: Scope::Device, offset, spacing: 0, skips_cache: false }
     }
 
     #[inline]

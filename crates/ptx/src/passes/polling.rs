@@ -58,12 +58,14 @@ impl Loop<'_> {
         if self.structure.body(self.header).any(|block| self.always_runs(block) && yields(block)) {
             return None;
         }
-        // Older code waits with plain loads, such as `ld.cv`, beside a fence or a sleep, or with nothing else to do.
+        // Older code waits with plain loads beside a fence or a sleep, or with nothing else to do.
         let pauses = |op: Op| matches!(op, Op::Fence(..)) || op.effects().waits == Waits::Turn;
         let plain_loads_poll = self.instructions().any(|each| pauses(each.op)) || self.only_rereads();
         let polls = |instruction: &Instruction| {
             let order = instruction.op.effects().order;
-            reads_others(instruction) && (order.is_strong() || (order == Order::Weak && plain_loads_poll))
+            let skips_cache = matches!(instruction.op, Op::Load(access) if access.skips_cache);
+            reads_others(instruction)
+                && (order.is_strong() || skips_cache || (order == Order::Weak && plain_loads_poll))
         };
         if self.end_depends_on(polls) {
             return Some(Op::Yield);

@@ -22,7 +22,7 @@ pub(super) const SCOPES: &[(&str, Scope)] =
 
 impl Address {
     pub(super) fn access(self, bytes: u32, order: Order, scope: Scope) -> Access {
-        Access { space: self.space, bytes: bytes as u8, order, scope, offset: self.offset, spacing: 0 }
+        Access { order, scope, ..Access::weak(self.space, bytes as u8, self.offset) }
     }
 }
 
@@ -41,6 +41,7 @@ struct Transfer {
     count: usize,
     order: Order,
     scope: Scope,
+    skips_cache: bool,
 }
 
 impl Transfer {
@@ -55,7 +56,7 @@ impl Transfer {
             }
             cx.take_any(&["L2::evict_normal", "L2::evict_first", "L2::evict_last"]);
         }
-        let mut transfer = Self { space, ty, count, order: Order::Weak, scope: Scope::Device };
+        let mut transfer = Self { space, ty, count, order: Order::Weak, scope: Scope::Device, skips_cache: false };
         if cx.is_spelled_out() {
             return Ok(transfer);
         }
@@ -76,6 +77,7 @@ impl Transfer {
             if in_global && cx.has("cg") && !cx.has("nc") && (ty, count) == (Type::U64, 2) {
                 transfer.order = Order::Relaxed;
             }
+            transfer.skips_cache = !cx.has("nc") && (cx.has("cg") || cx.has("cv"));
             let _ = cx.has("nc") || cx.take("weak");
             has_operator = cx.take_any(cache_operators);
         }
@@ -109,7 +111,10 @@ impl Transfer {
     /// 128 at once. Only if it is misaligned is it tried whole, to fault.
     fn append(&self, cx: &mut Context, address: Address, results: &[Register], values: &[Operand]) {
         let append = |cx: &mut Context, base, results: &[Register], values: &[Operand]| {
-            let access = address.access(self.element_bytes(), self.order, self.scope);
+            let access = Access {
+                skips_cache: self.skips_cache,
+                ..address.access(self.element_bytes(), self.order, self.scope)
+            };
             let op = if values.is_empty() { Op::Load(access) } else { Op::Store(access) };
             cx.push(op, results, &std::iter::once(base).chain(values.iter().copied()).collect::<Values>());
         };
