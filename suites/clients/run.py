@@ -18,6 +18,7 @@ import nvcc_cases
 import python_cases
 import rust_cases
 import sample_cases
+import variant_cases
 import vulkan_cases
 from cases import Case
 from environments import Unavailable
@@ -78,7 +79,17 @@ def verdict(case: Case, arguments: argparse.Namespace) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    kinds = [nvcc_cases, cuda11_cases, graphics_cases, sample_cases, mpi_cases, python_cases, rust_cases, cutlass_cases]
+    kinds = [
+        nvcc_cases,
+        cuda11_cases,
+        graphics_cases,
+        sample_cases,
+        variant_cases,
+        mpi_cases,
+        python_cases,
+        rust_cases,
+        cutlass_cases,
+    ]
     kinds += [vulkan_cases]
     cases = [case for kind in kinds for case in kind.cases()]
     cases = [case for case in cases if case.quick or not arguments.quick]

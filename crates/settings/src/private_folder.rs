@@ -21,7 +21,7 @@ pub fn in_cache(name: &str, prepare: impl Fn(&Path) -> io::Result<()>) -> io::Re
     if let Some(root) = variable("CARDLESS_CACHE") {
         return open(root);
     }
-    let home = || env::home_dir().filter(|home| home.is_dir()).map(|home| home.join(".cache"));
+    let home = || variable("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
     let usual = variable("XDG_CACHE_HOME").or_else(home).and_then(|caches| open(caches.join("cardless")).ok());
     usual.map_or_else(|| open(env::temp_dir().join(format!("cardless-{}", rustix::process::geteuid().as_raw()))), Ok)
 }

@@ -5,7 +5,7 @@ import numpy as np
 import opengl
 from driver import Array3D, Resource, Sampler, call, fill_array, get, i32, make, read_array, status, u32, u64
 from opengl import gl, new
-from probes import sparse
+from probes import tiles
 from registry import add
 
 READ_ONLY, WRITE_DISCARD, SURFACE, GATHER = 1, 2, 4, 8
@@ -191,8 +191,8 @@ def images(rng, display, context):
         gl("glBindBuffer", target, opengl.buffer(WORDS))
     map(resource := make("cuGraphicsGLRegisterImage", name, PLANE, 0))
     array = part(resource)
-    yield "sampled", sparse.fetch(Resource(0, array), [(1.0, 0.5), (2.5, 1.5)], linear=True)
-    fill_array(array, sparse.counting(2, 3, 11))
+    yield "sampled", tiles.fetch(Resource(0, array), [(1.0, 0.5), (2.5, 1.5)], linear=True)
+    fill_array(array, tiles.counting(2, 3, 11))
     unmap(resource)
     gl("glGetIntegerv", 0xCF2, length := i32())
     yield "OpenGL's state", [length.value, gl("glGetError") & 0xFFFF]

@@ -218,7 +218,16 @@ impl<'a> Monitor<'a> {
         let mut area = Area {
             range: range.start.max(start)..range.end.min(start + PAGE_BYTES),
             written,
-            check: RaceCheck { launch, order, silent_stores, accessor, site, space, races: Vec::new() },
+            check: RaceCheck {
+                launch,
+                order,
+                silent_stores,
+                accessor,
+                site,
+                space,
+                is_attempt: self.is_compiled,
+                races: Vec::new(),
+            },
         };
         let result = visit(&mut area, page);
         let races = area.check.races;

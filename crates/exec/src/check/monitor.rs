@@ -42,7 +42,7 @@ pub(super) struct Monitor<'a> {
     pub(super) allocations: Recent,
     pub(super) flags: Flags,
     /// Compiled code reports nothing, and only suspects.
-    is_compiled: bool,
+    pub(super) is_compiled: bool,
     pub(super) is_suspect: bool,
     /// The region that compiled code wrote last.
     pub(super) region: Option<&'a Region>,

@@ -45,6 +45,8 @@ pub(super) struct RaceCheck<'c, 'a> {
     pub(super) accessor: Accessor,
     pub(super) site: &'c Site,
     pub(super) space: Space,
+    /// Compiled code's: after a race it is taken back, and the interpreter must find the earlier access still there.
+    pub(super) is_attempt: bool,
     /// At most one for each lane.
     pub(super) races: Vec<(usize, Race)>,
 }
@@ -126,6 +128,9 @@ impl RaceCheck<'_, '_> {
             && !(last.is(Stamp::STRONG) && (plainly_follows || is_data && follows()));
         self.compare(own, last, lane, address);
         page.sharers(cell).into_iter().for_each(|sharer| self.compare(own, sharer, lane, address));
+        if self.is_attempt && !self.races.is_empty() {
+            return;
+        }
         if stays {
             page.has_atomics = true;
             page.add_sharer(cell, &self.accessor, own);

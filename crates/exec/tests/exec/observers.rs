@@ -103,6 +103,17 @@ fn the_checker_finds_the_same_in_compiled_code() {
 }
 
 #[test]
+fn compiled_code_does_not_hide_the_one_write_that_it_races_with() {
+    let folder = tempfile::tempdir().unwrap();
+    let rig = Rig::with(|settings| {
+        (settings.engine, settings.threads) = (EngineChoice::Jit, 1.try_into().ok());
+        settings.check = Some(folder.path().into());
+    });
+    rig.observe(2, 1, "add.u32 x, b, 1; st.global.u32 [data], x;").0.unwrap();
+    assert!(files(folder.path()).any(|text| text.contains("global-race")));
+}
+
+#[test]
 fn the_profiler_counts_the_same_in_compiled_code() {
     for seed in seeds().step_by(3) {
         // Lanes that have met from two paths need not go on together, and do so only in the interpreter.
