@@ -1,6 +1,8 @@
 """The programs in `cuda11/`, which use what CUDA 12 removed, with each runtime from 9.2 to 11.8."""
 
 import os
+import re
+import subprocess
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -47,12 +49,13 @@ def prepare_nvrtc(release: str, work: Path) -> Command:
     def build(folder: Path) -> None:
         folder.mkdir()
         headers = [f"-I{path}" for path in install(work, WHEELS).glob("lib/*/site-packages/nvidia/cuda_*/include")]
-        # The driver is whichever the run finds.
-        call("cc", "-shared", "-xc", os.devnull, "-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so")
-        linking = (
-            f"-Wl,--unresolved-symbols=ignore-all,-z,lazy,--no-as-needed,--disable-new-dtags,-rpath,{nvrtc.parent}"
-        )
-        call("cc", "-w", *headers, source, linking, nvrtc, f"-L{folder}", "-lcuda", "-o", folder / "program")
+        call("cc", "-w", "-c", *headers, source, "-o", folder / "main.o")
+        # The driver is whichever the run finds, so a library of empty functions stands in for the link.
+        wanted = re.findall(r"\bcu[A-Z]\w+", subprocess.check_output(["nm", "-u", folder / "main.o"], text=True))
+        (folder / "stub.c").write_text("".join(f"void {name}(void) {{}}\n" for name in wanted))
+        call("cc", "-shared", folder / "stub.c", "-Wl,-soname,libcuda.so.1", "-o", folder / "libcuda.so")
+        linking = f"-Wl,--disable-new-dtags,-rpath,{nvrtc.parent}"
+        call("cc", folder / "main.o", linking, nvrtc, f"-L{folder}", "-lcuda", "-o", folder / "program")
 
     folder = cached(work, f"nvrtc-{release}", [source.read_text()], build)
     return Command([folder / "program", source.with_name("rotate.cu"), os.devnull])
