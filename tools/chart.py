@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator
 
 LEFT, TOP, ROW = 140, 46, 22
-PIXELS_PER_RATIO = 400
-TICKS = [0.0, 0.25, 0.5, 0.75, 1.0, 1.25]
+PIXELS_PER_RATIO = 180
+TICKS = [0.0, 0.5, 1.0, 1.5]
 
 
 def ratios(lines: Iterable[str]) -> list[tuple[float, str]]:
@@ -25,7 +25,7 @@ def shapes(bars: list[tuple[float, str]]) -> Iterator[str]:
     yield f'<svg xmlns="http://www.w3.org/2000/svg" width="{width:.0f}" height="{bottom + 30}"'
     yield ' font-family="sans-serif" font-size="13" fill="#222">'
     yield '<rect width="100%" height="100%" fill="#fff"/>'
-    yield text(LEFT, 22, "start", "Time against the faster of Intel OpenCL and PoCL (lower is better)")
+    yield text(LEFT, 22, "start", "Time against the fastest peer in the run (lower is better)")
     for tick in TICKS:
         x = LEFT + PIXELS_PER_RATIO * tick
         yield f'<path d="M{x:.0f} {TOP - 8}V{bottom}" stroke="{"#222" if tick == 1 else "#ddd"}"/>'
