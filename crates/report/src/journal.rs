@@ -44,7 +44,6 @@ pub struct Record {
     /// How many more times it happened.
     pub count: u64,
     /// Present the first time that a process reports the key.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub finding: Option<Finding>,
     /// How many more launches were checked.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,5 +1,7 @@
 # /// script
 # dependencies = ["numpy==2.4.6", "setuptools==84.2.1", "torch==2.16.0", "triton==3.9.0"]
+# [tool.cardless]
+# quick = true
 # ///
 """What the checker finds in PyTorch programs, and that it finds nothing in right ones."""
 
