@@ -30,7 +30,7 @@ pub(super) fn lane_function(op: Op, ty: Type, wide_result: bool) -> Option<LaneF
     use Op::{Binary, Compare, Convert, Fma, FunnelLeft, Move, Select, Unary};
     use Relation::*;
     use UnaryOp::*;
-    use cardless_ptx::ir::segments::Coefficient::{Constant, Linear, Quadratic};
+    use cardless_ptx::ir::segments::{Curve, Part};
 
     macro_rules! offer {
         ($ty:ident: ($a:ty, $b:ty, $c:ty) -> $result:ty; $($op:expr),+ $(,)?) => {
@@ -74,12 +74,18 @@ pub(super) fn lane_function(op: Op, ty: Type, wide_result: bool) -> Option<LaneF
             offer!($ty: ($word, u32, u32) -> $result; $(Convert { from: $from, to: $to }),+);
         };
     }
+    macro_rules! offer_curves {
+        ($part:ident; $($curve:ident),+) => {
+            offer!(B32: (u32, u32, u32) -> u32; $(Unary(Interpolate(Curve::$curve, Part::$part))),+);
+        };
+    }
 
     offer_for_width!(B32, u32);
     offer_for_width!(B64, u64);
-    offer!(Pred: (u32, u32, u32) -> u32; Move, Unary(Not), Binary(And), Binary(Or), Binary(Xor));
-    offer!(B32: (u32, u32, u32) -> u32; FunnelLeft, Unary(FloatTruncate), Unary(Coefficient(Constant)),
-        Unary(Coefficient(Linear)), Unary(Coefficient(Quadratic)));
+    offer!(Pred: (u32, u32, u32) -> u32; Move, Unary(Not), Unary(Usually), Binary(And), Binary(Or), Binary(Xor));
+    offer!(B32: (u32, u32, u32) -> u32; FunnelLeft, Unary(FloatTruncate));
+    offer_curves!(UpperWord; Reciprocal, ReciprocalRoot, Root, Power, Logarithm, Sine, Tanh);
+    offer_curves!(LastByte; Logarithm, Sine, Tanh);
     offer!(B32: (u32, u32, u32) -> u64; Unary(ZeroExtend), Unary(SignExtend), Binary(Join));
     offer!(B64: (u64, u32, u32) -> u32; Unary(Low), Unary(High));
     offer_conversions!(B32: u32 => u32; S32 to F32, U32 to F32, F32 to S32, F32 to U32, F16 to F32, F32 to F16);

@@ -1,6 +1,7 @@
 //! The operations, with the operands and results of each. [`super::evaluate`] defines the pure ones to the bit, and
 //! [`Op::effects`] says what the others do.
 
+use super::segments::{Curve, Part};
 use super::{
     Access, AsyncOp, AtomicOp, ClusterOp, FunctionId, MatrixOp, MbarrierOp, Order, Proxy, RareOp, Scope, TextureOp,
     Type, VariableId, WgmmaOp,
@@ -140,8 +141,10 @@ pub enum UnaryOp {
     FloatFlush,
     /// Single precision to `S32`, toward zero, for code that knows the range: any number may stand for one that does not fit.
     FloatTruncate,
-    /// `B32 -> B32`: one number from that row of the special function unit's table.
-    Coefficient(super::segments::Coefficient),
+    /// `B32 -> B32`: the special function unit's sum at that position.
+    Interpolate(Curve, Part),
+    /// Gives its predicate, which nearly always holds. A select on it may put off working out its other value.
+    Usually,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -23,6 +23,7 @@ mod transfer;
 mod values;
 mod warp;
 
+use cardless_ptx::ir::segments::Curve;
 use cardless_ptx::ir::{BlockId, Instruction, Op, Scope, Space};
 use cardless_ptx::passes::{Definitions, Plan, Routine};
 
@@ -110,8 +111,8 @@ struct Emitter<'a, 'm> {
     exits: Option<phase::Exits>,
     /// Where a subroutine puts its results.
     returned: Option<Variable>,
-    /// The latest row of coefficients that was loaded, with where and for which index.
-    last_segment: Option<((Label, Value), [Value; 4])>,
+    /// Both parts of the latest sum of the special function unit, with where and for what it was worked out.
+    last_sum: Option<((Label, Curve, Value), [Value; 2])>,
 }
 
 impl<'a, 'm> Emitter<'a, 'm> {
@@ -132,7 +133,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             orders: Vec::new(),
             exits: None,
             returned: None,
-            last_segment: None,
+            last_sum: None,
             out,
         }
     }

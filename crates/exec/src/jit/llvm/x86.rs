@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use super::text::{Value, Writer};
+use super::text::{Ty, Value, Writer};
 use crate::InstructionSet;
 
 pub(super) const BACK_END: &str = "X86";
@@ -64,6 +64,34 @@ impl Target {
         let encoding = if self.is_avx512 { "{evex}" } else { "{vex3}" };
         let form = if operands[0].ty.is_vector() { 'p' } else { 's' };
         out.assembly(&format!("{encoding} {mnemonic}{form}d $2, $1, $0"), constraints, operands)
+    }
+
+    /// In each 16 bits of a register, the products of `a`'s unsigned bytes and `b`'s signed ones, added.
+    pub(crate) fn dot_bytes(self, out: &mut Writer, a: Value, b: Value) -> Value {
+        self.dot(out, if self.is_avx512 { "avx512.pmaddubs.w.512" } else { "avx2.pmadd.ub.sw" }, 8, [a, b])
+    }
+
+    /// In each word of a register, the products of the signed halves, added.
+    pub(crate) fn dot_halves(self, out: &mut Writer, a: Value, b: Value) -> Value {
+        self.dot(out, if self.is_avx512 { "avx512.pmaddw.d.512" } else { "avx2.pmadd.wd" }, 16, [a, b])
+    }
+
+    fn dot(self, out: &mut Writer, name: &str, bits: u32, factors: [Value; 2]) -> Value {
+        let of_width = |bits| Ty::int(bits).times(self.vector_bits() / bits);
+        let factors = factors.map(|each| out.cast("bitcast", each, of_width(bits)));
+        out.call_declared(&format!("llvm.x86.{name}"), of_width(2 * bits), &factors)
+    }
+
+    /// Each lane's word from a table in two, four or more registers. It needs mask registers.
+    pub(crate) fn pick_words(self, out: &mut Writer, table: &[Value], indices: Value) -> Value {
+        if let &[low, high] = table {
+            return out.call_declared("llvm.x86.avx512.vpermi2var.d.512", low.ty, &[low, indices, high]);
+        }
+        let (low, high) = table.split_at(table.len() / 2);
+        let bit = out.binary_with("and", indices, low.len() as u64 * u64::from(indices.ty.lanes));
+        let is_high = out.compare_with("icmp ne", bit, 0);
+        let [low, high] = [low, high].map(|half| self.pick_words(out, half, indices));
+        out.select(is_high, high, low)
     }
 
     /// Without `fast-gather`, LLVM spells a gather out as a branch for each lane, which is ten times slower to compile.

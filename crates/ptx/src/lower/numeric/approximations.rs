@@ -4,10 +4,12 @@
 //! segment's quadratic exactly, and cuts the sum to 24 bits. Unless it says otherwise, a subnormal operand counts as
 //! zero and a subnormal result becomes one.
 
+use std::ops::Range;
+
 use super::expand::formats::least_normal;
 use super::formula::{Bits, Float, Like};
 use crate::ir::rare::{Approximated, Approximation, Format};
-use crate::ir::segments::{self, Coefficient, Curve};
+use crate::ir::segments::{Curve, Part};
 use crate::ir::{BinaryOp, Comparison, Number, Relation, Rounding, UnaryOp};
 
 const FRACTION: u64 = (1 << 23) - 1;
@@ -36,34 +38,29 @@ impl Word {
         SIGN / 2 - self.least_normal()
     }
 
+    fn is_positive_normal(self, x: Bits<'_>) -> Bits<'_> {
+        is_within(x, self.least_normal()..self.infinity())
+    }
+
     /// The result of a root of `x`, where zero and infinity give `at_ends`.
     fn root<'a>(self, x: Bits<'a>, ordinary: Bits<'a>, [at_zero, at_infinity]: [u64; 2]) -> Bits<'a> {
         let extreme = x.constant(NAN).replaced_if(x.equals(self.infinity()), at_infinity);
         let extreme = extreme.replaced_if((x & self.infinity()).equals(0), x & SIGN | at_zero);
-        extreme.replaced_if((x - self.least_normal()).below(self.infinity() - self.least_normal()), ordinary)
+        extreme.replaced_if(self.is_positive_normal(x), ordinary)
     }
 }
 
-/// What the unit's squarer makes of `x² / 2¹⁹`, for 17 bits. It leaves out the products of bits that weigh under 2¹⁸.
-///
-/// That leaves the square of the upper eight bits, and for each of the seven bits below them a shifted copy of those
-/// eight. One multiplication lays copies side by side, another spreads the bits, and a third adds up their products.
-fn square(x: Bits<'_>) -> Bits<'_> {
-    let short_copies = ((x >> 13) * 0x0101_0101) & 0x0f0e_0c08;
-    let low_bits = (((x >> 2) & 15) * 0x0101_0101) & 0x0102_0408;
-    let long_copies = ((x >> 10) * 0x0004_0201) & 0x01fc_fc7c;
-    let high_bits = (((x >> 2) & 0x70) * 0x0004_0201) & 0x0040_4040;
-    (((x >> 9) * (x >> 9)) >> 1) + ((short_copies * low_bits) >> 27) + ((long_copies * high_bits) >> 24)
+/// Processors compare vectors of signed numbers more easily.
+fn is_within(x: Bits<'_>, range: Range<u64>) -> Bits<'_> {
+    (x + (SIGN - range.start)).compare(Comparison::Signed(Relation::Less), SIGN + (range.end - range.start))
 }
 
-/// The sum at `position`, whose lowest 17 bits are the place in a segment: its bits 8 to 39, and its last byte.
-fn interpolate(curve: Curve, position: Bits<'_>) -> (Bits<'_>, Bits<'_>) {
-    /// Keeps the lower part of the sum from being negative.
-    const OFFSET: u64 = 0xe000_0000;
-    let (row, x) = ((position >> 17) + u64::from(curve.first_row), position & 0x1_ffff);
-    let [c0, c1, c2] = Coefficient::ALL.map(|which| row.unary(UnaryOp::Coefficient(which)));
-    let lower = c1 * (x & 0xff) + c2 * square(x) + (OFFSET + u64::from(curve.last_byte));
-    (c0 + c1 * (x >> 8) + (lower >> 8) - (OFFSET >> 8), lower & 0xff)
+fn upper_word(curve: Curve, position: Bits<'_>) -> Bits<'_> {
+    position.unary(UnaryOp::Interpolate(curve, Part::UpperWord))
+}
+
+fn whole_sum(curve: Curve, position: Bits<'_>) -> (Bits<'_>, Bits<'_>) {
+    (upper_word(curve, position), position.unary(UnaryOp::Interpolate(curve, Part::LastByte)))
 }
 
 /// `(upper * 2^shift + lower) / 2^unit`, cut to single precision. Both parts are below 2²⁴.
@@ -83,47 +80,88 @@ fn flushed(word: Word, magnitude: Bits<'_>) -> Bits<'_> {
 }
 
 pub(super) fn reciprocal(word: Word, x: Bits<'_>) -> Bits<'_> {
-    let (unit, exponent) = (word.least_normal(), x & word.infinity());
-    let (sum, _) = interpolate(segments::RECIPROCAL, (x & (unit - 1)) << (24 - word.0));
+    let (unit, exponent, bias) = (word.least_normal(), x & word.infinity(), 2 * (word.one() - word.least_normal()));
     // The sum for 1 is 2⁴⁰, which has wrapped around.
-    let significand = (((sum - 256) >> 8) + 1) >> (23 - word.0);
-    let magnitude = flushed(word, significand + (2 * (word.one() - unit)) - exponent);
-    let result = magnitude.replaced_if(exponent.equals(0), word.infinity()) | x & SIGN;
-    result.replaced_if(x.constant(word.infinity()).below(x & NAN), NAN)
+    let sum = upper_word(Curve::Reciprocal, x << (24 - word.0));
+    let biased = ((((sum - 256) >> 8) + 1) >> (23 - word.0)) + bias;
+    let extreme = flushed(word, biased - exponent).replaced_if(exponent.equals(0), word.infinity()) | x & SIGN;
+    let extreme = extreme.replaced_if(x.constant(word.infinity()).below(x & NAN), NAN);
+    (biased - (x & (SIGN | word.infinity()))).usually(is_within(x << 1, 2 * unit..2 * (bias + unit)), extreme)
+}
+
+/// A function that is defined for positive numbers.
+#[derive(Clone, Copy)]
+enum Partial {
+    ReciprocalRoot,
+    Root,
+    Log2,
+}
+
+impl Partial {
+    fn of_normal(self, word: Word, x: Bits<'_>) -> Bits<'_> {
+        let (unit, above_one) = (word.least_normal(), x - word.one());
+        let position = above_one & (2 * unit - 1);
+        let half_exponent = || (above_one - position).shift_signed(1);
+        match self {
+            Self::ReciprocalRoot => {
+                let significand = upper_word(Curve::ReciprocalRoot, position << (23 - word.0)) >> (31 - word.0);
+                significand.replaced_if(position.equals(0), 2 * unit) + (word.one() - 2 * unit) - half_exponent()
+            }
+            // The sum's leading one is bit 40.
+            Self::Root => (upper_word(Curve::Root, position) >> 9) + word.one() + half_exponent(),
+            Self::Log2 => {
+                let (sum, last_byte) = whole_sum(Curve::Logarithm, x);
+                let (upper, lower) = (above_one.shift_signed(23) << 16 | sum >> 14, sum << 6 | last_byte >> 2);
+                let negative = above_one.shift_signed(31);
+                let ordinary = truncated(upper ^ negative, (lower ^ negative) & 0xf_ffff, 20, 36) | above_one & SIGN;
+                ordinary.replaced_if(above_one.equals(0), 0)
+            }
+        }
+    }
+
+    /// Without `flush`, a subnormal single is lifted, and its result lowered again.
+    fn of(self, word: Word, x: Bits<'_>, flush: bool) -> Bits<'_> {
+        let (is_usual, is_lifted) = (word.is_positive_normal(x), (!flush).then(|| is_subnormal(x.float())));
+        let lift = |is_lifted| x.usually(is_usual, x.replaced_if(is_lifted, (x.float() * 2f64.powi(LIFT)).bits()));
+        let lifted = is_lifted.map_or(x, lift);
+        let ordinary = self.of_normal(word, lifted);
+        let at_ends = match self {
+            Self::ReciprocalRoot => [word.infinity(), 0],
+            Self::Root => [0, word.infinity()],
+            Self::Log2 => [SIGN | word.infinity(), word.infinity()],
+        };
+        let result = word.root(lifted, ordinary, at_ends).float();
+        let lowered = || match self {
+            Self::ReciprocalRoot => result * 2f64.powi(LIFT / 2),
+            Self::Root => result * 2f64.powi(-LIFT / 2),
+            Self::Log2 => result - f64::from(LIFT),
+        };
+        ordinary
+            .usually(is_usual, is_lifted.map_or(result, |is_lifted| result.replaced_if(is_lifted, lowered())).bits())
+    }
 }
 
 pub(super) fn reciprocal_root(word: Word, x: Bits<'_>) -> Bits<'_> {
-    let (unit, above_one) = (word.least_normal(), x - word.one());
-    let position = above_one & (2 * unit - 1);
-    let (sum, _) = interpolate(segments::RECIPROCAL_ROOT, position << (23 - word.0));
-    let significand = (sum >> (31 - word.0)).replaced_if(position.equals(0), 2 * unit);
-    let ordinary = significand + (word.one() - 2 * unit) - (above_one - position).shift_signed(1);
-    word.root(x, ordinary, [word.infinity(), 0])
-}
-
-fn root(x: Bits<'_>) -> Bits<'_> {
-    let (word, above_one) = (Word::SINGLE, x - Word::SINGLE.one());
-    let position = above_one & (2 * FRACTION + 1);
-    // The sum's leading one is bit 40.
-    let (fraction, _) = interpolate(segments::ROOT, position);
-    word.root(x, (fraction >> 9) + word.one() + (above_one - position).shift_signed(1), [0, word.infinity()])
+    Partial::ReciprocalRoot.of(word, x, true)
 }
 
 pub(super) fn exp2(x: Float<'_>) -> Float<'_> {
-    let fixed = (x.at_least(-127.0).at_most(128.0) * 2f64.powi(23)).bits().unary(UnaryOp::FloatTruncate);
-    // The card negates a fraction by inverting its bits.
-    let fixed = fixed - fixed.constant(SIGN).below(fixed & (SIGN | FRACTION)).choose(1, 0);
-    let (sum, _) = interpolate(segments::POWER, fixed & FRACTION);
-    flushed(Word::SINGLE, (sum >> 7) + (fixed & !FRACTION) + (126 << 23)).replaced_if(x.is_nan(), NAN).float()
+    power_of_two(x, true)
 }
 
-fn log2(x: Bits<'_>) -> Bits<'_> {
-    let (word, above_one) = (Word::SINGLE, x - Word::SINGLE.one());
-    let (sum, last_byte) = interpolate(segments::LOGARITHM, x & FRACTION);
-    let (upper, lower) = (above_one.shift_signed(23) << 16 | sum >> 14, sum << 6 | last_byte >> 2);
-    let negative = above_one.shift_signed(31);
-    let ordinary = truncated(upper ^ negative, (lower ^ negative) & 0xf_ffff, 20, 36) | above_one & SIGN;
-    word.root(x, ordinary.replaced_if(above_one.equals(0), 0), [SIGN | word.infinity(), word.infinity()])
+/// Without `flush`, a subnormal result is the square of a normal one.
+fn power_of_two(x: Float<'_>, flush: bool) -> Float<'_> {
+    let (is_usual, is_tiny) = (x.abs().less(126.0), (!flush).then(|| x.less(-126.0)));
+    let bounded = is_tiny.map_or(x, |is_tiny| x.replaced_if(is_tiny, x * 0.5)).at_least(-127.0).at_most(128.0);
+    let fixed =
+        (x.bits().usually(is_usual, bounded.bits()).float() * 2f64.powi(23)).bits().unary(UnaryOp::FloatTruncate);
+    // The card negates a fraction by inverting its bits.
+    let fixed = fixed + fixed.constant(SIGN).below(fixed & (SIGN | FRACTION)).choose(u32::MAX, 0);
+    let ordinary = (upper_word(Curve::Power, fixed) >> 7) + (fixed & !FRACTION) + (126 << 23);
+    let power = flushed(Word::SINGLE, ordinary).replaced_if(x.is_nan(), NAN).float();
+    ordinary
+        .usually(is_usual, is_tiny.map_or(power, |is_tiny| power.replaced_if(is_tiny, power * power)).bits())
+        .float()
 }
 
 /// The sine of `|radians|` and so many quarter turns. Turns are rounded toward zero, so large angles lose bits.
@@ -133,8 +171,8 @@ fn sine_of_magnitude(radians: Float<'_>, quarters: u64) -> Bits<'_> {
     let turns = (nearest.bits() - radians.mul_add(per_radian, -nearest).less(0.0).choose(1, 0)).float();
     let fixed = ((turns - turns.round(Rounding::Down)) * 2f64.powi(25)).bits().unary(UnaryOp::FloatTruncate);
     let fixed = fixed + (quarters << 23);
-    let mirrored = (fixed ^ fixed.field(23, 1, true)) & FRACTION;
-    truncated_sum(interpolate(segments::SINE, mirrored), 37) | (fixed >> 24) << 31
+    let mirrored = fixed ^ fixed.field(23, 1, true);
+    truncated_sum(whole_sum(Curve::Sine, mirrored), 37) | (fixed >> 24) << 31
 }
 
 fn nan_unless_finite<'a>(x: Float<'a>, result: Bits<'a>) -> Float<'a> {
@@ -153,7 +191,7 @@ pub(super) fn tanh(x: Float<'_>) -> Float<'_> {
         position = position.replaced_if(within.below(power(to) - power(from)), (within >> shift) + first);
         first += (power(to) - power(from)) >> shift;
     }
-    let sum = truncated_sum(interpolate(segments::TANH, position), 38);
+    let sum = truncated_sum(whole_sum(Curve::Tanh, position), 38);
     let ordinary = (sum - (2 << 23)).replaced_if(magnitude.below(power(1)), sum);
     let result = magnitude.constant(power(0)).replaced_if(magnitude.below(power(3)), ordinary);
     (result.replaced_if(magnitude.below(power(-8)), magnitude) | x.bits() & SIGN).replaced_if(x.is_nan(), NAN).float()
@@ -163,36 +201,17 @@ fn is_subnormal(x: Float<'_>) -> Bits<'_> {
     x.abs().less(least_normal(Format::F32))
 }
 
-/// `function` without flushing: a subnormal operand is lifted, and its result goes through `lower`.
-fn with_subnormals<'a>(
-    x: Float<'a>,
-    function: impl Fn(Bits<'a>) -> Bits<'a>,
-    lower: impl Fn(Float<'a>) -> Float<'a>,
-) -> Float<'a> {
-    let result = function(x.replaced_if(is_subnormal(x), x * 2f64.powi(LIFT)).bits()).float();
-    result.replaced_if(is_subnormal(x), lower(result))
-}
-
 pub(super) fn expand(Approximation { function, flush }: Approximation, x: Float<'_>) -> Float<'_> {
-    match (function, flush) {
+    let partial = |function: Partial| function.of(Word::SINGLE, x.bits(), flush).float();
+    match function {
         // Without `.ftz` it is lowered as a quotient.
-        (Approximated::Reciprocal, _) => reciprocal(Word::SINGLE, x.bits()).float(),
-        (Approximated::ReciprocalRoot, true) => reciprocal_root(Word::SINGLE, x.bits()).float(),
-        (Approximated::ReciprocalRoot, false) => {
-            with_subnormals(x, |x| reciprocal_root(Word::SINGLE, x), |root| root * 2f64.powi(LIFT / 2))
-        }
-        (Approximated::Root, true) => root(x.bits()).float(),
-        (Approximated::Root, false) => with_subnormals(x, root, |root| root * 2f64.powi(-LIFT / 2)),
-        (Approximated::Log2, true) => log2(x.bits()).float(),
-        (Approximated::Log2, false) => with_subnormals(x, log2, |logarithm| logarithm - f64::from(LIFT)),
-        (Approximated::Exp2, true) => exp2(x),
-        (Approximated::Exp2, false) => {
-            let is_tiny = x.less(-126.0);
-            let power = exp2(x.replaced_if(is_tiny, x * 0.5));
-            power.replaced_if(is_tiny, power * power)
-        }
-        (Approximated::Sine, _) => nan_unless_finite(x, sine_of_magnitude(x, 0) ^ x.bits() & SIGN),
-        (Approximated::Cosine, _) => nan_unless_finite(x, sine_of_magnitude(x, 1)),
+        Approximated::Reciprocal => reciprocal(Word::SINGLE, x.bits()).float(),
+        Approximated::ReciprocalRoot => partial(Partial::ReciprocalRoot),
+        Approximated::Root => partial(Partial::Root),
+        Approximated::Log2 => partial(Partial::Log2),
+        Approximated::Exp2 => power_of_two(x, flush),
+        Approximated::Sine => nan_unless_finite(x, sine_of_magnitude(x, 0) ^ x.bits() & SIGN),
+        Approximated::Cosine => nan_unless_finite(x, sine_of_magnitude(x, 1)),
     }
 }
 
@@ -240,14 +259,6 @@ mod tests {
         let block = code.new_block();
         let result = formula(&mut Builder::new(&mut code, block), [Operand::b32(x)], |[x]| function(x));
         result.as_constant().expect("it folds") as u32
-    }
-
-    #[test]
-    fn the_squarer_adds_the_heavy_products_of_bits() {
-        for x in (0..1 << 17).step_by(7).chain([0x1_ffff]) {
-            let sum: u32 = (0..17).map(|bit| (x >> bit & 1) * (x >> (18 - bit))).sum();
-            assert_eq!(value(square, x), sum >> 1, "{x:#x}");
-        }
     }
 
     #[test]

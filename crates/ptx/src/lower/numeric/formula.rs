@@ -119,6 +119,11 @@ impl<'a> Bits<'a> {
         Self::apply(Op::Select, &[condition, other.beside(self), self])
     }
 
+    /// As [`Self::replaced_if`] the other way round, for a condition that nearly always holds.
+    pub(super) fn usually(self, condition: Self, otherwise: Self) -> Self {
+        otherwise.replaced_if(condition.unary(UnaryOp::Usually), self)
+    }
+
     /// One word if this predicate holds, and another if it does not.
     pub(super) fn choose(self, then: u32, otherwise: u32) -> Self {
         self.with(Operand::b32(otherwise)).replaced_if(self, u64::from(then))
