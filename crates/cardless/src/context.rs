@@ -8,7 +8,7 @@ use crate::{Device, Driver, ErrorKind, Result};
 
 /// An address space on a device. Clones share it, and it ends with its last clone or object.
 ///
-/// [`Device::primary_context`] and [`Device::create_context`] make one.
+/// [`Device::primary_context`], [`Device::create_context`] and [`Device::green_contexts`] make one.
 #[derive(Clone)]
 pub struct Context(Arc<Shared>);
 
@@ -21,6 +21,7 @@ struct Shared {
 pub(crate) enum Origin {
     Primary,
     Created,
+    Green(CUgreenCtx),
     Borrowed,
 }
 
@@ -77,6 +78,14 @@ impl Context {
         query!(self.enter()?, cuMemGetInfo_v2(_, &mut 0))
     }
 
+    /// How many multiprocessors its kernels can use.
+    pub fn multiprocessors(&self) -> Result<usize> {
+        let mut share = CUdevResource::default();
+        call!(self.driver(), cuCtxGetDevResource(self.as_raw(), &mut share, CU_DEV_RESOURCE_TYPE_SM))?;
+        // SAFETY: the union holds nothing but numbers.
+        Ok(unsafe { share.u.sm.smCount } as usize)
+    }
+
     /// The value of any `CU_LIMIT_*`.
     pub fn limit(&self, limit: CUlimit) -> Result<usize> {
         query!(self.enter()?, cuCtxGetLimit(_, limit), "{limit:?}")
@@ -127,6 +136,10 @@ impl Drop for Shared {
             Origin::Created => {
                 let _ = self.enter().and_then(|_| call!(driver, cuCtxSynchronize()));
                 call!(driver, cuCtxDestroy_v2(self.raw))
+            }
+            Origin::Green(green) => {
+                let _ = self.enter().and_then(|_| call!(driver, cuCtxSynchronize()));
+                call!(driver, cuCtxSetCurrent(CUcontext::NULL)).and(call!(driver, cuGreenCtxDestroy(green)))
             }
             Origin::Borrowed => Ok(()),
         };

@@ -1,8 +1,10 @@
 //! A device, and what can be asked of it without a context.
 
+use std::ptr::null_mut;
+
 use crate::context::Origin;
 use crate::sys::*;
-use crate::{Context, Driver, Result};
+use crate::{Context, Driver, ErrorKind, Result};
 
 /// A GPU, or one that cardless emulates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +86,39 @@ impl Device {
         let context = Context::wrap(self, raw, Origin::Created);
         query!(self.driver, cuCtxPopCurrent_v2(_))?;
         Ok(context)
+    }
+
+    /// `count` contexts that each have at least so many `multiprocessors` to themselves. They share the primary
+    /// context's memory.
+    pub fn green_contexts(self, count: u16, multiprocessors: u16) -> Result<Vec<Context>> {
+        let (driver, mut whole, mut made) = (self.driver, CUdevResource::default(), count.into());
+        call!(driver, cuDeviceGetDevResource(self.raw, &mut whole, CU_DEV_RESOURCE_TYPE_SM))?;
+        let mut shares = vec![CUdevResource::default(); count.into()];
+        // SAFETY: there is room for as many shares as `made` says.
+        unsafe {
+            call_raw!(
+                driver,
+                cuDevSmResourceSplitByCount(
+                    shares.as_mut_ptr(),
+                    &mut made,
+                    &whole,
+                    null_mut(),
+                    0,
+                    multiprocessors.into()
+                ),
+                "{count} shares of {multiprocessors} multiprocessors"
+            )
+        }?;
+        if made < count.into() {
+            let (what, value, limit) = ("the number of such shares", count.into(), made as usize);
+            return ErrorKind::AboveLimit { what, value, limit }.fail("green_contexts");
+        }
+        let context = |mut share| {
+            let description = query!(driver, cuDevResourceGenerateDesc(_, &mut share, 1))?;
+            let green = query!(driver, cuGreenCtxCreate(_, description, self.raw, CU_GREEN_CTX_DEFAULT_STREAM.0))?;
+            Ok(Context::wrap(self, query!(driver, cuCtxFromGreenCtx(_, green))?, Origin::Green(green)))
+        };
+        shares.into_iter().map(context).collect()
     }
 
     /// How much memory graphs hold on it.

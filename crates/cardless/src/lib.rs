@@ -65,13 +65,13 @@ pub use extent::Extent;
 pub use graph::{Graph, GraphBuffer, GraphBuilder, Node};
 pub use kernel::{Argument, Arguments, ByValue, Kernel, LaunchConfig, Module, Parameter};
 pub use memory::{
-    Array, ArrayShape, Buffer, MipmappedArray, PinnedBuffer, PinnedRead, PinnedWrite, Pool, PoolUsage, View, ViewMut,
-    Volume,
+    Array, ArrayShape, Buffer, MipmappedArray, PinnedBuffer, PinnedRead, PinnedWrite, Pool, PoolUsage, Swizzle,
+    TensorElement, TensorMap, Tile, View, ViewMut, Volume,
 };
 pub use stream::Stream;
 pub use texture::{
-    AddressMode, ByteOffset, Channel, Filter, Format, Sampler, SurfaceObject, SurfaceReference, Texel, TextureObject,
-    TextureReference,
+    AddressMode, ByteOffset, Channel, Compression, Filter, Format, Sampler, SurfaceObject, SurfaceReference, Texel,
+    TextureObject, TextureReference,
 };
 
 /// Locks `mutex` even after a panic elsewhere: no critical section here leaves its data half changed.

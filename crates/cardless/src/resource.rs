@@ -24,6 +24,11 @@ pub(crate) enum Kind {
     Memory(CUdeviceptr),
     /// Memory that is freed in stream order.
     Pooled(CUdeviceptr),
+    /// Reserved addresses, with the pages that are mapped there.
+    Mapping {
+        address: CUdeviceptr,
+        bytes: usize,
+    },
     /// The host holds `gate` while it has a slice of the memory, and work is queued only while it can be had.
     Pinned {
         address: usize,
@@ -99,6 +104,9 @@ impl Resource {
         let driver = self.context.enter()?;
         match self.kind {
             Kind::Memory(address) | Kind::Pooled(address) => call!(driver, cuMemFree_v2(address)),
+            Kind::Mapping { address, bytes } => {
+                call!(driver, cuMemUnmap(address, bytes)).and(call!(driver, cuMemAddressFree(address, bytes)))
+            }
             // SAFETY: the memory came from `cuMemHostAlloc`, and nothing refers to it any more.
             Kind::Pinned { address, .. } => unsafe { call_raw!(driver, cuMemFreeHost(address as *mut c_void)) },
             Kind::Array(raw) => call!(driver, cuArrayDestroy(raw)),

@@ -212,9 +212,8 @@ impl GraphBuilder {
             self.add("launch", after, &uses, |place| {
                 let driver = place.driver;
                 let node = add_node!(place, cuGraphAddKernelNode(&launch), "`{}` on {config}", kernel.name())?;
-                if config.is_cooperative {
-                    let value = CUlaunchAttributeValue::default().cooperative(1);
-                    call!(driver, cuGraphKernelNodeSetAttribute(node, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value))?;
+                for CUlaunchAttribute { id, value, .. } in config.attributes() {
+                    call!(driver, cuGraphKernelNodeSetAttribute(node, id, &value), "`{}` on {config}", kernel.name())?;
                 }
                 Ok(node)
             })

@@ -8,7 +8,8 @@ use crate::resource::Resource;
 use crate::sys::c_void;
 use crate::usage::Access;
 use crate::{
-    Buffer, Error, GraphBuffer, PinnedBuffer, Pod, Result, SurfaceObject, TextureObject, View, ViewMut, Volume,
+    Buffer, Error, GraphBuffer, PinnedBuffer, Pod, Result, SurfaceObject, TensorMap, TextureObject, View, ViewMut,
+    Volume,
 };
 
 /// One argument of a kernel.
@@ -19,6 +20,7 @@ use crate::{
 /// | `&Buffer`, `&Volume`, `&PinnedBuffer`, `&GraphBuffer`, [`View`] | a pointer, to read through |
 /// | the same with `&mut`, [`ViewMut`] | a pointer, to write through |
 /// | `&TextureObject`, `&SurfaceObject` | its handle |
+/// | `&TensorMap`, `&mut TensorMap` | its 128 bytes, to load or also to store through |
 ///
 /// A type of your own can be one by handing on to one of these.
 pub trait Argument {
@@ -55,6 +57,10 @@ impl<'a> Parameter<'a> {
     fn pointer(region: &Region<'a>, access: Access) -> Result<Self> {
         let (owner, address) = region.for_kernel()?;
         Self::handle(address, owner, access)
+    }
+
+    fn tensor_map(map: &'a TensorMap, access: Access) -> Result<Self> {
+        Ok(Self { uses: Some((&map.memory, access)), ..Self::of(&map.as_raw().opaque) })
     }
 
     #[inline]
@@ -106,6 +112,8 @@ arguments! {
     [T] ViewMut<'_, T>: |view| Parameter::pointer(view.region.as_ref().map_err(Error::clone)?, Access::Write);
     [] &TextureObject: |texture| Parameter::handle(texture.as_raw(), &texture.resource, Access::Read);
     [] &SurfaceObject: |surface| Parameter::handle(surface.as_raw(), &surface.resource, Access::Read);
+    [] &TensorMap: |map| Parameter::tensor_map(map, Access::Read);
+    [] &mut TensorMap: |map| Parameter::tensor_map(map, Access::Write);
 }
 
 /// All the arguments of a launch: a tuple of up to 16 [`Argument`]s, or any number as `&[&dyn Argument]`.

@@ -22,13 +22,15 @@ pub struct LaunchConfig {
     pub shared_bytes: usize,
     /// Whether all blocks run at once, so that the whole grid can synchronise.
     pub is_cooperative: bool,
+    /// The number of blocks in a cluster, unless that is left to the kernel.
+    pub cluster: Option<Extent>,
 }
 
 impl LaunchConfig {
     /// `grid` blocks of `block` threads.
     #[inline]
     pub fn new(grid: impl Into<Extent>, block: impl Into<Extent>) -> Self {
-        Self { grid: grid.into(), block: block.into(), shared_bytes: 0, is_cooperative: false }
+        Self { grid: grid.into(), block: block.into(), shared_bytes: 0, is_cooperative: false, cluster: None }
     }
 
     /// Enough blocks of `block` threads to have a thread for each of `elements`, and at least one.
@@ -53,15 +55,54 @@ impl LaunchConfig {
     pub fn cooperative(self) -> Self {
         Self { is_cooperative: true, ..self }
     }
+
+    /// Runs the blocks in clusters of `blocks`, which can reach each other's shared memory. They must divide the grid.
+    #[must_use]
+    pub fn cluster(self, blocks: impl Into<Extent>) -> Self {
+        Self { cluster: Some(blocks.into()), ..self }
+    }
+
+    /// What the driver is told beside the sizes.
+    pub(crate) fn attributes(&self) -> impl Iterator<Item = CUlaunchAttribute> {
+        let (attribute, value) = (CUlaunchAttribute::default(), CUlaunchAttributeValue::default());
+        let cooperative = attribute.id(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).value(value.cooperative(1));
+        let cluster = self.cluster.map(narrow).map(|[x, y, z]| {
+            let size = CUlaunchAttributeValue_clusterDim { x, y, z };
+            attribute.id(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).value(value.clusterDim(size))
+        });
+        self.is_cooperative.then_some(cooperative).into_iter().chain(cluster)
+    }
+
+    fn with_attributes<R>(&self, run: impl FnOnce(CUlaunchConfig<'_>) -> R) -> R {
+        let ([x, y, z], [width, height, depth]) = (narrow(self.grid), narrow(self.block));
+        let sizes = CUlaunchConfig::default().gridDimX(x).gridDimY(y).gridDimZ(z);
+        let sizes = sizes.blockDimX(width).blockDimY(height).blockDimZ(depth);
+        run(sizes.sharedMemBytes(narrow(self.shared_bytes.into())[0]).attrs(&mut self.attributes().collect::<Vec<_>>()))
+    }
+}
+
+/// A size that does not fit becomes one that the driver refuses.
+#[inline]
+fn narrow(Extent { width, height, depth }: Extent) -> [u32; 3] {
+    [width, height, depth].map(|size| size.try_into().unwrap_or(u32::MAX))
 }
 
 impl fmt::Display for LaunchConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} blocks of {} threads with {} shared bytes", self.grid, self.block, self.shared_bytes)
+        write!(f, "{} blocks of {} threads with {} shared bytes", self.grid, self.block, self.shared_bytes)?;
+        self.cluster.map_or(Ok(()), |cluster| write!(f, ", in clusters of {cluster}"))
     }
 }
 
 impl Kernel {
+    /// How many clusters of such a launch fit on the device at once.
+    pub fn cluster_occupancy(&self, config: LaunchConfig) -> Result<usize> {
+        let driver = self.context().enter()?;
+        let ask =
+            |raw: CUlaunchConfig<'_>| query!(driver, cuOccupancyMaxActiveClusters(_, self.as_raw(), &raw), "{config}");
+        config.with_attributes(ask).map(|clusters| clusters as usize)
+    }
+
     /// Checks a launch in `context`, tells `uses` of all that it touches, and describes it to the driver.
     ///
     /// The references keep their bindings while the second result lives.
@@ -84,17 +125,10 @@ impl Kernel {
             }
         }
         let bindings = self.module.references.hold(uses)?;
-        // A size that does not fit becomes one that the driver refuses.
-        let narrow = |size: usize| size.try_into().unwrap_or(u32::MAX);
-        let launch = CUDA_KERNEL_NODE_PARAMS_v1::default()
-            .func(self.as_raw())
-            .gridDimX(narrow(config.grid.width))
-            .gridDimY(narrow(config.grid.height))
-            .gridDimZ(narrow(config.grid.depth))
-            .blockDimX(narrow(config.block.width))
-            .blockDimY(narrow(config.block.height))
-            .blockDimZ(narrow(config.block.depth))
-            .sharedMemBytes(narrow(config.shared_bytes));
+        let ([x, y, z], [width, height, depth]) = (narrow(config.grid), narrow(config.block));
+        let launch = CUDA_KERNEL_NODE_PARAMS_v1::default().func(self.as_raw()).gridDimX(x).gridDimY(y).gridDimZ(z);
+        let launch = launch.blockDimX(width).blockDimY(height).blockDimZ(depth);
+        let launch = launch.sharedMemBytes(narrow(config.shared_bytes.into())[0]);
         Ok((if pointers.is_empty() { launch } else { launch.kernelParams(pointers) }, bindings))
     }
 
@@ -121,7 +155,7 @@ impl Stream {
     /// # Safety
     ///
     /// The kernel must take each argument as the type that it has, stay inside the memory that it is given, and write
-    /// only through what is passed as `&mut` or as a surface.
+    /// only through what is passed as `&mut` or as a surface. So must any kernel that it launches.
     #[inline]
     pub unsafe fn launch(&self, kernel: &Kernel, config: LaunchConfig, arguments: impl Arguments) -> Result<()> {
         // SAFETY: the caller vouches for the kernel.
@@ -159,7 +193,17 @@ impl Stream {
                 }
             };
         }
-        if config.is_cooperative {
+        if config.cluster.is_some() {
+            // SAFETY: as above.
+            config.with_attributes(|raw| unsafe {
+                let (raw, name) = (raw.hStream(self.as_raw()), kernel.name());
+                call_raw!(
+                    driver,
+                    cuLaunchKernelEx(&raw, launch.func, launch.kernelParams, null_mut()),
+                    "`{name}` on {config}"
+                )
+            })
+        } else if config.is_cooperative {
             launch_by!(cuLaunchCooperativeKernel)
         } else {
             launch_by!(cuLaunchKernel, null_mut())

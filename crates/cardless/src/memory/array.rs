@@ -84,7 +84,7 @@ impl ArrayShape {
         Self { extent: (halved(width), halved(height), depth).into(), ..self }
     }
 
-    fn descriptor<T: Texel>(self) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
+    pub(crate) fn descriptor<T: Texel>(self) -> Result<CUDA_ARRAY3D_DESCRIPTOR> {
         // The driver reads a size of 0 as one dimension fewer.
         if self.extent.count() == 0 {
             return ErrorKind::Invalid("an array cannot be empty").fail("allocate");

@@ -33,7 +33,7 @@ impl TextureObject {
             .numChannels(T::FORMAT.channels)
             .sizeInBytes(region.row_bytes());
         let memory = CUDA_RESOURCE_DESC_v1_res::default().linear(linear);
-        Self::new(line.owner, describe(CU_RESOURCE_TYPE_LINEAR, memory), T::FORMAT, sampler)
+        Self::new(line.owner, describe(CU_RESOURCE_TYPE_LINEAR, memory), None, T::FORMAT, sampler)
     }
 
     /// A 2D texture over one slice of a [`Volume`](crate::Volume), or of a shaped buffer.
@@ -48,26 +48,30 @@ impl TextureObject {
             .height(rows.height)
             .pitchInBytes(rows.pitch);
         let memory = CUDA_RESOURCE_DESC_v1_res::default().pitch2D(pitched);
-        Self::new(rows.owner, describe(CU_RESOURCE_TYPE_PITCH2D, memory), T::FORMAT, sampler)
+        Self::new(rows.owner, describe(CU_RESOURCE_TYPE_PITCH2D, memory), None, T::FORMAT, sampler)
     }
 
     /// A texture over an array.
     pub fn of_array<T: Texel>(array: &Array<T>, sampler: Sampler) -> Result<Self> {
-        Self::new(&array.resource, describe_array(array.as_raw()), T::FORMAT, sampler)
+        Self::new(&array.resource, describe_array(array.as_raw()), None, T::FORMAT, sampler)
     }
 
     /// A texture over a mipmapped array. [`Sampler::mipmaps`] says which levels are read.
     pub fn of_mipmapped_array<T: Texel>(array: &MipmappedArray<T>, sampler: Sampler) -> Result<Self> {
-        let levels = CUDA_RESOURCE_DESC_v1_res_mipmap { hMipmappedArray: array.as_raw() };
-        let memory = CUDA_RESOURCE_DESC_v1_res::default().mipmap(levels);
-        Self::new(&array.resource, describe(CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, memory), T::FORMAT, sampler)
+        Self::new(&array.resource, describe_levels(array.as_raw()), None, T::FORMAT, sampler)
     }
 
-    fn new(owner: &Arc<Resource>, memory: CUDA_RESOURCE_DESC, format: Format, sampler: Sampler) -> Result<Self> {
+    pub(super) fn new(
+        owner: &Arc<Resource>,
+        memory: CUDA_RESOURCE_DESC,
+        view: Option<&CUDA_RESOURCE_VIEW_DESC>,
+        format: Format,
+        sampler: Sampler,
+    ) -> Result<Self> {
         sampler.check(format, CALL)?;
         let raw = query!(
             owner.context.enter()?,
-            cuTexObjectCreate(_, &memory, &sampler.descriptor(), std::ptr::null()),
+            cuTexObjectCreate(_, &memory, &sampler.descriptor(), view.map_or(std::ptr::null(), std::ptr::from_ref)),
             "{format} with {sampler:?}"
         )?;
         Ok(Self { resource: Resource::over(owner, Access::Read, Kind::Texture(raw)), raw, sampler, format })
@@ -101,4 +105,9 @@ fn describe(kind: CUresourcetype, memory: CUDA_RESOURCE_DESC_v1_res) -> CUDA_RES
 pub(super) fn describe_array(array: CUarray) -> CUDA_RESOURCE_DESC {
     let array = CUDA_RESOURCE_DESC_v1_res_array { hArray: array };
     describe(CU_RESOURCE_TYPE_ARRAY, CUDA_RESOURCE_DESC_v1_res::default().array(array))
+}
+
+pub(super) fn describe_levels(array: CUmipmappedArray) -> CUDA_RESOURCE_DESC {
+    let levels = CUDA_RESOURCE_DESC_v1_res_mipmap { hMipmappedArray: array };
+    describe(CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, CUDA_RESOURCE_DESC_v1_res::default().mipmap(levels))
 }

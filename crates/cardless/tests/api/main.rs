@@ -2,6 +2,7 @@
 
 mod drivers;
 mod graphs;
+mod hopper;
 mod launches;
 mod memory;
 mod ordering;

@@ -197,3 +197,29 @@ fn surfaces_write_arrays() -> Result<()> {
     assert_eq!([reader.read(&by_object)?, reader.read(&by_reference)?], [[0, 1, 10, 11]; 2]);
     Ok(())
 }
+
+#[test]
+fn compressed_blocks_are_decoded() -> Result<()> {
+    let rig = Rig::new()?;
+    // In BC4 the first two bytes are the ends, and each texel has three bits that choose.
+    let (white_then_black, black) = ([0x0008_00ffu32, 0], [0u32, 0]);
+    let blocks = Array::from_slice(&rig.stream, ArrayShape::plane(2, 1), &[black, white_then_black])?;
+    let texture = TextureObject::of_blocks(&blocks, Compression::Bc4, Sampler::default())?;
+    let points = Buffer::from_slice(&rig.stream, &[[0.5f32, 0.5], [4.5, 0.5], [5.5, 0.5]])?;
+    let mut output = Buffer::<f32>::new(&rig.context, 3)?;
+    rig.launch("sample_object", 3, (&mut output, &points, &texture, 0f32))?;
+    assert_eq!(rig.stream.read(&output)?, [0.0, 1.0, 0.0]);
+    assert!(matches!(
+        refusal(TextureObject::of_blocks(&blocks, Compression::Bc7, Sampler::default())),
+        ErrorKind::Invalid(_)
+    ));
+
+    let chain = MipmappedArray::<[u32; 2]>::new(&rig.context, ArrayShape::plane(2, 2), 2)?;
+    rig.stream.copy(&[black; 4], &mut chain.level(0)?)?;
+    rig.stream.copy(&[white_then_black], &mut chain.level(1)?)?;
+    let sampler = Sampler::default().normalized().mipmaps(Filter::Point, 0.0, 1.0);
+    let texture = TextureObject::of_mipmapped_blocks(&chain, Compression::Bc4, sampler)?;
+    rig.launch("sample_object", 1, (&mut output, &points, &texture, 1f32))?;
+    assert_eq!(rig.stream.read(output.slice(..1))?, [1.0]);
+    Ok(())
+}
