@@ -37,7 +37,15 @@ fn kernels_outlive_dlclose() {
 #[test]
 fn ctrl_c_ends_a_wait_for_a_kernel() {
     for verb in ["run", "check"] {
-        let mut child = survive(verb, &["wait"]).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let mut command = survive(verb, &["wait"]);
+        // SAFETY: `signal` may be called after a fork. A shell starts its background jobs with this one ignored.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut child = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "waiting");
         // SAFETY: the group is the child's own, as a terminal's foreground job has.
         unsafe { libc::killpg(child.id() as i32, libc::SIGINT) };
