@@ -65,10 +65,10 @@ impl Area<'_, '_> {
                 if bytes.start == run.end {
                     run.end = bytes.end;
                 } else {
-                    written.mark(std::mem::replace(&mut run, bytes), true);
+                    written.insert(std::mem::replace(&mut run, bytes));
                 }
             }
-            written.mark(run, true);
+            written.insert(run);
         }
         unwritten
     }
@@ -136,7 +136,7 @@ impl<'a> Monitor<'a> {
             if let Some((written, origin)) = area.written.filter(|_| span.operation != Operation::Read) {
                 let offsets = address - origin..address - origin + bytes;
                 is_unwritten |= span.operation == Operation::Atomic && !written.has_all(offsets.clone());
-                written.mark(offsets, true);
+                written.insert(offsets);
             }
             area.check.range(page, lane, address, bytes);
         });

@@ -30,8 +30,7 @@ pub(super) struct Attempt {
     /// By warp, how many barriers it has passed.
     barriers: [u32; WARP_SIZE],
     most_barriers: u32,
-    /// Until a block writes shared memory, its reads since the last barrier cannot race and need no record.
-    has_written_shared: bool,
+    since_barrier: Shared,
     put_off: Vec<PutOff>,
     overwritten: Vec<Overwritten>,
     old_bytes: Vec<u8>,
@@ -40,6 +39,15 @@ pub(super) struct Attempt {
     reductions: Vec<(*mut u8, u8, AtomicOp, u64)>,
     /// The first few variables to which it has stored from one lane.
     flags: Vec<(Range<u64>, *mut u8)>,
+}
+
+/// What a block has done to its shared memory. Reads alone cannot race, nor can atomics, so they need no record.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Shared {
+    #[default]
+    Untouched,
+    Only(Operation),
+    Mixed,
 }
 
 struct PutOff {
@@ -59,8 +67,12 @@ struct Overwritten {
 }
 
 impl Attempt {
+    pub(super) fn forget_barriers(&mut self) {
+        (self.barriers, self.most_barriers, self.since_barrier) = Default::default();
+    }
+
     pub(super) fn clear(&mut self) {
-        (self.barriers, self.most_barriers, self.has_written_shared) = Default::default();
+        self.forget_barriers();
         self.put_off.clear();
         self.overwritten.clear();
         self.old_bytes.clear();
@@ -70,29 +82,44 @@ impl Attempt {
     }
 }
 
-#[inline(always)]
-fn spread(values: Values<'_>) -> Lanes {
-    match values {
-        Values::Each(values) => *values,
-        Values::Affine { .. } => std::array::from_fn(|lane| values.lane(lane)),
-    }
-}
-
 impl<'a> Monitor<'a> {
     /// Says whether the block still seems clean.
     #[inline(always)]
     pub(super) fn check_probe(&mut self, number: u32, operands: &[Values<'_>]) -> bool {
-        let (at, threads) = (self.at, self.launch.launch.threads_per_block());
-        let existing = LaneMask::first_few(threads - at.thread(0));
+        match *self.launch.probe(number) {
+            Probe::Accesses { space: Space::Shared | Space::Local, .. } if self.repeats(number, operands) => {
+                return true;
+            }
+            // Global accesses need the order that these make.
+            Probe::Meeting(_) | Probe::Barrier => _ = self.repeats(number, operands),
+            Probe::Accesses { space: Space::Generic, lowest, .. } => {
+                let is_global =
+                    |lane| Space::of_generic(operands[0].lane(lane).wrapping_add_signed(lowest)).0 == Space::Global;
+                if !(self.at.lanes - LaneMask::where_true(is_global)).is_empty() {
+                    self.stop_tracing();
+                }
+            }
+            _ => {}
+        }
+        self.check_step(number, operands);
+        !self.is_suspect
+    }
+
+    #[inline(always)]
+    pub(super) fn check_step(&mut self, number: u32, operands: &[Values<'_>]) {
+        let at = self.at;
         match *self.launch.probe(number) {
             Probe::Accesses { space, ref members, lowest, end } => {
-                if space != Space::Shared || !self.put_off_reads(number, members[0], operands[0], lowest..end) {
-                    members.iter().for_each(|&member| self.check_member(space, member, operands[0]));
+                if space != Space::Shared || !self.put_off(number, members[0], operands[0], lowest..end) {
+                    for &member in members {
+                        self.check_member(space, member, operands[0]);
+                    }
                 }
             }
             Probe::Reduction(access, op) => self.reduce(access, op, operands),
-            Probe::Meeting => {
-                let members = spread(operands[0]).map(|mask| mask as u32 as u64);
+            Probe::Meeting(location) => {
+                let existing = LaneMask::first_few(self.launch.launch.threads_per_block() - at.thread(0));
+                let members = operands[0].spread().map(|mask| mask as u32 as u64);
                 let has_source = |lane: usize| {
                     operands
                         .get(1)
@@ -102,6 +129,7 @@ impl<'a> Monitor<'a> {
                     (LaneMask(members[lane] as u32) & (existing - at.lanes)).is_empty() && has_source(lane)
                 };
                 self.is_suspect |= !(at.lanes - LaneMask::where_true(is_whole)).is_empty();
+                self.at.location = location;
                 self.meet(existing, &members);
             }
             Probe::Barrier => {
@@ -110,27 +138,28 @@ impl<'a> Monitor<'a> {
                 self.is_suspect |= at.lanes.first() != 0;
                 attempt.barriers[at.warp] += 1;
                 if attempt.barriers[at.warp] > attempt.most_barriers {
-                    (attempt.most_barriers, attempt.has_written_shared) = (attempt.barriers[at.warp], false);
+                    (attempt.most_barriers, attempt.since_barrier) = (attempt.barriers[at.warp], Shared::Untouched);
                     attempt.put_off.clear();
                     self.block.order.floor = self.block.order.tick();
                 }
             }
             Probe::Texture(op) => {
-                let operands: smallvec::SmallVec<[Lanes; 4]> = operands.iter().map(|&values| spread(values)).collect();
+                let operands: smallvec::SmallVec<[Lanes; 4]> = operands.iter().map(|values| values.spread()).collect();
                 self.is_suspect |= self.check_texture(op, &operands).is_some();
             }
         }
-        !self.is_suspect
     }
 
-    /// Takes loads of shared memory that cannot race yet, if all are within one array and read what was written.
+    /// Takes accesses to shared memory that cannot race yet, if all are within one array and meet what was written.
     #[inline(always)]
-    fn put_off_reads(&mut self, probe: u32, first: Member, bases: Values<'_>, offsets: Range<i64>) -> bool {
-        let (at, block) = (self.at, &mut *self.block);
-        if block.attempt.has_written_shared || self.launch.sites[first.location.site].operation != Operation::Read {
+    fn put_off(&mut self, probe: u32, first: Member, bases: Values<'_>, offsets: Range<i64>) -> bool {
+        let (at, block, operation) = (self.at, &mut *self.block, self.launch.sites[first.location.site].operation);
+        if operation == Operation::Write
+            || ![Shared::Untouched, Shared::Only(operation)].contains(&block.attempt.since_barrier)
+        {
             return false;
         }
-        let (bases, leader) = (spread(bases), bases.lane(at.lanes.first()));
+        let (bases, leader) = (bases.spread(), bases.lane(at.lanes.first()));
         let bases: [u32; WARP_SIZE] = std::array::from_fn(|lane| at.lanes.choose(lane, bases[lane], leader) as u32);
         let (lowest, highest) =
             bases.iter().fold((i32::MAX, i32::MIN), |(low, high), &base| (low.min(base as i32), high.max(base as i32)));
@@ -150,23 +179,24 @@ impl<'a> Monitor<'a> {
                 return false;
             }
         }
+        block.attempt.since_barrier = Shared::Only(operation);
         block.attempt.put_off.push(PutOff { at, time: block.order.time, probe, bases });
         if block.attempt.put_off.len() == MOST_PUT_OFF {
-            self.record_reads();
+            self.record_put_off();
         }
         true
     }
 
-    fn record_reads(&mut self) {
+    fn record_put_off(&mut self) {
         let (at, time, mut put_off) = (self.at, self.block.order.time, std::mem::take(&mut self.block.attempt.put_off));
-        for read in put_off.drain(..) {
-            let Probe::Accesses { members, .. } = self.launch.probe(read.probe) else { continue };
-            self.block.order.time = read.time;
+        for access in put_off.drain(..) {
+            let Probe::Accesses { members, .. } = self.launch.probe(access.probe) else { continue };
+            self.block.order.time = access.time;
             for member in members {
-                self.at = At { location: member.location, ..read.at };
+                self.at = At { location: member.location, ..access.at };
                 let addresses =
-                    read.bases.map(|base| window::SHARED | u64::from(base.wrapping_add(member.offset as u32)));
-                self.check_access(*self.site(), read.at.lanes, &addresses, &mut |lanes| lanes);
+                    access.bases.map(|base| window::SHARED | u64::from(base.wrapping_add(member.offset as u32)));
+                self.check_access(*self.site(), access.at.lanes, &addresses, &mut |lanes| lanes);
             }
         }
         (self.at, self.block.order.time, self.block.attempt.put_off) = (at, time, put_off);
@@ -176,10 +206,12 @@ impl<'a> Monitor<'a> {
     fn check_member(&mut self, space: Space, Member { location, offset }: Member, bases: Values<'_>) {
         self.at.location = location;
         let (site, mut lanes, changes) = (self.site(), self.at.lanes, &mut |lanes| lanes);
-        if site.operation != Operation::Read && matches!(space, Space::Shared | Space::Generic) {
-            self.block.attempt.has_written_shared = true;
-            if !self.block.attempt.put_off.is_empty() {
-                self.record_reads();
+        if matches!(space, Space::Shared | Space::Generic) {
+            let (since, only) = (&mut self.block.attempt.since_barrier, Shared::Only(site.operation));
+            let is_alike = site.operation != Operation::Write && [Shared::Untouched, only].contains(since);
+            *since = if is_alike { only } else { Shared::Mixed };
+            if !is_alike && !self.block.attempt.put_off.is_empty() {
+                self.record_put_off();
             }
         }
         if space.window().is_none() {
@@ -192,8 +224,10 @@ impl<'a> Monitor<'a> {
             }
         }
         let addresses = match space.window().and_then(ir::Operand::as_constant) {
-            Some(upper) => spread(bases).map(|base| upper << 32 | u64::from((base as u32).wrapping_add(offset as u32))),
-            None => spread(bases).map(|base| base.wrapping_add_signed(offset)),
+            Some(upper) => {
+                bases.spread().map(|base| upper << 32 | u64::from((base as u32).wrapping_add(offset as u32)))
+            }
+            None => bases.spread().map(|base| base.wrapping_add_signed(offset)),
         };
         if matches!(space, Space::Local | Space::Generic) {
             let frame = u64::from(self.launch.launch.kernel.ir().functions[0].frame_bytes);
@@ -260,7 +294,7 @@ impl<'a> Monitor<'a> {
 
     fn reduce(&mut self, access: ir::Access, op: AtomicOp, operands: &[Values<'_>]) {
         let (lanes, addresses) =
-            (self.at.lanes, spread(operands[0]).map(|base| base.wrapping_add_signed(access.offset.into())));
+            (self.at.lanes, operands[0].spread().map(|base| base.wrapping_add_signed(access.offset.into())));
         for lane in lanes {
             let (address, bytes) = (addresses[lane], u64::from(access.bytes));
             let host = self.writable(address, bytes).filter(|_| address.is_multiple_of(bytes));

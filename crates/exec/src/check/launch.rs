@@ -16,6 +16,7 @@ use super::monitor::Monitor;
 use super::order::Reach;
 use super::probes::Probe;
 use super::release::Releases;
+use super::repeat::Trace;
 use super::shadowed::Shadowed;
 use super::site::Sites;
 use super::stamp::{Stamp, StampLayout};
@@ -39,6 +40,8 @@ pub(crate) struct CheckedLaunch<'a> {
     /// Why compiled code cannot check it, if it cannot.
     obstacle: Option<&'static str>,
     pub(super) setbacks: AtomicU32,
+    /// That of the latest block that was checked in full.
+    pub(super) clean_trace: Mutex<Arc<Trace>>,
     pub(super) blocks_per_cluster: u64,
     pub(super) layout: StampLayout,
     pub(super) releases: Releases,
@@ -65,6 +68,7 @@ impl<'a> CheckedLaunch<'a> {
             targets: None,
             obstacle: sites.probed.as_ref().err().copied(),
             setbacks: AtomicU32::new(0),
+            clean_trace: Mutex::default(),
             layout: StampLayout::new(launch.block_count(), launch.threads_per_block(), sites.count()),
             releases: Releases::default(),
             shadowed: Mutex::default(),

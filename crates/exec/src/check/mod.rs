@@ -24,6 +24,7 @@ mod provenance;
 mod proxy;
 mod races;
 mod release;
+mod repeat;
 mod shadow;
 mod shadowed;
 mod silent;

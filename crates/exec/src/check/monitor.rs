@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::ops::Range;
+use std::sync::Arc;
 
 use cardless_ptx::ir::{Location, Op, Proxy, Service, SiteId, Space, TextureOp, WarpOp};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -16,6 +17,7 @@ use super::order::{BlockOrder, Moment, Reach};
 use super::problem::{Occurrence, Problem};
 use super::products::UndefinedSums;
 use super::proxy::ProxyFences;
+use super::repeat::{Course, Trace};
 use super::shadow::{PAGE_BYTES, Page};
 use super::shadowed::Recent;
 use super::silent::SilentStores;
@@ -44,6 +46,7 @@ pub(super) struct Monitor<'a> {
     /// Compiled code reports nothing, and only suspects.
     pub(super) is_compiled: bool,
     pub(super) is_suspect: bool,
+    pub(super) clean_trace: Arc<Trace>,
     /// The region that compiled code wrote last.
     pub(super) region: Option<&'a Region>,
     /// The block after the latest that has started.
@@ -59,6 +62,7 @@ pub(super) struct CheckedBlock {
     /// `None` between blocks.
     pub(super) index: Option<u64>,
     pub(super) attempt: Attempt,
+    pub(super) course: Course,
     pub(super) order: BlockOrder,
     pub(super) shared_pages: Vec<Page>,
     pub(super) shared_written: ByteSet,
@@ -98,7 +102,7 @@ impl CheckedBlock {
         self.order.start(index, warps);
         self.attempt.clear();
         self.shared_pages.iter_mut().for_each(Page::clear);
-        self.shared_written.mark(0..self.shared_pages.len() as u64 * PAGE_BYTES, false);
+        self.shared_written.mark(0..self.shared_written.size(), false);
         self.proxy_fences.iter_mut().for_each(ProxyFences::clear);
         self.undefined_sums.clear();
         self.queues.clear();
@@ -117,6 +121,7 @@ impl<'a> Monitor<'a> {
             launch,
             is_compiled,
             is_suspect: false,
+            clean_trace: launch.clean_trace.lock().clone(),
             region: None,
             next_block: 0,
             at: At::default(),
@@ -217,6 +222,7 @@ impl Observer for Monitor<'_> {
             Event::BlockStarted | Event::BlockRan => self.launch.checker.note_activity(),
             Event::BlockEnded => {
                 self.commit_attempt();
+                self.keep_trace();
                 self.leave_cluster();
                 self.undefined.retain(|&(_, (block, _)), _| block != at.block);
                 self.block.index = None;

@@ -15,7 +15,7 @@ pub(super) enum Probe {
     /// `[address, value]`, in place of a global atomic whose result is not used.
     Reduction(ir::Access, ir::AtomicOp),
     /// `[members]`, and for a shuffle the source lanes.
-    Meeting,
+    Meeting(Location),
     /// The warp has passed a barrier of the whole block.
     Barrier,
     /// With the instruction's operands.
@@ -114,8 +114,10 @@ fn wanted(instructions: &[Instruction]) -> Vec<Wanted<Probe>> {
                 }
             }
             Op::Warp(WarpOp::ActiveMask) => {}
-            Op::Warp(WarpOp::Shuffle) => all.push(before(smallvec![operands[0], operands[2]], Probe::Meeting)),
-            Op::Warp(_) => all.push(before(smallvec![operands[0]], Probe::Meeting)),
+            Op::Warp(WarpOp::Shuffle) => {
+                all.push(before(smallvec![operands[0], operands[2]], Probe::Meeting(location)))
+            }
+            Op::Warp(_) => all.push(before(smallvec![operands[0]], Probe::Meeting(location))),
             Op::Barrier(_) => all.push(Wanted { position: position + 1, ..before(smallvec![], Probe::Barrier) }),
             Op::Texture(op) => all.push(before(operands.clone(), Probe::Texture(op))),
             _ => {}

@@ -17,7 +17,7 @@ const MOST_RECENT: usize = 16;
 
 pub(super) struct Shadowed {
     pub(super) entry: Entry,
-    pages: Sparse<Mutex<Page>>,
+    pages: Sparse<Mutex<Page>, 256>,
     /// No store of the launch derives from its address. Reads of what was written then need no stamps, and are only
     /// noted in `read`, with the site of the first.
     pub(super) is_read_only: AtomicBool,
@@ -48,11 +48,14 @@ impl Shadowed {
     /// For a read-only allocation. Gives false, and does nothing, unless all of these bytes were written.
     #[inline(always)]
     pub(super) fn note_read(&self, offsets: Range<u64>) -> bool {
-        self.read.has_all(offsets.clone())
-            || self.entry.written.as_ref().is_none_or(|written| written.has_all(offsets.clone())) && {
-                self.read.mark(offsets, true);
-                true
-            }
+        let is_written = match &self.entry.written {
+            Some(written) => written.has_all(offsets.clone()),
+            None => true,
+        };
+        if is_written {
+            self.read.insert(offsets);
+        }
+        is_written
     }
 
     pub(super) fn forget(&self, is_undone: impl Fn(Stamp) -> bool) {

@@ -29,7 +29,7 @@ pub(super) fn stretches(
 ) -> impl Iterator<Item = LaneMask> + use<> {
     let steps = match addresses {
         Values::Affine { stride, .. } if stride == i64::from(bytes) => lanes.0 & lanes.0 >> 1,
-        Values::Affine { .. } => 0,
+        Values::Affine { .. } | Values::Truths(_) => 0,
         Values::Each(addresses) => steps_of(bytes.into(), lanes, addresses),
     };
     std::iter::from_fn(move || {
@@ -69,7 +69,9 @@ impl Monitor<'_> {
             let is_uniform = matches!(bases, Values::Affine { stride: 0, .. });
             for stretch in stretches(if is_uniform { LaneMask::only(lanes.first()) } else { lanes }, bases, site.bytes)
             {
-                if offsets(stretch).is_some_and(|offsets| shadowed.note_read(offsets)) {
+                if let Some(offsets) = offsets(stretch)
+                    && shadowed.note_read(offsets)
+                {
                     rest -= if is_uniform { lanes } else { stretch };
                 }
             }
@@ -92,7 +94,7 @@ impl Monitor<'_> {
             if page.try_stretch(&accessor, stretch, start, site.bytes) {
                 if !reads {
                     shadowed.note_write();
-                    written.inspect(|written| written.mark(offsets, true));
+                    written.inspect(|written| written.insert(offsets));
                     store(stretch);
                 }
                 rest -= stretch;

@@ -83,7 +83,7 @@ pub(super) fn lane_function(op: Op, ty: Type, wide_result: bool) -> Option<LaneF
     offer_for_width!(B32, u32);
     offer_for_width!(B64, u64);
     offer!(Pred: (u32, u32, u32) -> u32; Move, Unary(Not), Unary(Usually), Binary(And), Binary(Or), Binary(Xor));
-    offer!(B32: (u32, u32, u32) -> u32; FunnelLeft, Unary(FloatTruncate));
+    offer!(B32: (u32, u32, u32) -> u32; FunnelLeft, Unary(FloatTruncate), Unary(AnyNan));
     offer_curves!(UpperWord; Reciprocal, ReciprocalRoot, Root, Power, Logarithm, Sine, Tanh);
     offer_curves!(LastByte; Logarithm, Sine, Tanh);
     offer!(B32: (u32, u32, u32) -> u64; Unary(ZeroExtend), Unary(SignExtend), Binary(Join));

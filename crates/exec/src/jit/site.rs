@@ -9,6 +9,8 @@ pub(super) enum Encoding {
     Scalar { ty: Type, stride: i64 },
     /// One row with every lane's value.
     Vector(Type),
+    /// One row with a bit for each lane's predicate.
+    Truths,
     /// A row with a 64-bit base, then an index, which is widened and scaled.
     Indexed { index: Box<Encoding>, scale: i64, signed: bool },
 }

@@ -1,7 +1,7 @@
 //! How many lanes to run together. More lanes share the scalar work and hide latency; fewer stay in registers, compile
 //! faster, and waste less where they diverge.
 
-use cardless_ptx::ir::{Op, Space, WARP_SIZE};
+use cardless_ptx::ir::{Op, Space, UnaryOp, WARP_SIZE};
 use cardless_ptx::passes::{Routine, Shape};
 
 use super::llvm::Target;
@@ -33,7 +33,10 @@ pub(super) fn preferred(Routine { function, structure, divergence, .. }: &Routin
     // A loop that lanes leave one by one also carries their masks and last values.
     let is_crowded = |block| divergence.arrival(block).loop_diverges && function[block].phis.len() > 3;
     let count = function.instructions().count();
-    let is_small = if strides_through_memory {
+    // The special function unit's sum is one long chain, which only other lanes' can overlap.
+    let is_small = if function.instructions().any(|each| matches!(each.op, Op::Unary(UnaryOp::Interpolate(..)))) {
+        count <= 5 * MOST_FOR_FOUR_REGISTERS
+    } else if strides_through_memory {
         count <= 2 * MOST_FOR_FOUR_REGISTERS
     } else {
         count <= MOST_FOR_FOUR_REGISTERS && !in_loops().any(is_crowded)

@@ -2,28 +2,26 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-const CHUNK: u64 = 256;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 /// A fixed-length array whose elements are made, a chunk at a time, on first use.
 #[derive(Default)]
-pub(crate) struct Sparse<T> {
+pub(crate) struct Sparse<T, const CHUNK: u64> {
     length: u64,
     chunks: Box<[OnceLock<Box<[T]>>]>,
 }
 
-impl<T: Default> Sparse<T> {
+impl<T: Default, const CHUNK: u64> Sparse<T, CHUNK> {
     pub(crate) fn new(length: u64) -> Self {
         Self { length, chunks: (0..length.div_ceil(CHUNK)).map(|_| OnceLock::new()).collect() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, index: u64) -> Option<&T> {
-        self.chunks[(index / CHUNK) as usize].get().map(|chunk| &chunk[(index % CHUNK) as usize])
+        self.chunks.get((index / CHUNK) as usize)?.get()?.get((index % CHUNK) as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get_or_make(&self, index: u64) -> &T {
         let make = || (0..CHUNK.min(self.length - index / CHUNK * CHUNK)).map(|_| T::default()).collect();
         &self.chunks[(index / CHUNK) as usize].get_or_init(make)[(index % CHUNK) as usize]
@@ -38,47 +36,37 @@ impl<T: Default> Sparse<T> {
 
 /// A bit for each byte of an allocation. Any number of threads may change it at once.
 #[derive(Default)]
-pub(crate) struct ByteSet(Sparse<[AtomicU64; WORDS_PER_GROUP as usize]>);
-
-const WORDS_PER_GROUP: u64 = 16;
+pub(crate) struct ByteSet {
+    words: Sparse<AtomicU64, 4096>,
+    size: u64,
+    /// It was marked all at once, and has lost nothing since.
+    is_whole: AtomicBool,
+}
 
 impl ByteSet {
     pub(crate) fn none_of(size: u64) -> Self {
-        Self(Sparse::new(size.div_ceil(64 * WORDS_PER_GROUP)))
+        Self { words: Sparse::new(size.div_ceil(64)), size, is_whole: AtomicBool::new(false) }
     }
 
-    /// At least that of the allocation.
     pub(crate) fn size(&self) -> u64 {
-        self.0.length * 64 * WORDS_PER_GROUP
+        self.size
     }
 
-    #[inline]
+    #[inline(always)]
     fn word(&self, index: u64) -> u64 {
-        self.0.get(index / WORDS_PER_GROUP).map_or(0, |group| group[(index % WORDS_PER_GROUP) as usize].load(Relaxed))
-    }
-
-    #[inline]
-    fn assign(&self, index: u64, mask: u64, bits: u64) {
-        let changes = (self.word(index) ^ bits) & mask;
-        if changes == 0 {
-            return;
-        }
-        let word = &self.0.get_or_make(index / WORDS_PER_GROUP)[(index % WORDS_PER_GROUP) as usize];
-        if mask == u64::MAX {
-            word.store(bits, Relaxed);
-        } else {
-            _ = word.fetch_update(Relaxed, Relaxed, |old| Some(old & !mask | bits & mask));
-        }
+        self.words.get(index).map_or(0, |word| word.load(Relaxed))
     }
 
     #[inline(always)]
     pub(crate) fn has_all(&self, bytes: Range<u64>) -> bool {
-        match bytes.end.wrapping_sub(bytes.start) {
-            length @ 1..=32 if bytes.start % 64 + length <= 64 => {
-                self.bits(bytes.start, length as u32).count_ones() == length as u32
+        if !self.is_whole.load(Relaxed) {
+            for (index, mask) in Words(bytes) {
+                if self.word(index) & mask != mask {
+                    return false;
+                }
             }
-            _ => words_of(bytes).all(|(index, mask)| self.word(index) & mask == mask),
         }
+        true
     }
 
     /// A bit for each of up to 32 bytes that do not cross a multiple of 64.
@@ -89,18 +77,38 @@ impl ByteSet {
 
     #[inline]
     pub(crate) fn has_any(&self, bytes: Range<u64>) -> bool {
-        words_of(bytes).any(|(index, mask)| self.word(index) & mask != 0)
+        Words(bytes).any(|(index, mask)| self.word(index) & mask != 0)
     }
 
-    #[inline]
-    pub(crate) fn mark(&self, bytes: Range<u64>, written: bool) {
-        words_of(bytes).for_each(|(index, mask)| self.assign(index, mask, if written { u64::MAX } else { 0 }));
+    #[inline(always)]
+    pub(crate) fn insert(&self, bytes: Range<u64>) {
+        for (index, mask) in Words(bytes) {
+            let word = self.words.get_or_make(index);
+            match word.load(Relaxed) & mask {
+                present if present == mask => {}
+                _ if mask == u64::MAX => word.store(mask, Relaxed),
+                _ => _ = word.fetch_or(mask, Relaxed),
+            }
+        }
+    }
+
+    pub(crate) fn mark(&self, bytes: Range<u64>, is_member: bool) {
+        if is_member {
+            self.insert(bytes.clone());
+            if bytes == (0..self.size) {
+                self.is_whole.store(true, Relaxed);
+            }
+            return;
+        }
+        self.is_whole.store(false, Relaxed);
+        for (index, mask) in Words(bytes).filter(|&(index, mask)| self.word(index) & mask != 0) {
+            let word = self.words.get_or_make(index);
+            if mask == u64::MAX { word.store(0, Relaxed) } else { _ = word.fetch_and(!mask, Relaxed) }
+        }
     }
 
     fn words(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.0
-            .iter()
-            .flat_map(|(group, words)| (group * WORDS_PER_GROUP..).zip(words.iter().map(|word| word.load(Relaxed))))
+        self.words.iter().map(|(index, word)| (index, word.load(Relaxed)))
     }
 
     pub(crate) fn count(&self) -> u64 {
@@ -114,19 +122,19 @@ impl ByteSet {
 
     /// The maximal runs of `bytes` that it lacks.
     pub(crate) fn holes(&self, bytes: Range<u64>) -> Vec<Range<u64>> {
-        runs_of(words_of(bytes).map(|(index, mask)| (index, !self.word(index) & mask)))
+        runs_of(Words(bytes).map(|(index, mask)| (index, !self.word(index) & mask)))
     }
 }
 
 fn runs_of(words: impl Iterator<Item = (u64, u64)>) -> Vec<Range<u64>> {
     let mut runs = Vec::new();
-    for (index, mut bits) in words {
+    words.for_each(|(index, mut bits)| {
         while bits != 0 {
             let (start, length) = (bits.trailing_zeros(), (bits >> bits.trailing_zeros()).trailing_ones());
             push_range(&mut runs, index * 64 + u64::from(start)..index * 64 + u64::from(start + length));
             bits &= u64::MAX.unbounded_shl(start + length);
         }
-    }
+    });
     runs
 }
 
@@ -139,13 +147,18 @@ pub(crate) fn push_range(ranges: &mut Vec<Range<u64>>, range: Range<u64>) {
     }
 }
 
-/// The words that hold the bits of `bytes`, each with a mask of them.
-#[inline]
-fn words_of(bytes: Range<u64>) -> impl Iterator<Item = (u64, u64)> {
-    (bytes.start / 64..bytes.end.div_ceil(64)).map(move |index| {
-        let (below, above) = (bytes.start.saturating_sub(index * 64), (index * 64 + 64).saturating_sub(bytes.end));
-        (index, u64::MAX << below & u64::MAX >> above)
-    })
+/// The words that hold the bits of these bytes, each with a mask of them.
+struct Words(Range<u64>);
+
+impl Iterator for Words {
+    type Item = (u64, u64);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let Range { start, end } = self.0;
+        self.0.start = end.min((start | 63) + 1);
+        (start < end).then(|| (start / 64, u64::MAX >> (64 - (self.0.start - start)) << (start % 64)))
+    }
 }
 
 #[cfg(test)]
@@ -161,7 +174,8 @@ mod tests {
             start..start + random.u64(..300)
         };
         for _ in 0..300 {
-            let (marked, written, asked) = (range(&mut random), random.bool(), range(&mut random));
+            let marked = if random.u8(..20) == 0 { 0..3000 } else { range(&mut random) };
+            let (written, asked) = (random.bool(), range(&mut random));
             model[marked.start as usize..marked.end as usize].fill(written);
             bits.mark(marked, written);
             let unwritten: Vec<_> = asked.clone().filter(|&byte| !model[byte as usize]).collect();

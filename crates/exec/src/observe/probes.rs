@@ -9,7 +9,7 @@ use cardless_ptx::ir::{BlockId, Function, Instruction, Op, Operand, WARP_SIZE};
 use smallvec::SmallVec;
 
 use crate::Kernel;
-use crate::lanes::Lanes;
+use crate::lanes::{LaneMask, Lanes};
 
 /// An operand of a probe, in each lane. Only active lanes count, and only the bits of the operand's type.
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ pub(crate) enum Values<'v> {
         stride: i64,
     },
     Each(&'v Lanes),
+    /// The lanes in which a predicate holds.
+    Truths(LaneMask),
 }
 
 impl Values<'_> {
@@ -28,6 +30,15 @@ impl Values<'_> {
         match self {
             Self::Affine { first, stride } => first.wrapping_add((stride as u64).wrapping_mul(lane as u64)),
             Self::Each(values) => values[lane % WARP_SIZE],
+            Self::Truths(lanes) => lanes.contains(lane).into(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn spread(self) -> Lanes {
+        match self {
+            Self::Each(values) => *values,
+            _ => std::array::from_fn(|lane| self.lane(lane)),
         }
     }
 }

@@ -27,6 +27,8 @@ pub(crate) struct ProfiledLaunch<'a> {
     vectors: Vectors,
     launch: &'a Launch<'a>,
     lines: Mutex<Lines>,
+    /// Those of compiled code, between its runs of blocks. They are priced when the launch ends.
+    spare_tallies: Mutex<Vec<Vec<Tally>>>,
     /// By the start of each region.
     touched: Mutex<FxHashMap<u64, Arc<Touched>>>,
 }
@@ -42,6 +44,7 @@ struct Touched {
 
 struct Counter<'a> {
     launch: &'a ProfiledLaunch<'a>,
+    is_compiled: bool,
     /// By probe.
     tallies: Vec<Tally>,
     lines: Lines,
@@ -73,7 +76,15 @@ struct Pattern {
 impl<'a> ProfiledLaunch<'a> {
     pub(crate) fn new(profiler: &'a Profiler, launch: &'a Launch<'a>, vectors: Vectors) -> Self {
         let profiled = Profiler::profiled(launch.kernel);
-        Self { profiler, profiled, vectors, launch, lines: Mutex::default(), touched: Mutex::default() }
+        Self {
+            profiler,
+            profiled,
+            vectors,
+            launch,
+            lines: Mutex::default(),
+            spare_tallies: Mutex::default(),
+            touched: Mutex::default(),
+        }
     }
 
     /// The kernel with its probes.
@@ -82,6 +93,7 @@ impl<'a> ProfiledLaunch<'a> {
     }
 
     pub(crate) fn finish(self) {
+        self.spare_tallies.lock().iter().for_each(|tallies| self.add_up(&mut self.lines.lock(), tallies));
         let touched = self.touched.into_inner();
         let [distinct_bytes_read, distinct_bytes_written] =
             [0, 1].map(|side| touched.values().map(|it| it.bytes[side].count()).sum());
@@ -106,16 +118,16 @@ impl<'a> ProfiledLaunch<'a> {
     /// `recent` is the region that the caller touched last.
     #[inline(always)]
     fn touch(&self, recent: &mut Option<Arc<Touched>>, operation: Operation, address: u64, bytes: u64) {
-        if recent.as_ref().is_none_or(|touched| !touched.region.contains(&address)) {
+        if !matches!(recent, Some(touched) if touched.region.contains(&address)) {
             *recent = self.region_at(address);
         }
         let Some(Touched { region, bytes: [read, written] }) = recent.as_deref() else { return };
         let offsets = address - region.start..(address + bytes).min(region.end) - region.start;
         if operation != Operation::Write {
-            read.mark(offsets.clone(), true);
+            read.insert(offsets.clone());
         }
         if operation != Operation::Read {
-            written.mark(offsets, true);
+            written.insert(offsets);
         }
     }
 
@@ -126,22 +138,35 @@ impl<'a> ProfiledLaunch<'a> {
         (address - start < size).then(|| self.touched.lock().entry(start).or_insert_with(new).clone())
     }
 
-    fn price(&self, lines: &mut Lines, space: Space, accesses: &[Access], lanes: LaneMask, pattern: &Pattern) {
-        for access in accesses {
-            let addresses = addresses(space, access, &pattern.bases);
-            memory::count(
-                self.line(lines, access.line),
-                access.operation,
-                access.bytes,
-                lanes,
-                &addresses,
-                pattern.times,
-            );
+    #[inline(always)]
+    fn price(&self, lines: &mut Lines, access: &Access, lanes: LaneMask, addresses: &Lanes, times: u64) {
+        memory::count(self.line(lines, access.line), access.operation, access.bytes, lanes, addresses, times);
+    }
+
+    fn add_up(&self, lines: &mut Lines, tallies: &[Tally]) {
+        for (probe, tally) in self.profiled.plan.probed.probes.iter().zip(tallies).filter(|(_, it)| it.warps > 0) {
+            for (line, work) in &probe.work {
+                let counts = &mut self.line(lines, *line).counts;
+                counts.add(&work.per_warp, tally.warps);
+                counts.add(&work.per_thread, tally.threads);
+            }
+            if let Some(line) = probe.branch {
+                let counts = &mut self.line(lines, line).counts;
+                counts.branches += tally.warps;
+                counts.divergent_branches += tally.divergent;
+            }
+            let Some((space, accesses)) = &probe.accesses else { continue };
+            for (&(lanes, ..), pattern) in tally.keys.iter().zip(&tally.patterns) {
+                for access in accesses {
+                    self.price(lines, access, lanes, &addresses(*space, access, &pattern.bases), pattern.times);
+                }
+            }
         }
     }
 }
 
 /// Generic.
+#[inline(always)]
 fn addresses(space: Space, access: &Access, bases: &Lanes) -> Lanes {
     let window = space.window().and_then(|upper| upper.as_constant());
     let mut addresses = bases.map(|base| base.wrapping_add_signed(access.offset.into()));
@@ -155,7 +180,7 @@ fn addresses(space: Space, access: &Access, bases: &Lanes) -> Lanes {
 
 impl Pattern {
     fn new(space: Space, accesses: &[Access], lanes: LaneMask, bases: Values<'_>) -> Self {
-        let (bases, mut runs) = (std::array::from_fn(|lane| bases.lane(lane)), SmallVec::<[(i64, u64); 2]>::new());
+        let (bases, mut runs) = (bases.spread(), SmallVec::<[(i64, u64); 2]>::new());
         for access in accesses.iter().filter(|_| space.window().is_none()) {
             let addresses = addresses(space, access, &bases);
             for lane in lanes.filter(|lane| space_of(addresses[lane]) == Space::Global) {
@@ -167,7 +192,7 @@ impl Pattern {
                 }
             }
         }
-        Self { bases, times: 1, runs }
+        Self { bases, times: 0, runs }
     }
 }
 
@@ -188,9 +213,11 @@ fn shape_of(lanes: LaneMask, bases: &Lanes) -> u64 {
 }
 
 impl LaunchObserver for ProfiledLaunch<'_> {
-    fn observer(&self, _: bool) -> Box<dyn Observer + '_> {
-        let tallies = self.profiled.plan.probed.probes.iter().map(|_| Tally::default()).collect();
-        Box::new(Counter { launch: self, tallies, lines: Lines::default() })
+    fn observer(&self, is_compiled: bool) -> Box<dyn Observer + '_> {
+        let tallies = is_compiled.then(|| self.spare_tallies.lock().pop()).flatten();
+        let tallies =
+            tallies.unwrap_or_else(|| self.profiled.plan.probed.probes.iter().map(|_| Tally::default()).collect());
+        Box::new(Counter { launch: self, is_compiled, tallies, lines: Lines::default() })
     }
 }
 
@@ -238,6 +265,7 @@ impl Counter<'_> {
                     !(lanes & LaneMask::where_true(|lane| values[lane] != values[lanes.first()])).is_empty()
                 }
                 Some(Values::Affine { stride, .. }) => *stride != 0 && lanes.0.count_ones() > 1,
+                Some(&Values::Truths(truths)) => ![LaneMask::NONE, lanes].contains(&(lanes & truths)),
                 None => false,
             });
             return;
@@ -253,32 +281,29 @@ impl Counter<'_> {
         let key = match operands[0] {
             Values::Affine { stride, .. } => (lanes, place, stride as u64),
             Values::Each(bases) => (lanes, place | ROW_BYTES as u32, shape_of(lanes, bases)),
+            Values::Truths(_) => unreachable!("an address is no predicate"),
         };
-        let known = if tally.keys.get(tally.last) == Some(&key) {
-            Some(tally.last)
-        } else {
-            tally.keys.iter().position(|it| *it == key)
-        };
-        let mut fresh = None;
-        let pattern = match known {
-            Some(index) => {
-                (tally.last, tally.patterns[index].times) = (index, tally.patterns[index].times + 1);
-                &tally.patterns[index]
+        if tally.keys.get(tally.last) != Some(&key) {
+            tally.last = tally.keys.iter().position(|it| *it == key).unwrap_or(tally.keys.len());
+        }
+        if tally.last == MOST_PATTERNS {
+            let bases = operands[0].spread();
+            for access in accesses {
+                let addresses = addresses(*space, access, &bases);
+                launch.price(&mut self.lines, access, lanes, &addresses, 1);
+                for lane in lanes & LaneMask::where_true(|lane| space_of(addresses[lane]) == Space::Global) {
+                    launch.touch(&mut tally.region, access.operation, addresses[lane], access.bytes.into());
+                }
             }
-            None => fresh.insert(Pattern::new(*space, accesses, lanes, operands[0])),
-        };
+            return;
+        } else if tally.last == tally.keys.len() {
+            tally.keys.push(key);
+            tally.patterns.push(Pattern::new(*space, accesses, lanes, operands[0]));
+        }
+        let pattern = &mut tally.patterns[tally.last];
+        pattern.times += 1;
         for &(start, bytes) in &pattern.runs {
             launch.touch(&mut tally.region, accesses[0].operation, first.wrapping_add_signed(start), bytes);
-        }
-        match fresh {
-            Some(pattern) if tally.keys.len() == MOST_PATTERNS => {
-                launch.price(&mut self.lines, *space, accesses, lanes, &pattern)
-            }
-            Some(pattern) => {
-                tally.keys.push(key);
-                tally.patterns.push(pattern);
-            }
-            None => {}
         }
     }
 }
@@ -286,25 +311,10 @@ impl Counter<'_> {
 impl Drop for Counter<'_> {
     fn drop(&mut self) {
         let (launch, lines) = (self.launch, &mut self.lines);
-        for (probe, tally) in
-            launch.profiled.plan.probed.probes.iter().zip(&self.tallies).filter(|(_, it)| it.warps > 0)
-        {
-            for (line, work) in &probe.work {
-                let counts = &mut launch.line(lines, *line).counts;
-                counts.add(&work.per_warp, tally.warps);
-                counts.add(&work.per_thread, tally.threads);
-            }
-            if let Some(line) = probe.branch {
-                let counts = &mut launch.line(lines, line).counts;
-                (counts.branches, counts.divergent_branches) =
-                    (counts.branches + tally.warps, counts.divergent_branches + tally.divergent);
-            }
-            if let Some((space, accesses)) = &probe.accesses {
-                for (&(lanes, ..), pattern) in tally.keys.iter().zip(&tally.patterns) {
-                    launch.price(lines, *space, accesses, lanes, pattern);
-                }
-            }
+        if self.is_compiled {
+            launch.spare_tallies.lock().push(std::mem::take(&mut self.tallies));
         }
+        launch.add_up(lines, &self.tallies);
         let mut all = launch.lines.lock();
         for (number, line) in lines.drain() {
             launch.line(&mut all, number).add(line);

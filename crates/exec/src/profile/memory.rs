@@ -16,6 +16,7 @@ pub(super) fn space_of(generic: u64) -> Space {
 }
 
 /// Adds to `line` a request that was made so many `times`. The addresses are generic.
+#[inline(always)]
 pub(super) fn count(line: &mut Line, operation: Operation, bytes: u32, lanes: LaneMask, addresses: &Lanes, times: u64) {
     let (counts, is_store, mut rest) = (&mut line.counts, operation == Operation::Write, lanes);
     while !rest.is_empty() {
@@ -25,8 +26,7 @@ pub(super) fn count(line: &mut Line, operation: Operation, bytes: u32, lanes: La
         let (worst, excess) = match space {
             _ if operation == Operation::Atomic => {
                 counts.atomic_requests += times;
-                counts.atomic_collisions +=
-                    times * u64::from(lanes.0.count_ones() - distinct(lanes, |lane| addresses[lane], |_| {}));
+                counts.atomic_collisions += times * u64::from(lanes.0.count_ones() - distinct_count(lanes, addresses));
                 continue;
             }
             Space::Parameter => continue,
@@ -56,12 +56,8 @@ pub(super) fn count(line: &mut Line, operation: Operation, bytes: u32, lanes: La
                 (&mut line.worst_shared, wavefronts - phases)
             }
             Space::Global | Space::Generic => {
-                let sectors = distinct(lanes, |lane| addresses[lane] / SECTOR_BYTES, |_| {});
-                let elements = if sectors == lanes.0.count_ones() {
-                    sectors
-                } else {
-                    distinct(lanes, |lane| addresses[lane], |_| {})
-                };
+                let sectors = distinct_count(lanes, &addresses.map(|address| address / SECTOR_BYTES));
+                let elements = if sectors == lanes.0.count_ones() { sectors } else { distinct_count(lanes, addresses) };
                 let ideal = (elements * bytes).div_ceil(SECTOR_BYTES as u32).min(sectors);
                 let totals = match is_store {
                     true => [
@@ -81,8 +77,14 @@ pub(super) fn count(line: &mut Line, operation: Operation, bytes: u32, lanes: La
         };
         if excess > 0 && worst.as_ref().is_none_or(|worst| worst.excess <= excess) {
             let start = lanes.into_iter().map(|lane| addresses[lane]).min().unwrap_or(0) / ROW_BYTES * ROW_BYTES;
-            let offsets = (0..WARP_SIZE).map(|lane| lanes.contains(lane).then(|| addresses[lane] - start)).collect();
-            *worst = worst.take().max(Some(Request { excess, is_store, bytes, offsets }));
+            let offsets: [_; WARP_SIZE] =
+                std::array::from_fn(|lane| lanes.contains(lane).then(|| addresses[lane] - start));
+            let is_worse = |it: &Request| {
+                (it.excess, it.is_store, it.bytes, &it.offsets[..]) < (excess, is_store, bytes, &offsets[..])
+            };
+            if worst.as_ref().is_none_or(is_worse) {
+                *worst = Some(Request { excess, is_store, bytes, offsets: offsets.into() });
+            }
         }
     }
 }
@@ -109,6 +111,19 @@ fn wavefronts(is_store: bool, bytes: u32, lanes: LaneMask, addresses: &Lanes) ->
         );
         (wavefronts + u32::from(banks.into_iter().max().unwrap_or(0)), phases + 1)
     })
+}
+
+#[inline(always)]
+fn distinct_count(lanes: LaneMask, keys: &Lanes) -> u32 {
+    let (mut last, mut count) = (keys[lanes.first()], 1);
+    // Keys mostly ascend.
+    for lane in lanes {
+        if keys[lane] < last {
+            return distinct(lanes, |lane| keys[lane], |_| {});
+        }
+        (last, count) = (keys[lane], count + u32::from(keys[lane] != last));
+    }
+    count
 }
 
 /// Counts the different keys of the lanes, and calls `visit` with each.

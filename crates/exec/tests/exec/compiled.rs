@@ -281,3 +281,16 @@ fn a_caller_with_a_small_stack_can_compile() {
     let launch = || Rig::with(|settings| settings.engine = EngineChoice::Jit).run(1, 64, &rotation(32, 7, ""));
     std::thread::Builder::new().stack_size(128 << 10).spawn(launch).unwrap().join().unwrap().unwrap();
 }
+
+#[test]
+fn approximations_agree_for_usual_rare_and_uniform_operands() {
+    // The data holds all kinds of float, and those of the second round are all between 1 and 2.
+    for op in ["rcp", "rsqrt", "sqrt", "ex2", "lg2", "sin", "tanh"] {
+        let body = format!(
+            "ld.global.u32 x, [own]; {op}.approx.f32 y, x; st.global.u32 [own+1024], y;
+            lop3.b32 x, x, 0x7fffff, 0x3f800000, 0xea; {op}.approx.f32 y, x; st.global.u32 [own+2048], y;
+            ld.global.u32 x, [data+4]; {op}.approx.f32 y, x; st.global.u32 [own+3072], y;"
+        );
+        assert!(runs_alike(250, &body) && runs_alike(7, &body));
+    }
+}

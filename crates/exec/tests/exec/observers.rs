@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use crate::rig::{DATA, DATA_WORDS, Rig};
 
-/// One statement on each line. Few are wrong, so that many kernels are clean.
+/// Few statements are wrong, so that many kernels are clean.
 fn random_body(random: &mut Rng) -> String {
     let mut body = ".reg .b32 g, s; .reg .b64 side; .local .b32 own_words[2]; ld.param.u64 side, [other];
         mad.lo.u32 g, b, 64, t; mov.u32 x, g; mov.u32 n, tile; mad.lo.u32 n, t, 4, n; st.shared.u32 [n], t; bar.sync 0;"
@@ -19,10 +19,11 @@ fn random_body(random: &mut Rng) -> String {
     for _ in 0..random.usize(3..9) {
         let is_risky = random.u8(..7) == 0;
         let (flip, shift) = (random.u32(1..64), if is_risky { random.u32(1..600) } else { 0 });
+        let odd = random.u8(1..3);
         let barrier = if is_risky { "" } else { "bar.sync 0;" };
         let global = format!("add.u32 s, g, {shift}; mad.wide.u32 a, s, 4, data;");
         let shared = format!("xor.b32 s, t, {flip}; mov.u32 n, tile; mad.lo.u32 n, s, 4, n;");
-        let statement = match random.u8(..11) {
+        let statement = match random.u8(..14) {
             0 => format!("{global} ld.global.u32 y, [a]; add.u32 x, x, y;"),
             1 => format!("{global} st.global.u32 [a], x;"),
             2 => format!("{global} st.global.u8 [a+2049], x; ld.global.u16 y, [a+2048]; add.u32 x, x, y;"),
@@ -42,6 +43,19 @@ fn random_body(random: &mut Rng) -> String {
                 "setp.lt.u32 p, t, {flip}; @p shfl.sync.bfly.b32 y, x, 1, 31, -1; @!p shfl.sync.bfly.b32 y, x, 1, 31, -1;"
             ),
             9 => format!("st.local.u32 [own_words], x; ld.local.u32 x, [own_words+{}];", 4 * u8::from(is_risky)),
+            // In these, one block departs from what the others do.
+            10 => format!(
+                "setp.eq.u32 p, b, {odd}; selp.b32 s, {flip}, 0, p; xor.b32 s, s, t; mov.u32 n, tile; mad.lo.u32 s, s, 4, n;
+                mad.lo.u32 n, t, 4, n; bar.sync 0; st.shared.u32 [n], x; {barrier} ld.shared.u32 x, [s]; bar.sync 0;"
+            ),
+            11 => format!(
+                "{shared} setp.eq.u32 p, b, {odd}; {barrier} @p red.shared.add.u32 [n], 1; @p red.shared.add.u32 [tile], 1;
+                {barrier} ld.shared.u32 y, [n]; add.u32 x, x, y; bar.sync 0;"
+            ),
+            12 => format!(
+                "{shared} cvt.u64.u32 a, n; cvta.shared.u64 a, a; setp.ne.u32 p, b, {odd}; @p mad.wide.u32 a, g, 4, data;
+                ld.shared.u32 y, [tile]; {barrier} st.u32 [a], x; bar.sync 0;"
+            ),
             _ => format!(
                 "setp.lt.u32 p, g, {}; @p st.global.u32 [data+4092], {};",
                 1 + shift,
@@ -58,7 +72,7 @@ fn files(folder: &Path) -> impl Iterator<Item = String> {
 }
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("RANDOM_KERNELS_COUNT").map_or(24, |count| count.parse().unwrap())
+    0..std::env::var("RANDOM_KERNELS_COUNT").map_or(36, |count| count.parse().unwrap())
 }
 
 #[test]

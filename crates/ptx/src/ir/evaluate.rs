@@ -93,7 +93,7 @@ pub fn evaluate_unary(op: UnaryOp, ty: Type, a: u64) -> u64 {
         UnaryOp::FloatRound(Rounding::Down) => float!(ty, [a] => a.floor()),
         UnaryOp::FloatRound(Rounding::Up) => float!(ty, [a] => a.ceil()),
         UnaryOp::Interpolate(curve, part) => curve.interpolate(part, a as u32).into(),
-        UnaryOp::Usually => a,
+        UnaryOp::AnyNan | UnaryOp::Usually => a,
         UnaryOp::FloatTruncate => evaluate_convert(Number::F32, Number::S32, a),
         UnaryOp::FloatFlush => {
             let exponent = if ty == Type::B64 { 0x7ff << 52 } else { 0xff << 23 };

@@ -143,6 +143,8 @@ pub enum UnaryOp {
     FloatTruncate,
     /// `B32 -> B32`: the special function unit's sum at that position.
     Interpolate(Curve, Part),
+    /// Gives its single, for code that treats all NaNs alike: a NaN may become another.
+    AnyNan,
     /// Gives its predicate, which nearly always holds. A select on it may put off working out its other value.
     Usually,
 }

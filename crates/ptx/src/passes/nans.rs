@@ -27,7 +27,7 @@ pub fn ignores_nan_bits(op: Op) -> bool {
     match op {
         Op::Compare(comparison) => !matches!(comparison, Comparison::Signed(_) | Comparison::Unsigned(_)),
         Op::Convert { from, to } => from == Number::F32 && to != Number::F64,
-        Op::Unary(UnaryOp::FloatTruncate) => true,
+        Op::Unary(UnaryOp::FloatTruncate | UnaryOp::AnyNan) => true,
         op => is_float_arithmetic(op),
     }
 }

@@ -19,7 +19,7 @@ use super::site::{Encoding, Request, Site};
 use crate::cluster::{Seat, Threads};
 use crate::lanes::{LaneMask, Lanes};
 use crate::launch::Worker;
-use crate::observe::{At, Event, Observer};
+use crate::observe::{At, Event, Observer, Values};
 use crate::services::{Caller, special};
 use crate::tensor::Queue;
 use crate::{Fault, FaultKind, collective};
@@ -99,7 +99,7 @@ impl<'a> Context<'a> {
             let (ty, values) = match *encoding {
                 Encoding::Vector(ty) => (ty, &values[..self.description.layout.width as usize]),
                 Encoding::Scalar { ty, .. } => (ty, &values[lanes.first()..][..1]),
-                Encoding::Indexed { .. } => unreachable!("a result is never indexed"),
+                Encoding::Truths | Encoding::Indexed { .. } => unreachable!("only operands are held so"),
             };
             let (start, bytes) = (self.row(row), stored_bytes(ty));
             for (lane, &value) in values.iter().enumerate() {
@@ -125,6 +125,7 @@ impl<'a> Context<'a> {
                 let first = self.arena.read_value(start, stored_bytes(ty));
                 std::array::from_fn(|lane| first.wrapping_add((stride as u64).wrapping_mul(lane as u64)) & ty.mask())
             }
+            Encoding::Truths => Values::Truths(LaneMask(self.arena.read(start))).spread(),
             Encoding::Vector(Type::B64) => self.arena.read(start),
             Encoding::Vector(ty) => self.arena.read::<[u32; WARP_SIZE]>(start).map(|word| u64::from(word) & ty.mask()),
             Encoding::Indexed { ref index, scale, signed } => {

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardless_ptx::ir::Op;
+use cardless_ptx::ir::{Op, Type, WARP_SIZE};
 
 use super::Context;
 use crate::FaultKind;
@@ -48,10 +48,35 @@ impl Context<'_> {
 
     #[inline(always)]
     fn values<'v>(&self, encoding: &Encoding, row: &mut usize, room: &'v mut Option<Lanes>) -> Values<'v> {
-        let Encoding::Scalar { ty, stride } = *encoding else {
-            return Values::Each(room.insert(self.decode(encoding, row)));
+        let start = self.row(*row);
+        let values = match *encoding {
+            Encoding::Scalar { ty, stride } => {
+                Values::Affine { first: self.arena.read_value(start, stored_bytes(ty)), stride }
+            }
+            // SAFETY: a row is aligned and holds so many lanes, and nothing writes it during a probe.
+            Encoding::Vector(Type::B64) => Values::Each(unsafe { &*self.arena.at(start) }),
+            Encoding::Indexed { ref index, scale, signed } => {
+                let Some((first, step)) = self.run_of(index, *row + 1, signed) else {
+                    return Values::Each(room.insert(self.decode(encoding, row)));
+                };
+                *row += 1;
+                let first = self.arena.read::<u64>(start).wrapping_add(first.wrapping_mul(scale) as u64);
+                Values::Affine { first, stride: step.wrapping_mul(scale) }
+            }
+            Encoding::Truths => Values::Truths(LaneMask(self.arena.read(start))),
+            Encoding::Vector(_) => return Values::Each(room.insert(self.decode(encoding, row))),
         };
         *row += 1;
-        Values::Affine { first: self.arena.read_value(self.row(*row - 1), stored_bytes(ty)), stride }
+        values
+    }
+
+    /// The first of a group's widened indices and their step, if they are evenly spaced.
+    #[inline(always)]
+    fn run_of(&self, index: &Encoding, row: usize, signed: bool) -> Option<(i64, i64)> {
+        let Encoding::Scalar { stride, .. } = *index else { return None };
+        let widen = |index: i64| if signed { i64::from(index as i32) } else { i64::from(index as u32) };
+        let first = widen(self.arena.read::<u32>(self.row(row)).into());
+        let last = first.wrapping_add(stride.wrapping_mul(WARP_SIZE as i64 - 1));
+        (widen(last) == last).then_some((first, stride))
     }
 }

@@ -33,16 +33,14 @@ impl Emitter<'_, '_> {
                 let (a, b) = (self.handed_on(a, result), self.handed_on(b, result));
                 self.select_by_order(clamp == Some(Relation::Less), a, b)
             }
+            (Op::Select, &[condition, a, b]) if self.rare.is_bypassed_by(result) => {
+                self.select_usually([condition, a, b], result)
+            }
             (Op::Select, &[condition, a, b]) => {
-                let is_usual =
-                    self.definitions.instruction(condition).is_some_and(|it| it.op == Op::Unary(UnaryOp::Usually));
                 let condition = self.loose(condition, !self.facts(condition).is_uniform());
-                let (condition, a) = (self.as_condition(condition), self.handed_on(a, result));
-                let select = |this: &mut Self| {
-                    let b = this.handed_on(b, result);
-                    this.out.select(condition, a, b)
-                };
-                if is_usual && condition.ty.is_vector() { self.usually(condition, a, select) } else { select(self) }
+                let condition = self.as_condition(condition);
+                let (a, b) = (self.handed_on(a, result), self.handed_on(b, result));
+                self.out.select(condition, a, b)
             }
             (Op::Unary(UnaryOp::FloatFlush), &[a]) => {
                 let a = self.handed_on(a, result);
@@ -56,20 +54,6 @@ impl Emitter<'_, '_> {
             }
         };
         self.define(result, value);
-    }
-
-    /// `usual` if `condition` holds in every active lane. LLVM moves what only `otherwise` needs behind the branch.
-    fn usually(&mut self, condition: Value, usual: Value, otherwise: impl FnOnce(&mut Self) -> Value) -> Value {
-        let (fails, rare, done) = (self.out.not(condition), self.out.label(), self.out.label());
-        let always = self.never(fails);
-        self.out.expect(always, rare);
-        let usual = (self.out.current(), usual);
-        self.out.jump(done);
-        self.out.enter(rare);
-        let other = otherwise(self);
-        let other = (self.out.current(), other);
-        self.out.go_on_in(done);
-        self.out.phi(&[usual, other])
     }
 
     /// For a select that takes its first float if that is less, or greater, than its second.
@@ -116,7 +100,7 @@ impl Emitter<'_, '_> {
                 self.out.resize(shifted, 32)
             }
             UnaryOp::Interpolate(curve, part) => self.interpolate(curve, part, a),
-            UnaryOp::Usually => a,
+            UnaryOp::AnyNan | UnaryOp::Usually => a,
             UnaryOp::FloatTruncate => self.truncate(a),
             UnaryOp::FloatFlush => self.flush(a),
             UnaryOp::FloatNegate => self.negate(a),

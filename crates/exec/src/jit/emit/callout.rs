@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use cardless_ptx::ir::{BlockId, Instruction, Op, Operand, Type};
 
 use super::Emitter;
+use super::mask::Mask;
 use super::values::Form;
 use crate::jit::arena::{Header, ROW_BYTES, stored_bytes};
 use crate::jit::llvm::Target;
@@ -67,7 +68,7 @@ impl Emitter<'_, '_> {
     /// An ordinary call, since it lies on the hot path.
     pub(super) fn probe(&mut self, instruction: &Instruction) {
         let (mut row, op, location) = (0, instruction.op, instruction.location);
-        let operands = instruction.operands.iter().map(|&operand| self.hand_over(operand, &mut row)).collect();
+        let operands = instruction.operands.iter().map(|&operand| self.show(operand, &mut row)).collect();
         let (number, lanes, arena, group) = (self.module.sites.len(), self.bits(self.mask), self.arena, self.group);
         self.module.sites.push(Site {
             request: Request::Perform,
@@ -97,6 +98,21 @@ impl Emitter<'_, '_> {
 
     fn row(&mut self, row: usize) -> Value {
         self.in_arena(self.module.map.rows + ROW_BYTES * row)
+    }
+
+    /// Observers take 64-bit lanes, which vectors make faster than Rust could.
+    fn show(&mut self, operand: Operand, row: &mut usize) -> Encoding {
+        if self.facts(operand).shape.stride().is_some() {
+            return self.hand_over(operand, row);
+        }
+        let (value, pointer) = (self.exact(operand, true), self.row(*row));
+        *row += 1;
+        let (value, encoding) = match self.type_of(operand) {
+            Type::Pred => (self.bits(Mask::of(value)), Encoding::Truths),
+            _ => (self.out.resize(value, 64), Encoding::Vector(Type::B64)),
+        };
+        self.out.store(value, Memory::Rows.at(pointer));
+        encoding
     }
 
     fn hand_over(&mut self, operand: Operand, row: &mut usize) -> Encoding {

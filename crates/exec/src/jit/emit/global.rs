@@ -32,8 +32,12 @@ impl Emitter<'_, '_> {
         self.module.windows += 1;
         let mut paths = self.paths();
         let mut go = |this: &mut Self, (pointer, pattern): (Value, Pattern)| {
-            if let (Op::Load(_), Pattern::Run { stride }) = (instruction.op, pattern) {
-                this.prefetch_later_run(pointer, u64::from(stride * this.width));
+            if let Pattern::Run { stride } = pattern {
+                this.prefetch_later_run(
+                    pointer,
+                    u64::from(stride * this.width),
+                    !matches!(instruction.op, Op::Load(_)),
+                );
             }
             let results = this.transfer(instruction, access, pointer, pattern);
             this.arrive(&mut paths, instruction, results);

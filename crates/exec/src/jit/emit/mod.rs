@@ -18,6 +18,7 @@ mod matrix;
 mod on_chip;
 mod phase;
 mod prefetch;
+mod rare;
 mod segments;
 mod transfer;
 mod values;
@@ -94,6 +95,7 @@ struct Emitter<'a, 'm> {
     out: &'m mut Writer,
     routine: &'a Routine,
     definitions: Definitions<'a>,
+    rare: rare::RareValues,
     width: u32,
     arena: Value,
     group: Value,
@@ -117,11 +119,13 @@ struct Emitter<'a, 'm> {
 
 impl<'a, 'm> Emitter<'a, 'm> {
     fn new(module: &'m mut Module<'a>, out: &'m mut Writer, routine: &'a Routine, arena: Value) -> Self {
+        let definitions = Definitions::of(&routine.function);
         Self {
+            rare: rare::RareValues::of(&routine.function, &definitions),
             width: module.plan.layout.width,
             module,
             routine,
-            definitions: Definitions::of(&routine.function),
+            definitions,
             arena,
             group: Ty::I32.constant(0),
             forms: vec![None; routine.function.registers.len()],
@@ -139,6 +143,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
     }
 
     fn instruction(&mut self, instruction: &Instruction) {
+        if !instruction.results.first().is_some_and(|&result| self.rare.has(result)) {
+            self.operation(instruction);
+        }
+    }
+
+    fn operation(&mut self, instruction: &Instruction) {
         if let Some(sense) = Sense::of(instruction).filter(|_| self.is_polling) {
             let flag = self.in_arena(sense.flag());
             self.out.store(Ty::int(8).constant(1), Memory::Schedule.at(flag));

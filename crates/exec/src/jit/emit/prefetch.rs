@@ -1,4 +1,4 @@
-//! Asks for memory ahead of the loads whose order the processor cannot foresee. A prefetch of any address is harmless.
+//! Asks for memory ahead of the accesses whose order the processor cannot foresee. A prefetch of any address is harmless.
 
 use std::ops::RangeInclusive;
 
@@ -12,6 +12,7 @@ pub(super) const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
 /// A loop with smaller steps is likelier to walk down the columns of a matrix that is in the cache.
 const LEAST_LEAP: u64 = 32 << 10;
 const ROUNDS_AHEAD: u64 = 2;
+const BYTES_AHEAD: u64 = 2048;
 const MOST_LINES_OF_A_RUN: usize = 4;
 const INSTALMENT: u64 = 8 * CACHE_LINE;
 
@@ -95,22 +96,26 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// In a loop that leaps through memory, as one that strides over the grid does, asks for a later round's run,
-    /// supposing that the last leap is repeated.
-    pub(super) fn prefetch_later_run(&mut self, run: Value, bytes: u64) {
-        if !self.loop_may_leap() {
-            return;
+    /// Asks for a run that a later group will want. The processor does not look past the end of a page, nor ahead of stores.
+    pub(super) fn prefetch_later_run(&mut self, run: Value, bytes: u64, is_store: bool) {
+        let lines = (0..bytes).step_by(CACHE_LINE as usize).take(MOST_LINES_OF_A_RUN);
+        if self.loop_may_leap() {
+            let later = self.after_leaps(run);
+            lines.for_each(|line| self.prefetch(later, Ty::I64.constant(line), Level::First));
+        } else if is_store || self.routine.structure.loops_around(self.block).next().is_none() {
+            lines.for_each(|line| self.prefetch(run, Ty::I64.constant(BYTES_AHEAD + line), Level::Second));
         }
+    }
+
+    /// Where a loop that strides over the grid will be, supposing that its last leap is repeated.
+    fn after_leaps(&mut self, run: Value) -> Value {
         let (previous, here) = (self.out.variable(Ty::I64), self.out.cast("ptrtoint", run, Ty::I64));
         self.out.set_at_entry(previous, Ty::I64.constant(0));
         let before = self.out.get(previous);
         self.out.set(previous, here);
         let leap = self.out.binary("sub", here, before);
         let ahead = self.out.binary_with("mul", leap, ROUNDS_AHEAD);
-        let later = self.out.offset(run, ahead, 1);
-        for line in (0..bytes).step_by(CACHE_LINE as usize).take(MOST_LINES_OF_A_RUN) {
-            self.prefetch(later, Ty::I64.constant(line), Level::First);
-        }
+        self.out.offset(run, ahead, 1)
     }
 
     /// Whether the innermost loop adds a large or unknown amount to one of its counters.

@@ -105,7 +105,8 @@ impl Partial {
         match self {
             Self::ReciprocalRoot => {
                 let significand = upper_word(Curve::ReciprocalRoot, position << (23 - word.0)) >> (31 - word.0);
-                significand.replaced_if(position.equals(0), 2 * unit) + (word.one() - 2 * unit) - half_exponent()
+                // Powers of four have exact roots, which the sum falls short of.
+                significand - position.equals(0).choose(u32::MAX, 0) + (word.one() - 2 * unit) - half_exponent()
             }
             // The sum's leading one is bit 40.
             Self::Root => (upper_word(Curve::Root, position) >> 9) + word.one() + half_exponent(),
@@ -202,6 +203,7 @@ fn is_subnormal(x: Float<'_>) -> Bits<'_> {
 }
 
 pub(super) fn expand(Approximation { function, flush }: Approximation, x: Float<'_>) -> Float<'_> {
+    let x = x.bits().unary(UnaryOp::AnyNan).float();
     let partial = |function: Partial| function.of(Word::SINGLE, x.bits(), flush).float();
     match function {
         // Without `.ftz` it is lowered as a quotient.
