@@ -17,6 +17,8 @@ use crate::{Cause, Driver, Error, Result};
 
 /// No kernel of so few statements needs more than the 64 registers with which any block fits.
 const SHORT_KERNEL: usize = 128;
+/// A program seldom launches more than a few kernels of a fat binary with so many bytes of PTX.
+const LARGE_MODULE: usize = 256 << 10;
 
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -160,7 +162,7 @@ impl Code {
 
     pub(super) fn lowered(&self, index: usize) -> Result<&Lowered> {
         let lower = || {
-            let options = LowerOptions { shared_gaps: Driver::running().settings.is_checking() };
+            let options = LowerOptions { for_checker: Driver::running().settings.is_checking() };
             let ir = self.program.lower(index, options).map_err(|missing| {
                 Error::not_supported(format!("kernel `{}`: {missing}", self.program.kernels()[index].name))
             })?;
@@ -209,7 +211,8 @@ pub(super) fn parse(images: &[&[u8]]) -> Result<Parsed, LoadError> {
         }
         let contents = fatbin::unpack(image, device).map_err(|cause| LoadError::from(cause).in_file(holder(image)))?;
         for text in contents.texts {
-            parsed.modules.push(ptx::Module::parse(&text)?);
+            let read = if text.len() > LARGE_MODULE { ptx::Module::skim } else { ptx::Module::parse };
+            parsed.modules.push(read(&text)?);
         }
         parsed.registers.extend(contents.registers);
         parsed.max_registers = contents.max_registers.into_iter().chain(parsed.max_registers).min();

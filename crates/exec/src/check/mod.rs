@@ -9,6 +9,7 @@ mod asynchronous;
 mod clock;
 mod cluster;
 mod compiled;
+mod discarded;
 mod footprint;
 mod knowledge;
 mod launch;

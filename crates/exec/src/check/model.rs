@@ -24,6 +24,7 @@
 //! - A plain read beside a compare-and-swap is the first guess of its loop.
 //! - A plain store after a fence, to a word that the block has polled, unlocks or resets it.
 //! - Stores of one value do not race, nor does a read that follows any of them.
+//! - A read does not count if the thread [throws its value away](super::discarded).
 
 use cardless_ptx::ir::{AsyncOp, Op, Order, Space, WARP_SIZE};
 

@@ -58,6 +58,7 @@ impl RaceCheck<'_, '_> {
         let cell_shift = page.fit(self.site.bytes);
         let lane_shift = self.site.bytes.trailing_zeros() - cell_shift;
         let reads = self.site.operation == Operation::Read;
+        let lanes = if self.site.may_discard { self.using_lanes(lanes) } else { lanes };
         let mut rest = lanes;
         if !reads {
             page.note_write(&self.accessor);
@@ -85,6 +86,13 @@ impl RaceCheck<'_, '_> {
                     .for_each(|cell| self.cell(page, cell, lane, addresses[lane], silent));
             }
         }
+    }
+
+    #[inline(never)]
+    fn using_lanes(&self, lanes: LaneMask) -> LaneMask {
+        let discarding = &self.launch.sites.discarding[&self.site.location.site];
+        let (first, width) = (self.launch.layout.moment(self.accessor.stamp(0)).thread, self.launch.launch.block[0]);
+        lanes.filter(|lane| !discarding.contains((first + lane as u32) % width))
     }
 
     /// One lane touches `bytes` at `address`, all in the page.

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicBool;
 use cardless_ptx::ir::{self, AtomicOp, BinaryOp, Location, Op, Order, Scope, SiteId, WgmmaOp};
 use rustc_hash::FxHashMap;
 
+use super::discarded::{Threads, discarding_threads};
 use super::order::Reach;
 use super::polls::deciding_sites;
 use super::probes::{Probe, probed};
@@ -31,6 +32,8 @@ pub(crate) struct Site {
     pub(super) compares: bool,
     /// Whether the thread gets, or the new value depends on, what was there.
     pub(super) uses_old_value: bool,
+    /// Whether it is in [`Sites::discarding`].
+    pub(super) may_discard: bool,
 }
 
 impl Site {
@@ -70,6 +73,7 @@ impl Site {
             has_results: !site.results.is_empty(),
             compares: matches!(site.op, Op::Atomic(_, AtomicOp::CompareExchange)),
             uses_old_value: !ignores_old_value,
+            may_discard: false,
         }
     }
 
@@ -109,6 +113,8 @@ pub(crate) struct Sites {
     pub(super) hand_over: bool,
     /// By the completion that it forces, each use of the sums of `wgmma` that no wait precedes.
     pub(super) early_uses: FxHashMap<SiteId, Location>,
+    /// By load, the threads that throw its value away.
+    pub(super) discarding: FxHashMap<SiteId, Threads>,
     pub(super) provenance: Provenance,
     pub(super) probed: Result<Probed<Probe>, &'static str>,
     /// Compiled code has had to hand many of its blocks back.
@@ -125,6 +131,8 @@ impl Sites {
         for site in kernel.functions.iter().filter(|_| hand_over).flat_map(deciding_sites) {
             sites[site.index()].is_flag |= sites[site.index()].is_strong();
         }
+        let discarding: FxHashMap<_, _> = kernel.functions.iter().flat_map(discarding_threads).collect();
+        discarding.keys().for_each(|site| sites[site.index()].may_discard = true);
         let mut early_uses = FxHashMap::default();
         for block in kernel.functions.iter().flat_map(|function| &function.blocks) {
             for (index, completion) in block.instructions.iter().enumerate() {
@@ -140,6 +148,7 @@ impl Sites {
             sites,
             hand_over,
             early_uses,
+            discarding,
             provenance: Provenance::of(kernel),
             probed,
             is_troubled: AtomicBool::new(false),

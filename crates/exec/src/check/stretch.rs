@@ -77,6 +77,9 @@ impl Monitor<'_> {
             }
             return rest;
         }
+        if site.may_discard {
+            return lanes;
+        }
         let accessor =
             launch.layout.accessor(now, floor, site.location.site, flags_of(site, Space::Global, false), false);
         for stretch in stretches(lanes, bases, site.bytes) {

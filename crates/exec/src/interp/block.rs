@@ -43,6 +43,8 @@ pub(super) struct BlockState {
     pub(super) progressed: bool,
     /// Whether some lane touched global memory.
     pub(super) looked_outside: bool,
+    /// It has done so with a volatile or atomic read.
+    pub(super) polled_outside: bool,
     pub(super) read_clock: bool,
 }
 

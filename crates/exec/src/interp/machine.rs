@@ -230,7 +230,8 @@ impl<'a> Machine<'_, 'a> {
 
     fn refuel(&mut self) -> Result<(), Fault> {
         self.context.fuel = FUEL;
-        self.block.progressed = true;
+        // With calls, as under `-G`, a wait burns more fuel between its yields than a turn has.
+        self.block.progressed |= !std::mem::take(&mut self.path.polls.has_repeated);
         self.warp.unfairness += if self.path.polls.has_polled() { UNFAIRNESS_OF_POLLING } else { 1 };
         if self.warp.unfairness >= MAX_UNFAIRNESS || self.warp.spins_ahead_of_other_paths() {
             self.warp.unfairness = 0;

@@ -291,6 +291,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn note_poll(&mut self, addresses: &Lanes, results: &[Slot]) {
+        self.block.polled_outside |= Space::of_generic(addresses[self.path.lanes.first()]).0 == Space::Global;
         for &slot in results {
             let seen = self
                 .path

@@ -34,8 +34,11 @@ pub(super) struct Stall {
 impl Block {
     /// After a turn that ended with some lanes yielding.
     pub(super) fn judge_pause(&mut self, context: &mut Context<'_>) -> Result<Turn, Fault> {
-        self.stall.looked_outside |= std::mem::take(&mut self.state.looked_outside);
         self.stall.read_clock |= std::mem::take(&mut self.state.read_clock);
+        // Under `-G`, `cuda::barrier` loads the constants of its sleeps from global memory.
+        let only_polls_count = self.stall.read_clock && self.state.seat.is_some();
+        let [looked, polled] = [&mut self.state.looked_outside, &mut self.state.polled_outside].map(std::mem::take);
+        self.stall.looked_outside |= looked && (polled || !only_polls_count);
         if self.state.progressed {
             self.stall = Stall::default();
         }

@@ -69,6 +69,8 @@ pub(super) struct Polls {
     repeats: u32,
     /// Whether this iteration and the last read memory, and not only a clock.
     reads_memory: [bool; 2],
+    /// Whether an iteration has repeated since the path last ran out of fuel.
+    pub(super) has_repeated: bool,
 }
 
 pub(super) enum Iteration {
@@ -102,7 +104,7 @@ impl Polls {
             self.repeats = 0;
             return Iteration::SawNews;
         }
-        self.repeats += 1;
+        (self.repeats, self.has_repeated) = (self.repeats + 1, true);
         if self.repeats < Self::FIRST_YIELD || !self.repeats.is_power_of_two() {
             return Iteration::Plain;
         }

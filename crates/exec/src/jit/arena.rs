@@ -49,7 +49,7 @@ pub(super) struct Header {
     /// What the latest callout returned.
     pub(super) went_well: bool,
     /// A flag for each [`Sense`](super::stall::Sense).
-    pub(super) sensed: [u8; 2],
+    pub(super) sensed: [u8; 4],
 }
 
 /// The stretch of memory that a site touched last. Compiled code checks an access against it, and calls out on a miss.

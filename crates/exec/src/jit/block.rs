@@ -160,7 +160,7 @@ impl Block {
             counting: 0,
             counted: 0,
             went_well: true,
-            sensed: [0; 2],
+            sensed: [0; 4],
         };
         arena.write(0, header);
         arena.write_bytes(
@@ -239,7 +239,7 @@ impl Block {
             polls_left = polls_left.saturating_sub((polled || delayed).into());
             if polls_left == 0 && !schedule.pending.is_empty() {
                 let state = description.map.state(launch.kernel.shared_limit(launch.dynamic_shared_bytes));
-                if self.stall.is_hopeless(arena, state, schedule.masks()) {
+                if self.stall.is_hopeless(arena, state, description.map.shared, schedule.masks()) {
                     return Err(fault(endless_polling(description, &schedule.pending)));
                 }
                 return Ok(if polled { Turn::Spinning } else { Turn::Delaying });

@@ -19,7 +19,10 @@ const TURNS_BETWEEN_FINGERPRINTS: u32 = 16;
 #[derive(Clone, Copy)]
 pub(super) enum Sense {
     Outside,
+    /// The same by a plain load, which under `-G` may only fetch a constant.
+    PlainLoad,
     Clock,
+    Mbarrier,
 }
 
 impl Sense {
@@ -28,6 +31,14 @@ impl Sense {
         match instruction.op {
             _ if instruction.results.is_empty() => None,
             Op::Service(_) => Some(Self::Outside),
+            Op::Mbarrier(..) => Some(Self::Mbarrier),
+            Op::Load(access)
+                if effects.reads.overlaps(Memories::OUTSIDE_BLOCK)
+                    && !access.order.is_strong()
+                    && !access.skips_cache =>
+            {
+                Some(Self::PlainLoad)
+            }
             _ if effects.reads.overlaps(Memories::OUTSIDE_BLOCK) => Some(Self::Outside),
             _ => effects.reads_clock.then_some(Self::Clock),
         }
@@ -54,21 +65,25 @@ pub(super) struct Stall {
 }
 
 impl Stall {
-    /// After a turn that ended in polling. `state` is the part of the arena that outlasts a phase.
-    pub(super) fn is_hopeless(&mut self, arena: &Arena, state: Range<usize>, masks: &[u32]) -> bool {
+    /// After a turn that ended in polling. `state` is the part of the arena that outlasts a phase, and ends in `shared`.
+    pub(super) fn is_hopeless(&mut self, arena: &Arena, state: Range<usize>, shared: usize, masks: &[u32]) -> bool {
         self.turns = self.turns.wrapping_add(1);
         if !self.turns.is_multiple_of(TURNS_BETWEEN_FINGERPRINTS) {
             return false;
         }
-        let (looked_outside, read_clock) = (Sense::Outside.take(arena), Sense::Clock.take(arena));
-        if looked_outside {
+        let [looked_outside, loaded, read_clock, tested] =
+            [Sense::Outside, Sense::PlainLoad, Sense::Clock, Sense::Mbarrier].map(|sense| sense.take(arena));
+        if looked_outside || loaded && !(read_clock && tested) {
             self.frozen = None;
             return false;
         }
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
-        (arena.fingerprint(state), masks).hash(&mut hasher);
+        // `cuda::barrier` reads a clock while it waits, to choose how long to sleep. Under `-G` it keeps the readings.
+        match read_clock {
+            true => arena.fingerprint(shared..state.end).hash(&mut hasher),
+            false => (arena.fingerprint(state), masks).hash(&mut hasher),
+        }
         match self.frozen {
-            // `cuda::barrier` reads a clock while it waits, to choose how long to sleep.
             Some((earlier, since)) if earlier == hasher.finish() => {
                 !read_clock || since.elapsed() > PATIENCE_BEFORE_DEADLOCK
             }

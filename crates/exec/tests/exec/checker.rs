@@ -317,3 +317,16 @@ fn the_footprint_is_exact() {
     assert_eq!(offsets(&footprint.writes), (0..8).map(|t| (4 * t, 4 * t + 1)).collect::<Vec<_>>());
     assert_eq!([offsets(&footprint.atomics), offsets(&footprint.polls)], [[(3000, 3004)], [(3004, 3008)]]);
 }
+
+#[test]
+fn a_read_that_its_thread_throws_away_does_not_race() {
+    // Neither the first reader nor the last is the one that keeps its value.
+    let body = "ld.global.u32 n, [data]; add.u32 n, n, 1; setp.eq.u32 p, t, 5; ? setp.eq.u32 q, t, 0; @q st.global.u32 [data], n;";
+    tells_apart(Kind::GlobalRace, [1, 64], body, "", "@p st.global.u32 [data+4], n;");
+}
+
+#[test]
+fn an_undefined_branch_over_arithmetic_matters_only_with_its_result() {
+    let body = "ld.shared.u32 n, [tile]; setp.eq.u32 p, n, 0; mov.u32 n, 7; @p bra JOIN; mul.lo.u32 n, t, t; JOIN: ?";
+    tells_apart(Kind::Uninitialised, [1, 32], body, "st.global.u32 [own], t;", "st.global.u32 [own], n;");
+}

@@ -152,3 +152,19 @@ fn lanes_of_one_warp_pass_each_other_in_a_wait_that_skips_the_cache_and_also_sto
         }
     }
 }
+
+/// As `cuda::barrier` does under `-G`.
+#[test]
+fn a_stuck_wait_may_keep_the_time_and_load_constants() {
+    let body = ".shared .b64 meeting; .local .b64 now; .reg .b64 time; mbarrier.init.shared.b64 [meeting], 2;
+        mbarrier.arrive.shared.b64 a, [meeting];
+        spin: mov.u64 time, %globaltimer; ld.global.u32 x, [data]; cvta.local.u64 own, now;
+        st.u64 [own], time; nanosleep.u32 x; mbarrier.test_wait.shared.b64 q, [meeting], a; @!q bra spin;
+        ld.u64 time, [own]; st.global.u64 [data], time;";
+    std::thread::scope(|scope| {
+        for engine in [EngineChoice::Interpreter, EngineChoice::Jit] {
+            let fault = move || Rig::with(|settings| settings.engine = engine).run(1, 1, body).unwrap_err();
+            scope.spawn(move || assert!(fault().to_string().contains("lacks 1 of 2 arrivals")));
+        }
+    });
+}

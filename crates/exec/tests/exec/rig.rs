@@ -103,7 +103,7 @@ impl Rig {
             self.target, self.top
         );
         let program = Program::parse(text.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
-        let options = LowerOptions { shared_gaps: self.executor.checker().is_some() };
+        let options = LowerOptions { for_checker: self.executor.checker().is_some() };
         let lower = || Arc::new(Kernel::new(Arc::new(program.lower(0, options).unwrap())));
         let kernel = Arc::clone(self.kernels.lock().unwrap().entry(text).or_insert_with(lower));
         self.executor.run_observed(&Launch {

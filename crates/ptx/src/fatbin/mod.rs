@@ -143,7 +143,7 @@ pub fn unpack(image: &[u8], capability: u32) -> Result<Contents, FatbinError> {
             for entry in entries.iter().filter(|entry| entry.is_ptx() && entry.architecture == architecture) {
                 let mut text = entry.unpack(room)?;
                 room -= text.len();
-                text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(text.len()));
+                text.truncate(memchr::memchr(0, &text).unwrap_or(text.len()));
                 contents.texts.push(text);
                 contents.max_registers = entry.max_registers().into_iter().chain(contents.max_registers).min();
             }

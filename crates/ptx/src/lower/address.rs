@@ -167,7 +167,7 @@ impl<'t> Context<'_, 't> {
 
     /// In a device function, a `.param` address in a register is that of its own parameter if it ever takes one.
     fn means_own_parameters(&self) -> bool {
-        let summary = self.state.linked.map_or(&self.state.summary, |(_, body)| &body.summary);
+        let summary = self.state.linked.map_or(&self.state.summary, |(_, checked)| checked);
         !summary.addressed_parameters.is_empty() && !self.instruction.modifiers.contains(&"param::entry")
     }
 

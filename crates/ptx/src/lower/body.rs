@@ -31,6 +31,9 @@ pub(super) fn lower<'t, 'p: 't>(
 
     let mut walk = Walk { ir, state, locations: Locations::default(), statements: 0 };
     for index in 0usize.. {
+        if walk.state.skims {
+            parser.skip_instructions()?;
+        }
         let at = parser.position();
         if index == LONG_FUNCTION && walk.state.linked.is_none() {
             // Counting ahead is far quicker than checking, so one past the limit is refused at once.
@@ -111,12 +114,14 @@ impl<'t> Walk<'_, 't> {
             }
             Statement::BranchTargets(name, labels) => self.branch_targets(name, &labels, at)?,
             Statement::CallTargets(name, functions) => {
+                self.state.summary.calls_indirectly |= self.state.skims;
                 let prototypes: Option<Vec<_>> = functions.iter().map(|name| self.prototype_of(name)).collect();
                 let prototype = prototypes.and_then(|mut prototypes| prototypes.pop());
                 let prototype = prototype.ok_or_else(|| Rejection::invalid(at.offset, "call targets are functions"))?;
                 self.state.scopes.declare(name, None, Named::Prototype(prototype), at.offset)?;
             }
             Statement::CallPrototype(name, signature) => {
+                self.state.summary.calls_indirectly |= self.state.skims;
                 scopes.declare(name, None, Named::Prototype(Prototype::of(&signature)), at.offset)?;
             }
             Statement::Pragma => {}

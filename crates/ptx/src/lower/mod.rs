@@ -1,7 +1,7 @@
 //! PTX functions to IR.
 //!
 //! Lowering an instruction is also what checks it: it asks a [`Context`] for modifiers and typed operands, and what does
-//! not fit, or is left over, is an error. Each function is lowered once at load, with nothing linked, and again for
+//! not fit, or is left over, is an error. Each function is lowered once to check it, with nothing linked, and again for
 //! each kernel that is launched and reaches it.
 
 mod address;
@@ -58,33 +58,50 @@ pub(crate) trait Bindings {
     fn first_file(&self) -> usize;
 }
 
-/// Checks the body that `parser` has just entered. Also returns the variables that it adds to the module.
+/// Checks the body that `parser` has just entered, or only `skims` its declarations. Also returns the variables that it
+/// adds to the module.
 pub(crate) fn check<'t>(
     module: &Contents,
     parser: &mut Parser<'t>,
     signature: &Signature<'t>,
     is_kernel: bool,
+    skims: bool,
 ) -> Result<(Summary, Vec<Symbol>)> {
-    let mut state = State::new(module, is_kernel, None);
-    let function = body::lower(&mut state, parser, signature)?;
-    state.summary.frame_bytes = function.frame_bytes;
+    let mut state = State::new(module, is_kernel, SymbolId(module.symbols.len() as u32));
+    state.skims = skims;
+    state.summary.frame_bytes = body::lower(&mut state, parser, signature)?.frame_bytes;
     Ok((state.summary, state.nested))
 }
 
-/// Lowers a function that was checked.
+/// Checks a function that was skimmed.
+pub(crate) fn check_later(module: &Contents, symbol: &Symbol) -> Result<Summary> {
+    let (state, function) = read_again(module, symbol, None)?;
+    Ok(Summary { frame_bytes: function.frame_bytes, ..state.summary })
+}
+
 pub(crate) fn function(module: &Contents, id: SymbolId, bindings: &dyn Bindings) -> Result<Function> {
     let symbol = module.symbol(id);
-    let checked = symbol.body().ok_or_else(|| Rejection::invalid(symbol.offset, "a function with no body"))?;
-    let is_kernel = symbol.as_function().is_some_and(|function| function.tuning.is_some());
-    let (_, mut signature) = Parser::new(&module.text, checked.signature)?.signature()?;
-    let mut statements = Parser::new(&module.text, checked.statements)?;
-    if is_kernel {
-        signature.parameters.extend(module.header.parameters_in_body(&statements)?);
-    }
-    let mut state = State::new(module, is_kernel, Some((bindings, checked)));
-    let mut function = body::lower(&mut state, &mut statements, &signature)?;
+    let (state, mut function) = read_again(module, symbol, module.summary(id).map(|checked| (bindings, checked)))?;
     function.name = symbol.name.to_string();
     layout::tidy(&mut function, &state.scopes.placeholders);
     numeric::finish(&mut function, !module.header.debug);
     Ok(function)
+}
+
+fn read_again<'t>(
+    module: &'t Contents,
+    symbol: &Symbol,
+    linked: Option<(&'t dyn Bindings, &'t Summary)>,
+) -> Result<(State<'t>, Function)> {
+    let body = symbol.body().ok_or_else(|| Rejection::invalid(symbol.offset, "a function with no body"))?;
+    let is_kernel = symbol.as_function().is_some_and(|function| function.tuning.is_some());
+    let (_, mut signature) = Parser::new(&module.text, body.signature)?.signature()?;
+    let mut statements = Parser::new(&module.text, body.statements)?;
+    if is_kernel {
+        signature.parameters.extend(module.header.parameters_in_body(&statements)?);
+    }
+    let mut state = State::new(module, is_kernel, body.first_nested);
+    state.linked = linked;
+    let function = body::lower(&mut state, &mut statements, &signature)?;
+    Ok((state, function))
 }

@@ -52,7 +52,7 @@ impl<'t> Context<'_, 't> {
         } else {
             shape.alignment = shape.alignment.max(4);
             let addressed =
-                self.state.linked.is_some_and(|(_, body)| body.summary.addressed_parameters.contains(&offset));
+                self.state.linked.is_some_and(|(_, checked)| checked.addressed_parameters.contains(&offset));
             let frame_offset = addressed.then(|| allocate(self.function, &shape, 1, offset)).transpose()?;
             Named::Parameter { shape, role, frame_offset, declared_at: offset }
         };

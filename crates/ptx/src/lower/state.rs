@@ -7,14 +7,17 @@ use super::scope::{Key, Named, Role, Scopes};
 use crate::error::{Rejection, Result};
 use crate::ir::{self, BlockId, Function, Register};
 use crate::limits;
-use crate::module::{Body, Contents, Summary, Symbol, SymbolId};
+use crate::module::{Contents, Summary, Symbol, SymbolId};
 use crate::syntax::{Declaration, Linkage, Shape, Space, Type};
 
 pub(super) struct State<'t> {
     pub(super) module: &'t Contents,
     pub(super) is_kernel: bool,
-    /// Absent while checking.
-    pub(super) linked: Option<(&'t dyn Bindings, &'t Body)>,
+    /// Absent while checking. The summary is what the check found.
+    pub(super) linked: Option<(&'t dyn Bindings, &'t Summary)>,
+    /// It reads only declarations.
+    pub(super) skims: bool,
+    first_nested: SymbolId,
     pub(super) scopes: Scopes<'t>,
     pub(super) summary: Summary,
     /// The body's `.global`, `.const` and `.shared` variables.
@@ -40,11 +43,13 @@ pub(super) fn storage(ty: Type) -> ir::Type {
 }
 
 impl<'t> State<'t> {
-    pub(super) fn new(module: &'t Contents, is_kernel: bool, linked: Option<(&'t dyn Bindings, &'t Body)>) -> Self {
+    pub(super) fn new(module: &'t Contents, is_kernel: bool, first_nested: SymbolId) -> Self {
         Self {
             module,
             is_kernel,
-            linked,
+            linked: None,
+            skims: false,
+            first_nested,
             scopes: Scopes::default(),
             summary: Summary::default(),
             nested: Vec::new(),
@@ -57,12 +62,8 @@ impl<'t> State<'t> {
         }
     }
 
-    fn first_nested(&self) -> u32 {
-        self.linked.map_or(self.module.symbols.len() as u32, |(_, body)| body.first_nested.0)
-    }
-
     pub(super) fn symbol(&self, id: SymbolId) -> &Symbol {
-        self.module.symbols.get(id.index()).unwrap_or_else(|| &self.nested[(id.0 - self.first_nested()) as usize])
+        self.module.symbols.get(id.index()).unwrap_or_else(|| &self.nested[(id.0 - self.first_nested.0) as usize])
     }
 
     /// The variable or function of the module that `name` means here.
@@ -124,7 +125,7 @@ impl<'t> State<'t> {
 
     /// Makes a symbol of the module for each name that `declaration` has, and returns the first.
     fn hoist(&mut self, declaration: Declaration<'t>) -> Result<SymbolId> {
-        let first = SymbolId(self.first_nested() + self.nested.len() as u32);
+        let first = SymbolId(self.first_nested.0 + self.nested.len() as u32);
         let count = declaration.count.unwrap_or(1) as usize;
         Symbol::check_count(first.index() + count, declaration.offset)?;
         for single in std::iter::repeat_n(declaration, count) {

@@ -18,9 +18,9 @@ pub use source_files::is_library_source;
 pub use symbol::Tuning;
 pub(crate) use symbol::{Body, FunctionSymbol, Prototype, Summary, Symbol, SymbolId, SymbolKind};
 
-use crate::error::{Error, ErrorKind, Rejection, Result};
-use crate::limits;
+use crate::error::{Error, ErrorKind, Rejection, Result, Unsupported};
 use crate::syntax::{Parser, Position, Token};
+use crate::{limits, lower};
 
 /// A checked module. Cloning it is cheap.
 #[derive(Clone, Debug)]
@@ -44,12 +44,22 @@ pub(crate) struct Contents {
 impl Module {
     /// Parses and checks PTX, up to the first zero byte if there is one.
     pub fn parse(bytes: &[u8]) -> Result<Self, Error> {
-        let bytes = &bytes[..bytes.len().min(limits::MODULE_BYTES + 1)];
-        let bytes = std::ffi::CStr::from_bytes_until_nul(bytes).map_or(bytes, |text| text.to_bytes());
-        Self::read(bytes).map_err(|rejection| rejection.locate(bytes))
+        Self::read(bytes, false)
     }
 
-    fn read(bytes: &[u8]) -> Result<Self> {
+    /// The same for PTX that an assembler has passed. Instructions are checked only when a kernel that reaches them is
+    /// first asked about, and an error in them makes that kernel unsupported.
+    pub fn skim(bytes: &[u8]) -> Result<Self, Error> {
+        Self::read(bytes, true)
+    }
+
+    fn read(bytes: &[u8], skims: bool) -> Result<Self, Error> {
+        let bytes = &bytes[..bytes.len().min(limits::MODULE_BYTES + 1)];
+        let bytes = &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())];
+        Self::read_text(bytes, skims).map_err(|rejection| rejection.locate(bytes))
+    }
+
+    fn read_text(bytes: &[u8], skims: bool) -> Result<Self> {
         if bytes.len() > limits::MODULE_BYTES {
             return Err(Rejection::invalid(0, format!("a module may have at most {} bytes", limits::MODULE_BYTES)));
         }
@@ -59,7 +69,7 @@ impl Module {
         };
         let mut parser = start(text)?;
         parser.advance()?;
-        reader::read(text, parser).map(|contents| Self(Arc::new(contents)))
+        reader::read(text, parser, skims).map(|contents| Self(Arc::new(contents)))
     }
 
     pub fn text(&self) -> &Arc<str> {
@@ -74,6 +84,20 @@ impl Module {
 impl Contents {
     pub(crate) fn symbol(&self, id: SymbolId) -> &Symbol {
         &self.symbols[id.index()]
+    }
+
+    /// Of a function that has a body, which is checked if it has not been.
+    pub(crate) fn summary(&self, id: SymbolId) -> Option<&Summary> {
+        let refused = |rejection: Rejection| {
+            let Error { cause, line, .. } = rejection.locate(self.text.as_bytes());
+            Summary { unsupported: Some(Unsupported { what: cause, line }), ..Summary::default() }
+        };
+        let symbol = self.symbol(id);
+        Some(symbol.body()?.summary.get_or_init(|| lower::check_later(self, symbol).unwrap_or_else(refused)))
+    }
+
+    pub(crate) fn check_all(&self) {
+        self.symbol_ids().for_each(|id| _ = self.summary(id));
     }
 
     pub(crate) fn symbol_ids(&self) -> impl Iterator<Item = SymbolId> + use<> {

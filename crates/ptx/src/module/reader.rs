@@ -1,4 +1,6 @@
-//! Reads the top level of a module, and checks each function as it comes.
+//! Reads the top level of a module, and checks or skims each function as it comes.
+
+use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +10,7 @@ use crate::syntax::{Declaration, Linkage, Parser, Space, Token};
 use crate::{limits, lower, program};
 
 /// `parser` stands just after `.version`.
-pub(super) fn read(text: &str, mut parser: Parser<'_>) -> Result<Contents> {
+pub(super) fn read(text: &str, mut parser: Parser<'_>, skims: bool) -> Result<Contents> {
     let header = Header::read(&mut parser)?;
     let module = Contents {
         text: text.into(),
@@ -20,9 +22,13 @@ pub(super) fn read(text: &str, mut parser: Parser<'_>) -> Result<Contents> {
         files: Vec::new(),
         file_numbers: FxHashMap::default(),
     };
-    let mut reader = Reader { parser, module, constant_bytes: 0 };
+    let mut reader = Reader { parser, module, constant_bytes: 0, skims, calls_indirectly: false };
     while reader.parser.token() != Token::End {
         reader.directive()?;
+    }
+    // Only the instructions say which functions a pointer may lead to.
+    if skims && reader.calls_indirectly {
+        reader.module.check_all();
     }
     Ok(reader.module)
 }
@@ -31,6 +37,8 @@ struct Reader<'a> {
     parser: Parser<'a>,
     module: Contents,
     constant_bytes: u64,
+    skims: bool,
+    calls_indirectly: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -162,7 +170,9 @@ impl<'a> Reader<'a> {
         let id = self.declare(Symbol { name: name.into(), linkage, offset: start.offset, kind }, has_body)?;
         if has_body {
             let (statements, first_nested) = (self.parser.position(), SymbolId(self.module.symbols.len() as u32));
-            let (summary, nested) = lower::check(&self.module, &mut self.parser, &signature, is_kernel)?;
+            let (summary, nested) = lower::check(&self.module, &mut self.parser, &signature, is_kernel, self.skims)?;
+            self.calls_indirectly |= summary.calls_indirectly;
+            let summary = if self.skims { OnceLock::new() } else { summary.into() };
             nested.into_iter().try_for_each(|symbol| self.add(symbol).map(drop))?;
             if let SymbolKind::Function(function) = &mut self.module.symbols[id.index()].kind {
                 function.body = Some(Body { signature: start, statements, first_nested, summary });

@@ -1,6 +1,6 @@
 //! The variables and functions of one module.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 
@@ -101,7 +101,8 @@ pub(crate) struct Body {
     pub(crate) statements: Position,
     /// Variables that the body declares in `.global`, `.const` and `.shared` are the module's symbols from here on.
     pub(crate) first_nested: SymbolId,
-    pub(crate) summary: Summary,
+    /// Empty while the body has only been skimmed.
+    pub(crate) summary: OnceLock<Summary>,
 }
 
 #[derive(Debug, Default)]
@@ -180,11 +181,11 @@ impl Symbol {
         self.as_function()?.body.as_ref()
     }
 
-    /// The symbols that its body or its initial value names, and for each whether its address is what is wanted.
+    /// The symbols that its checked body or its initial value names, and for each whether its address is what is wanted.
     pub(crate) fn references(&self) -> impl Iterator<Item = (SymbolId, bool)> {
         let in_contents =
             self.as_variable().into_iter().flat_map(|it| &it.addresses).map(|&(_, symbol)| (symbol, true));
-        let in_body = self.body().into_iter().flat_map(|Body { summary, .. }| {
+        let in_body = self.body().and_then(|body| body.summary.get()).into_iter().flat_map(|summary| {
             let addresses = summary.function_addresses.iter().map(|&symbol| (symbol, true));
             addresses.chain(summary.uses.iter().map(|&(symbol, _)| (symbol, false)))
         });

@@ -22,6 +22,7 @@ mod reducible;
 mod resume;
 mod simplify;
 mod spaces;
+mod speculate;
 mod ssa;
 mod stack;
 mod structure;
@@ -39,6 +40,7 @@ pub use nans::{Nans, handed_on, ignores_nan_bits};
 pub use phases::Wait;
 pub use resume::{Position, Stopped, resume};
 pub use simplify::used_registers;
+pub(crate) use speculate::speculate;
 pub use ssa::Definitions;
 pub use structure::Structure;
 

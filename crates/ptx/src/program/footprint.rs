@@ -33,21 +33,22 @@ pub struct Footprint {
 impl Footprint {
     pub(super) fn of(links: &Links, kernel: &KernelInfo) -> Self {
         let reach = Reach::of(links, kernel.definition);
-        let bodies = || reach.functions.iter().filter_map(|&function| links.symbol(function).body());
-        let unsupported = bodies().find_map(|body| body.summary.unsupported.clone()).or(reach.missing.clone());
+        let bodies = || reach.functions.iter().filter_map(|&function| links.summary(function));
+        let unsupported = bodies().find_map(|body| body.unsupported.clone()).or(reach.missing.clone());
         Self {
             shared_bytes: SharedLayout::of(links, &reach.variables, 0).static_bytes,
-            local_bytes: bodies().fold(0, |bytes, body| bytes.saturating_add(body.summary.frame_bytes)),
-            statement_count: bodies().map(|body| body.summary.statement_count).sum(),
+            local_bytes: bodies().fold(0, |bytes, body| bytes.saturating_add(body.frame_bytes)),
+            statement_count: bodies().map(|body| body.statement_count).sum(),
             variables: reach.variables.iter().filter_map(|&variable| links.variable_id(variable)).collect(),
             unsupported,
         }
     }
 }
 
-/// Looks no further than the kernel's own body, which keeps loading linear. A launch checks the whole.
+/// Looks no further than the kernel's own body, and only if that has been checked, which keeps loading linear. A launch checks the whole.
 pub(super) fn check_own_shared_memory(links: &Links, kernel: &KernelInfo) -> Result<(), Error> {
-    let uses = links.symbol(kernel.definition).body().into_iter().flat_map(|body| &body.summary.uses);
+    let uses =
+        links.symbol(kernel.definition).body().and_then(|body| body.summary.get()).into_iter().flat_map(|it| &it.uses);
     let used: Vec<_> = uses.map(|&(symbol, _)| links.target(kernel.definition.beside(symbol))).collect();
     if SharedLayout::of(links, &used, 0).static_bytes <= limits::SHARED_BYTES {
         return Ok(());
@@ -72,8 +73,8 @@ impl Reach {
         let (mut next, mut follows_pointers) = (0, false);
         while let Some(&function) = reach.functions.get(next) {
             next += 1;
-            let Some(body) = links.symbol(function).body() else { continue };
-            for &(used, line) in &body.summary.uses {
+            let Some(body) = links.summary(function) else { continue };
+            for &(used, line) in &body.uses {
                 let target = links.target(function.beside(used));
                 let symbol = links.symbol(target);
                 if symbol.as_variable().is_some() {
@@ -86,7 +87,7 @@ impl Reach {
                     reach.missing.get_or_insert_with(|| Unsupported { what: format!("call {}", symbol.name), line });
                 }
             }
-            if body.summary.calls_indirectly && !std::mem::replace(&mut follows_pointers, true) {
+            if body.calls_indirectly && !std::mem::replace(&mut follows_pointers, true) {
                 let exists =
                     |&target: &Definition| links.symbol(target).is_defined() || links.service(target).is_some();
                 reach

@@ -14,10 +14,10 @@ const SHARED_GAP_BYTES: u32 = 256;
 
 pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -> Result<ir::Kernel, Unsupported> {
     let reach = Reach::of(links, kernel.definition);
-    let shared = SharedLayout::of(links, &reach.variables, if options.shared_gaps { SHARED_GAP_BYTES } else { 0 });
+    let shared = SharedLayout::of(links, &reach.variables, if options.for_checker { SHARED_GAP_BYTES } else { 0 });
     let ids = reach.functions.iter().copied().zip((0..).map(FunctionId)).collect();
-    let mut bodies = reach.functions.iter().filter_map(|&function| links.symbol(function).body());
-    let names_other_blocks = bodies.any(|body| body.summary.names_other_blocks);
+    let mut bodies = reach.functions.iter().filter_map(|&function| links.summary(function));
+    let names_other_blocks = bodies.any(|body| body.names_other_blocks);
     let lower_function = |&definition: &Definition| {
         let module = links.module(definition);
         let bindings =
@@ -30,6 +30,9 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
                 Unsupported { what: error.cause, line: error.line }
             })?,
         };
+        if options.for_checker {
+            crate::passes::speculate(&mut function);
+        }
         let has_pointer = links.address_taken.binary_search(&definition).is_ok();
         function.address = has_pointer.then(|| links.function_address(definition));
         Ok(function)
@@ -50,13 +53,13 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
 }
 
 fn shared_variables(links: &Links, reach: &Reach, shared: &SharedLayout) -> Vec<SharedVariable> {
-    let mut bodies = reach.functions.iter().filter_map(|&function| links.symbol(function).body());
+    let mut bodies = reach.functions.iter().filter_map(|&function| links.summary(function));
     let reserved = SharedVariable { name: "reserved shared memory".into(), offset: 0, bytes: RESERVED_SHARED_BYTES };
     let declared = reach.variables.iter().filter_map(|&variable| {
         let &(offset, bytes) = shared.statics.get(&variable)?;
         Some(SharedVariable { name: links.symbol(variable).name.to_string(), offset, bytes })
     });
-    bodies.any(|body| body.summary.uses_reserved_shared).then_some(reserved).into_iter().chain(declared).collect()
+    bodies.any(|body| body.uses_reserved_shared).then_some(reserved).into_iter().chain(declared).collect()
 }
 
 struct KernelBindings<'a> {

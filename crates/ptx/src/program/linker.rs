@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builtins;
 use crate::error::{Error, ErrorKind, Rejection};
 use crate::ir::{Service, VariableId, window};
-use crate::module::{Contents, Module, Symbol, SymbolId};
+use crate::module::{Contents, Module, Summary, Symbol, SymbolId};
 use crate::syntax::{Linkage, Space};
 
 /// A symbol of one of the modules.
@@ -48,6 +48,9 @@ impl Links {
             let cause = format!("at most {} modules can be linked together", u16::MAX);
             return Err(Rejection::invalid(0, cause).locate(&[]));
         }
+        if modules.len() > 1 {
+            modules.iter().for_each(|module| module.0.check_all());
+        }
         static LINKED: AtomicU64 = AtomicU64::new(0);
         let counts = modules.iter().map(|module| module.0.symbols.len() as u64);
         let first_symbols = counts.map(|count| LINKED.fetch_add(count, Ordering::Relaxed)).collect();
@@ -79,6 +82,10 @@ impl Links {
 
     pub(super) fn symbol(&self, definition: Definition) -> &Symbol {
         self.module(definition).symbol(definition.symbol)
+    }
+
+    pub(super) fn summary(&self, function: Definition) -> Option<&Summary> {
+        self.module(function).summary(function.symbol)
     }
 
     pub(super) fn target(&self, of: Definition) -> Definition {

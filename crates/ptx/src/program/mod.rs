@@ -45,8 +45,9 @@ pub struct KernelInfo {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LowerOptions {
-    /// Leaves unused bytes around each shared variable, so that an overrun lands in no other.
-    pub shared_gaps: bool,
+    /// Leaves unused bytes around each shared variable, so that an overrun lands in no other. Turns branches over
+    /// arithmetic into selects, so that an undefined condition only makes their results undefined.
+    pub for_checker: bool,
 }
 
 /// Modules with every name resolved.

@@ -137,6 +137,24 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    pub(super) fn is_before(&mut self, symbol: u8) -> Result<bool> {
+        self.skip_blanks().map(|()| self.byte(self.offset) == symbol)
+    }
+
+    /// Goes past the next semicolon outside a comment.
+    pub(super) fn skip_statement(&mut self) -> Result<()> {
+        while let Some(length) = memchr::memchr3(b';', b'\n', b'/', &self.text.as_bytes()[self.offset..]) {
+            self.offset += length;
+            self.skip_blanks()?;
+            let byte = self.byte(self.offset);
+            self.offset += usize::from(matches!(byte, b';' | b'/'));
+            if byte == b';' {
+                return Ok(());
+            }
+        }
+        Err(self.error("this statement never ends"))
+    }
+
     fn skip_line(&mut self) {
         self.offset = self.text[self.offset..].find('\n').map_or(self.text.len(), |length| self.offset + length);
     }

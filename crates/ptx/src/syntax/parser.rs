@@ -45,6 +45,15 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// Goes on to the next statement that is no instruction, without reading those before it.
+    pub(crate) fn skip_instructions(&mut self) -> Result<()> {
+        while self.at(b'@') || matches!(self.token, Token::Name(_)) && !self.lexer.is_before(b':')? {
+            self.lexer.skip_statement()?;
+            self.advance()?;
+        }
+        Ok(())
+    }
+
     pub(crate) fn error(&self, cause: impl Into<String>) -> Rejection {
         Rejection::invalid(self.offset(), cause)
     }

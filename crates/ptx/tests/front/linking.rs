@@ -94,3 +94,33 @@ fn the_device_runtime_links_and_only_its_grid_functions_run() {
     let refusal = program.lower(1, LowerOptions::default()).unwrap_err();
     assert_eq!((refusal.what.as_str(), refusal.line), ("call cudaDeviceSynchronize", 4));
 }
+
+#[test]
+fn a_skimmed_module_lowers_as_a_checked_one() {
+    let direct =
+        ".shared .b32 own[4]; { .global .u32 nested = 5; ld.global.u32 r, /* ; */ [nested]; } again : @p bra again;
+        st.shared.u32 [own+4], // ;
+        8/2; { .param .b32 a, b; call (a), function, (b); } mov.u64 l, function;";
+    let indirect =
+        "{ .param .b32 a, b; any: .callprototype (.param .b32 _) _ (.param .b32 _); call (a), l, (b), any; }";
+    for more in ["", indirect] {
+        let text = crate::harness::module(".entry first() { .shared .b8 x[9]; ret; }", &format!("{direct} {more}"));
+        let [checked, skimmed] = [Module::parse, Module::skim].map(|read| {
+            let program = Program::link(vec![read(text.as_bytes()).unwrap()]).unwrap();
+            let kernel = program.lower(1, Default::default()).unwrap();
+            let lines =
+                kernel.functions.iter().flat_map(|it| it.instructions()).map(|it| (it.op, it.location.ptx_line));
+            (format!("{:?} {:?}", program.footprint(1), kernel.shared_variables), lines.collect::<Vec<_>>())
+        });
+        assert_eq!(checked, skimmed);
+    }
+}
+
+#[test]
+fn a_mistake_in_a_skimmed_module_refuses_only_its_kernel() {
+    let text = crate::harness::module(".entry sound() { ret; }", "frobnicate r;");
+    let program = Program::link(vec![Module::skim(text.as_bytes()).unwrap()]).unwrap();
+    program.lower(0, Default::default()).unwrap();
+    let refusal = program.lower(1, Default::default()).unwrap_err();
+    assert_eq!((refusal.line, refusal.what.as_str()), (2, "there is no instruction `frobnicate`"));
+}

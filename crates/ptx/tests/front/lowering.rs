@@ -19,8 +19,8 @@ fn only_shared_variables_in_use_take_room() {
     let top = ".shared .b8 unused[999]; .extern .shared .align 128 .b8 dynamic[];";
     let text = module(top, ".shared .b16 own; mov.u32 r, own; mov.u32 r, shared; mov.u32 r, dynamic;");
     let program = load(text.as_bytes()).unwrap();
-    let layout = |shared_gaps| {
-        let kernel = program.lower(0, LowerOptions { shared_gaps }).unwrap();
+    let layout = |for_checker| {
+        let kernel = program.lower(0, LowerOptions { for_checker }).unwrap();
         (
             kernel.shared_variables.iter().map(|it| (it.offset, it.bytes)).collect::<Vec<_>>(),
             kernel.dynamic_shared_offset,

@@ -25,7 +25,7 @@ mod values;
 mod warp;
 
 use cardless_ptx::ir::segments::Curve;
-use cardless_ptx::ir::{BlockId, Instruction, Op, Scope, Space};
+use cardless_ptx::ir::{Access, BlockId, Instruction, Op, Scope, Space, window};
 use cardless_ptx::passes::{Definitions, Plan, Routine};
 
 use super::arena::ArenaMap;
@@ -150,8 +150,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
 
     fn operation(&mut self, instruction: &Instruction) {
         if let Some(sense) = Sense::of(instruction).filter(|_| self.is_polling) {
-            let flag = self.in_arena(sense.flag());
-            self.out.store(Ty::int(8).constant(1), Memory::Schedule.at(flag));
+            self.note_sense(sense, instruction);
         }
         match instruction.op {
             Op::Move
@@ -199,6 +198,21 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 unreachable!("the passes leave no {op:?}")
             }
         }
+    }
+
+    fn note_sense(&mut self, sense: Sense, instruction: &Instruction) {
+        let done = self.out.label();
+        if let Op::Load(Access { space: Space::Generic, .. }) = instruction.op {
+            let addresses = self.vector(instruction.operands[0]);
+            let distances = self.out.binary_with("sub", addresses, window::SHARED);
+            let is_outside = self.out.compare_with("icmp uge", distances, window::FUNCTION - window::SHARED);
+            let none = self.never(is_outside);
+            let any = self.out.not(none);
+            self.out.only_if(any, done);
+        }
+        let flag = self.in_arena(sense.flag());
+        self.out.store(Ty::int(8).constant(1), Memory::Schedule.at(flag));
+        self.out.go_on_in(done);
     }
 
     fn in_arena(&mut self, offset: usize) -> Value {

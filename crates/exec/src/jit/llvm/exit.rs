@@ -3,27 +3,50 @@
 //! Exit handlers run newest first, and LLVM registers some even while it compiles. Only the destructors of the exiting
 //! thread's own variables come before them all, so the main thread has one. For an exit from another thread, there
 //! is a handler.
+//!
+//! A `fork` waits too: a child that is made while LLVM registers a handler inherits the C library's lock on them, and
+//! hangs in its own exit.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 
 use parking_lot::{RwLock, RwLockReadGuard};
 
 static IN_USE: RwLock<()> = RwLock::new(());
-/// The process that last held it. A forked child has none of its threads.
+static FORKING: RwLock<()> = RwLock::new(());
+/// The process that last held them. A forked child has none of its threads.
 static USER: AtomicU32 = AtomicU32::new(0);
 
-/// Delays the exit for as long as it lives. There is none once the exit has begun.
-pub(crate) fn hold() -> Option<RwLockReadGuard<'static, ()>> {
+/// Delays the exit, and any fork, for as long as it lives. There is none once the exit has begun.
+pub(crate) fn hold() -> Option<[RwLockReadGuard<'static, ()>; 2]> {
+    static WATCH_FORKS: Once = Once::new();
     USER.store(std::process::id(), SeqCst);
-    IN_USE.try_read()
+    // SAFETY: the handlers live as long as the process, since the library is never unloaded.
+    WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(Some(before_fork), Some(after_fork), None) });
+    Some([FORKING.read_recursive(), IN_USE.try_read()?])
+}
+
+fn is_user() -> bool {
+    USER.load(SeqCst) == std::process::id()
+}
+
+extern "C" fn before_fork() {
+    if is_user() {
+        std::mem::forget(FORKING.write());
+    }
+}
+
+extern "C" fn after_fork() {
+    if is_user() {
+        // SAFETY: this thread took the lock in `before_fork`.
+        unsafe { FORKING.force_unlock_write() };
+    }
 }
 
 extern "C" fn close() {
     static IS_CLOSED: AtomicBool = AtomicBool::new(false);
     if !IS_CLOSED.swap(true, SeqCst) {
-        std::mem::forget(
-            IN_USE.try_write().or_else(|| (USER.load(SeqCst) == std::process::id()).then(|| IN_USE.write())),
-        );
+        std::mem::forget(IN_USE.try_write().or_else(|| is_user().then(|| IN_USE.write())));
     }
 }
 
