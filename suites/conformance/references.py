@@ -79,10 +79,8 @@ def epilogues():
     gelu = biased / 2 * (1 + np.tanh(np.sqrt(2 / np.pi) * (biased + 0.044715 * biased**3)))
     for number, expected in [(1, plain), (36, gelu), (134, np.maximum(biased, 0)), (152, plain * (biased > 0))]:
         d, vector = columns(c), Buffer(bias)
-        assert (
-            blas_lt.matmul([*map(columns, (a, b, c)), d], layouts, epilogue=number, bias=vector, aux=mask, aux_ld=128)
-            == "[0, 0]"
-        )
+        given = dict(epilogue=number, bias=vector if number > 1 else 0, aux=mask if number > 128 else 0, aux_ld=128)
+        assert blas_lt.matmul([*map(columns, (a, b, c)), d], layouts, **given) == "[0, 0]"
         same(matrix(d), expected, 1e-5)
     same(vector.get(), expected.sum(1), 1e-5)
 

@@ -108,8 +108,7 @@ entries!(
 
     #[serves("SetMathMode")]
     fn set_math_mode(handle: Handle<Context>, mode: i64) -> Result {
-        const FULL_PRECISION_SUMS: i64 = 16;
-        ensure!(matches!(mode & !FULL_PRECISION_SUMS, 0..=4 | 8 | 12), "mode is {mode}, which is no math mode");
+        ensure!((0..32).contains(&mode), "mode is {mode}, which is no math mode");
         handle.change(|context| context.math_mode = mode)
     }
 
@@ -142,7 +141,7 @@ entries!(
 
     #[serves("SetWorkspace_v2")]
     fn set_workspace(_handle: Blas, workspace: Word) -> Result {
-        ensure!(workspace.value.is_multiple_of(256), "workspace is not aligned to 256 bytes");
+        ensure!(workspace.value.is_multiple_of(16), "workspace is not aligned to 16 bytes");
         Ok(())
     }
 

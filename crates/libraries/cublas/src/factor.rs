@@ -1,6 +1,6 @@
 //! Factorisations of batches of small matrices.
 
-use cardless_library::dense::{Reflectors, lu, qr, solve_lu, solve_triangular};
+use cardless_library::dense::{Pivot, Reflectors, lu, qr, solve_lu, solve_triangular};
 use cardless_library::*;
 
 use crate::context::Blas;
@@ -22,7 +22,8 @@ entries!(
             let a = a.member(task, first, index)?;
             typed!(a.element, T => {
                 let mut factors = task.load::<T>(a)?;
-                let swaps = lu(task.workers(), &mut factors, !pivots.is_null());
+                let rule = if pivots.is_null() { Pivot::Diagonal } else { Pivot::LargestModulus };
+                let swaps = lu(task.workers(), &mut factors, rule);
                 task.store(a, factors.values())?;
                 task.store_pivots(slots(pivots, n, index)?, &swaps)?;
                 task.store_integers(slots(info, 1, index)?, [factors.first_zero_pivot() as i64])
@@ -72,7 +73,7 @@ entries!(
                 let (mut factors, mut inverse) = (task.load::<T>(a.member(task, first_a, index)?)?, Matrix::identity(n, n));
                 let swaps = match pivots {
                     Some(pivots) => task.pivots(slots(pivots, n, index)?, n)?,
-                    None => lu(task.workers(), &mut factors, true),
+                    None => lu(task.workers(), &mut factors, Pivot::LargestModulus),
                 };
                 task.store_integers(slots(info, 1, index)?, [factors.first_zero_pivot() as i64])?;
                 solve_lu(task.workers(), factors, &swaps, Operation::NONE, &mut inverse);

@@ -71,7 +71,7 @@ impl Gemm {
         }
         let scalars = [handle.mode.scalar(alpha.or_of(scalar))?, handle.mode.scalar(beta.or_of(scalar))?];
         let operands = [(a, views[0]), (b, views[1]), (c, views[2])];
-        Ok(Self { arithmetic, scalar, scalars, operations, operands, members: 0..1 })
+        Ok(Self { arithmetic: arithmetic.for_result(views[2]), scalar, scalars, operations, operands, members: 0..1 })
     }
 
     fn launch(self, handle: Blas) -> Result {

@@ -34,7 +34,10 @@ impl TryFrom<Integer> for Arithmetic {
             74 => Self::FastHalf,
             75 => Self::FastBrain,
             77 => Self::Tf32,
-            value => return Err(Error::invalid(format_args!("{} is {value}, which is no compute type", given.name))),
+            value => {
+                let problem = format!("{} is {value}, which is no compute type", given.name);
+                return Err(Error::new(Class::NotSupported, problem));
+            }
         })
     }
 }
@@ -51,6 +54,11 @@ impl Arithmetic {
 
     pub fn with_tf32(self, is_allowed: bool) -> Self {
         if self == Self::Single && is_allowed { Self::Tf32 } else { self }
+    }
+
+    /// That of a product with this result. The card takes a matrix times a vector past the tensor cores.
+    pub fn for_result(self, result: View) -> Self {
+        if self == Self::Tf32 && result.rows.min(result.cols) == 1 { Self::Single } else { self }
     }
 
     /// The type of `alpha` and `beta` for a product of `input`s into `output`s, if the card has that product.

@@ -1,6 +1,7 @@
 //! cuRAND's host API. For a seed, an offset and an ordering it gives the numbers that the card does.
 
 mod engine;
+mod maths;
 mod pseudo;
 mod sobol;
 #[cfg(test)]

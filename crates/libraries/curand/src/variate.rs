@@ -2,6 +2,8 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
+use crate::maths;
+
 /// Where variates get their randomness.
 pub(crate) trait Source {
     fn bits(&mut self) -> u32;
@@ -62,8 +64,8 @@ impl Request {
             (Distribution::Uniform, true) => [source.double().to_bits(), 0],
             (Distribution::Poisson(mean), _) => [poisson(mean, source.single().into()), 0],
             (Distribution::Normal { .. }, false) => {
-                let (radius, (sine, cosine)) = ((-2.0 * source.single().ln()).sqrt(), source.angle().sin_cos());
-                [sine, cosine].map(|part| self.shifted((radius * part).into()))
+                let radius = (-2.0 * maths::ln(source.single())).sqrt();
+                maths::sin_cos(source.angle()).map(|part| self.shifted((radius * part).into()))
             }
             (Distribution::Normal { .. }, true) => {
                 let (radius, (sine, cosine)) =
@@ -76,9 +78,12 @@ impl Request {
     /// The bits of the output for a standard normal variate.
     pub fn shifted(self, standard: f64) -> u64 {
         let Distribution::Normal { mean, deviation, is_logarithmic } = self.distribution else { return 0 };
-        let value = standard * deviation + mean;
-        let value = if is_logarithmic { value.exp() } else { value };
-        if self.is_wide { value.to_bits() } else { (value as f32).to_bits().into() }
+        if self.is_wide {
+            let value = standard.mul_add(deviation, mean);
+            return if is_logarithmic { value.exp() } else { value }.to_bits();
+        }
+        let value = (standard as f32).mul_add(deviation as f32, mean as f32);
+        if is_logarithmic { maths::exp(value) } else { value }.to_bits().into()
     }
 }
 

@@ -65,6 +65,14 @@ impl Solver {
         slot.map_or(Ok(()), |slot| task.store_integers(slot.array(1)?.moved(index as i64), [info as i64]))
     }
 
+    /// For the routines that also store the place of a bad argument in `info`, negated, as LAPACK does.
+    pub fn argument<T>(self, place: i64, value: Result<T>) -> Result<T> {
+        if let (Err(_), Some(info)) = (&value, self.info.filter(|info| !info.is_null())) {
+            self.queue.launch(move |task| task.store_integers(info.array(1)?, [-place]))?;
+        }
+        value
+    }
+
     pub fn batch(self) -> usize {
         self.batch
     }

@@ -1,6 +1,6 @@
 //! Linear systems and least squares: LU, Cholesky, QR and Bunch-Kaufman.
 
-use cardless_library::dense::{Reflectors, cholesky, ldl, lu, qr, solve_ldl, solve_lu, solve_triangular};
+use cardless_library::dense::{Pivot, Reflectors, cholesky, ldl, lu, qr, solve_ldl, solve_lu, solve_triangular};
 use cardless_library::*;
 
 use crate::context::{Solver, matrices};
@@ -45,12 +45,14 @@ fn optional_array(array: Pointer, count: usize) -> Result<View> {
 
 entries!(
     #[serves("Dn?getrf DnGetrf")]
-    fn getrf(handle: Solver, m: usize, n: usize, a: Operand, ipiv: Pointer) -> Result {
-        let (_, a) = matrices(a, [m, n])?;
+    fn getrf(handle: Solver, m: Integer, n: Integer, a: Operand, ipiv: Pointer) -> Result {
+        let (m, n) = (handle.argument(1, m.at_least(0))?, handle.argument(2, n.at_least(0))?);
+        let (_, a) = handle.argument(4, matrices(a, [m, n]))?;
         handle.launch(move |task| {
             typed!(a.element, T => {
                 let mut factors = task.load::<T>(a)?;
-                task.store_pivots(optional_array(ipiv, m.min(n))?, &lu(task.workers(), &mut factors, !ipiv.is_null()))?;
+                let rule = if ipiv.is_null() { Pivot::Diagonal } else { Pivot::LargestSize };
+                task.store_pivots(optional_array(ipiv, m.min(n))?, &lu(task.workers(), &mut factors, rule))?;
                 task.store(a, factors.values()).map(|()| factors.first_zero_pivot())
             })
         })
@@ -90,7 +92,7 @@ entries!(
             typed!(a.element, T => {
                 let (mut factors, mut sides) = (task.load::<T>(a)?, task.load::<T>(b)?);
                 if let Some(ipiv) = ipiv {
-                    let swaps = lu(task.workers(), &mut factors, true);
+                    let swaps = lu(task.workers(), &mut factors, Pivot::LargestSize);
                     task.store_pivots(ipiv.array(n)?, &swaps)?;
                     solve_lu(task.workers(), factors.clone(), &swaps, Operation::NONE, &mut sides);
                 } else {
@@ -121,8 +123,9 @@ entries!(
     }
 
     #[serves("Dn?potrf{,Batched} DnPotrf")]
-    fn potrf(handle: Solver, uplo: Triangle, n: usize, a: Operand) -> Result {
-        let (a, first) = matrices(a, [n, n])?;
+    fn potrf(handle: Solver, uplo: Integer, n: Integer, a: Operand) -> Result {
+        let (uplo, n): (Triangle, _) = (handle.argument(1, uplo.try_into())?, handle.argument(2, n.at_least(0))?);
+        let (a, first) = handle.argument(4, matrices(a, [n, n]))?;
         handle.each(move |task, index| {
             let a = a.member(task, first, index)?;
             typed!(a.element, T => {
@@ -160,11 +163,9 @@ entries!(
                 if handle.queue.function.name.ends_with("lauum") {
                     return store_lower(task, a, uplo, lower.adjoint().times(task.workers(), &lower)).map(|()| 0);
                 }
-                if lower.first_zero_pivot() == 0 {
-                    solve_cholesky(task, &lower, &mut inverse);
-                    store_lower(task, a, uplo, inverse.mirrored(Triangle::Lower, true))?;
-                }
-                Ok(lower.first_zero_pivot())
+                // The card reports no zero on the diagonal, and divides by it.
+                solve_cholesky(task, &lower, &mut inverse);
+                store_lower(task, a, uplo, inverse.mirrored(Triangle::Lower, true)).map(|()| 0)
             })
         })
     }

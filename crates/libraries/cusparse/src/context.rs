@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use cardless_library::*;
 
+const NOT_INITIALIZED: Class = Class::Status(1);
+
 const VERSION: Version = Version([12, 9, 8]);
 
 /// The buffer that every routine asks for. None uses it, but programs tell a query from work by a null one.
@@ -76,7 +78,7 @@ impl State {
 entries!(
     #[serves("Create")]
     fn create(handle: Host) -> Result {
-        driver::ensure_context().map_err(|error| error.with_class(Class::BadHandle))?;
+        driver::ensure_context().map_err(|error| error.with_class(NOT_INITIALIZED))?;
         Handle::create(handle, Context::default())
     }
 

@@ -108,6 +108,8 @@ entries!(
         let (block, unit) = ([side(row_block_size)?, side(col_block_size)?], side(None)?);
         let shape = cols.map_or([1, rows], |cols| [rows / unit, cols / unit]);
         let stored = nnz_a.or(ell_cols.map(|width| shape[0] * (width / unit)));
+        let (count, places) = (stored.unwrap_or(0), shape[0].saturating_mul(shape[1]));
+        ensure!(count <= places, "there are {count} entries, but only {places} places for them");
         let inner = inner.0.ok_or_else(|| Error::internal("there are no indices"))?.or_of(inner_type);
         let plain = Sparse::new(
             format,

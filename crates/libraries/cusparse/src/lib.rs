@@ -33,7 +33,7 @@ pub static CUSPARSE: Library = Library {
     ],
     statuses: Statuses {
         invalid_value: 3,
-        bad_handle: 1,
+        bad_handle: 3,
         not_supported: 10,
         execution_failed: 6,
         internal: 7,

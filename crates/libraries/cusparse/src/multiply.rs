@@ -17,6 +17,21 @@ fn batch(inputs: [usize; 2], output: usize) -> Result<usize> {
     Ok(output)
 }
 
+/// Whether the card multiplies a sparse matrix and a dense one of these types into a result of the third.
+fn check_types(types @ [a, b, c]: [Element; 3], compute: Element, op_a: Operation) -> Result {
+    use Element::*;
+    let is_possible = match (a, b, c, compute) {
+        (F32 | F64 | C32 | C64, ..) if types == [compute; 3] => true,
+        (I8, I8, I32, I32) | (I8, I8, F32, F32) => true,
+        (F16, F16, F16 | F32, F32) | (BF16, BF16, BF16 | F32, F32) => true,
+        (F32, F64, F64, F64) | (F32, C32, C32, C32) | (F64, C64, C64, C64) => true,
+        _ => compute == C32 && a.is_complex() && a.bytes() == 4 && types == [a; 3],
+    };
+    ensure!(is_possible, else Class::NotSupported, "the compute type ({compute}) cannot multiply {a} and {b} into {c}");
+    ensure!(a.is_complex() || !op_a.conjugates, "opA conjugates, but the matrix is real");
+    Ok(())
+}
+
 /// The transpose of `operation(matrix)`, so that each of its rows lies together.
 fn load_rows<T: Stored>(task: &Task, view: View, operation: Operation) -> Result<Matrix<T>> {
     Ok(task.load(view.after(operation).transposed())?.after(Operation { transposes: false, ..operation }))
@@ -71,6 +86,7 @@ entries!(
         vec_y: Dense,
         compute_type: Element,
     ) -> Result {
+        check_types([mat_a.element()?, vec_x.first.element, vec_y.first.element], compute_type, op_a)?;
         multiply(
             handle,
             handle.scalars([alpha, beta], Some(compute_type))?,
@@ -92,6 +108,7 @@ entries!(
         mat_c: Dense,
         compute_type: Element,
     ) -> Result {
+        check_types([mat_a.element()?, mat_b.first.element, mat_c.first.element], compute_type, op_a)?;
         multiply(handle, handle.scalars([alpha, beta], Some(compute_type))?, [op_a, op_b], mat_a, [mat_b, mat_c])
     }
 

@@ -23,7 +23,7 @@ pub use cholesky::cholesky;
 pub use hermitian::hermitian_eigen;
 pub use householder::{Reflectors, qr};
 pub use ldl::{ldl, solve_ldl};
-pub use lu::{lu, solve_lu};
+pub use lu::{Pivot, lu, solve_lu};
 pub use matrix::{Matrix, Operation};
 pub use num_complex::Complex;
 pub use number::{C32, C64, Number};

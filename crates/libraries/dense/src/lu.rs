@@ -2,13 +2,32 @@
 
 use crate::{Matrix, Number, Operation, Triangle, Workers, panels, solve_triangular, vector};
 
+/// What makes an element the pivot of its column. The last two differ only for complex numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pivot {
+    Diagonal,
+    /// LAPACK's rule.
+    LargestSize,
+    LargestModulus,
+}
+
+impl Pivot {
+    fn among<T: Number>(self, column: &[T]) -> usize {
+        match self {
+            Self::Diagonal => 0,
+            Self::LargestSize => vector::largest(column),
+            Self::LargestModulus => vector::largest(&column.iter().map(|value| value.modulus()).collect::<Vec<_>>()),
+        }
+    }
+}
+
 /// Overwrites `a` with its factors, and gives the row that each row was swapped with. A zero pivot stays in `U`.
-pub fn lu<T: Number>(workers: &dyn Workers, a: &mut Matrix<T>, is_pivoted: bool) -> Vec<usize> {
+pub fn lu<T: Number>(workers: &dyn Workers, a: &mut Matrix<T>, rule: Pivot) -> Vec<usize> {
     let (m, n) = (a.rows(), a.cols());
     let mut swaps = Vec::new();
     for panel in panels(m.min(n)) {
         for k in panel.clone() {
-            swaps.push(if is_pivoted { k + vector::largest(&a.col(k)[k..]) } else { k });
+            swaps.push(k + rule.among(&a.col(k)[k..]));
             panel.clone().for_each(|j| a.col_mut(j).swap(k, swaps[k]));
             let pivot = a[(k, k)];
             if pivot != T::ZERO {

@@ -48,7 +48,10 @@ fn rectangular<T: Number>(m: usize, n: usize) {
     let upper = |a: &Matrix<T>| Matrix::from_fn(k, n, |i, j| if i <= j { a[(i, j)] } else { T::ZERO });
     for a in cases::<T>(m, n) {
         let (mut factors, mut permuted) = (a.clone(), a.clone());
-        lu(&Serial, &mut factors, true).into_iter().enumerate().for_each(|(i, row)| permuted.swap_rows(i, row));
+        lu(&Serial, &mut factors, Pivot::LargestSize)
+            .into_iter()
+            .enumerate()
+            .for_each(|(i, row)| permuted.swap_rows(i, row));
         let lower = Matrix::from_fn(m, k, |i, j| if i > j { factors[(i, j)] } else { T::ZERO }).with_unit_diagonal();
         assert_close(&lower.times(&Serial, &upper(&factors)), &permuted, &a);
 
@@ -87,7 +90,7 @@ fn square<T: Number>(n: usize) {
         assert_close(&symmetric.times(&Serial, &x), &b, &x);
 
         let (mut factors, mut x) = (a.clone(), b.clone());
-        let swaps = lu(&Serial, &mut factors, true);
+        let swaps = lu(&Serial, &mut factors, Pivot::LargestSize);
         solve_lu(&Serial, factors, &swaps, Operation::ADJOINT, &mut x);
         assert_close(&a.adjoint().times(&Serial, &x), &b, &x);
 

@@ -50,9 +50,13 @@ impl Epilogue {
 
     /// Checks the pointers, which may be set after an algorithm is chosen.
     pub fn check(&self, descriptor: &Descriptor, m: usize) -> Result {
-        for (attribute, flags) in [(BIAS_POINTER, BIAS | BIAS_GRADIENT | SUM_OF_A | SUM_OF_B), (AUX_POINTER, AUX)] {
-            ensure!(!self.has(flags) || descriptor.get(attribute).value != 0, "the epilogue needs {}", attribute.1);
-        }
+        let [has_bias, has_aux] = [BIAS_POINTER, AUX_POINTER].map(|pointer| descriptor.get(pointer).value != 0);
+        let needs_bias = self.has(BIAS | BIAS_GRADIENT | SUM_OF_A | SUM_OF_B);
+        ensure!(has_bias || !needs_bias, "the epilogue needs {}", BIAS_POINTER.1);
+        ensure!(needs_bias || !has_bias, "{} is set, but the epilogue has no bias", BIAS_POINTER.1);
+        ensure!(has_aux || !self.has(AUX), "the epilogue needs {}", AUX_POINTER.1);
+        let is_aux_idle = has_aux && self.has(RELU | GELU) && !self.has(AUX);
+        ensure!(!is_aux_idle, else Class::NotSupported, "{} is set, but the activation keeps nothing", AUX_POINTER.1);
         if self.has(AUX) {
             let (ld, unit) =
                 (descriptor.get(AUX_LD).at_least(m)?, if self.has(RELU | RELU_GRADIENT) { 128 } else { 8 });

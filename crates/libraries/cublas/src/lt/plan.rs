@@ -90,9 +90,14 @@ impl Plan {
         let expected = if is_fp8(a.element) {
             check_fp8(arithmetic, [a, b, c, d])?
         } else {
+            for scale in [A_SCALE_POINTER, B_SCALE_POINTER] {
+                ensure!(descriptor.get(scale).value == 0, "{} is only for eight-bit floats", scale.1);
+            }
             check_types(arithmetic, [a, b, c, d])?
         };
         ensure!(scalar == expected, "the scale type is {scalar}, but must be {expected} for these types");
+        let has_scalar_vectors = descriptor.get(POINTER_MODE).value > 1;
+        ensure!(!has_scalar_vectors || a.element.bytes() < 4, else Class::NotSupported, "alpha cannot be a vector in a product of {}", a.element);
         let epilogue = Epilogue::new(&descriptor, a.element, [c, d], scalar)?;
         ensure!(epilogue.is_plain() || !layouts[3].is_by_rows, else Class::NotSupported, "an epilogue needs D in column order");
         Ok(Self { descriptor, arithmetic, scalar, operations, layouts, epilogue })
@@ -105,8 +110,8 @@ pub(super) fn is_fp8(element: Element) -> bool {
 
 /// Gives the type that the scalars must have.
 fn check_types(arithmetic: Arithmetic, [a, b, c, d]: [View; 4]) -> Result<Element> {
-    let is_alike = a.element == b.element && c.element == d.element;
-    ensure!(is_alike, else Class::NotSupported, "A and B must be of one type, and so must C and D");
+    ensure!(a.element == b.element, "A and B must be of one type");
+    ensure!(c.element == d.element, else Class::NotSupported, "C and D must be of one type");
     if a.element == Element::I8 {
         let is_aligned = [a, b].iter().all(|view| view.steps[0].max(view.steps[1]) % 4 == 0);
         ensure!(is_aligned, else Class::NotSupported, "the leading dimensions of A and B must be multiples of 4");
