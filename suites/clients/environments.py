@@ -40,7 +40,19 @@ def install(work: Path, pypi: Sequence[str] = (), conda: Sequence[str] = ()) -> 
             tool = next(filter(shutil.which, ["micromamba", "mamba", "conda"]), None)
             if not tool:
                 raise Unavailable("needs micromamba or conda")
-            call(tool, "create", "--yes", "--prefix", prefix, "--channel", "conda-forge", *conda)
+            # The solver offers builds for CUDA only where it sees a driver.
+            call(
+                "env",
+                "CONDA_OVERRIDE_CUDA=12.9",
+                tool,
+                "create",
+                "--yes",
+                "--prefix",
+                prefix,
+                "--channel",
+                "conda-forge",
+                *conda,
+            )
         else:
             call(sys.executable, "-m", "venv", prefix)
         if pypi:

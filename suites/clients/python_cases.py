@@ -32,4 +32,5 @@ def cases() -> Iterator[Case]:
             settings = found.get("tool", {}).get("cardless", {})
             name = "python/" + script.stem.removesuffix("_client")
             steps = partial(prepare, script, found.get("dependencies", []), settings)
-            yield Case(name, steps, settings.get("quick", False), settings.get("timeout", 600))
+            recording = SCRIPTS.parent / "h100" / settings["recording"] if "recording" in settings else None
+            yield Case(name, steps, settings.get("quick", False), settings.get("timeout", 600), recording)

@@ -164,9 +164,24 @@ def autocast() -> None:
     assert not model[2].weight.equal(before)
 
 
+def tf32() -> None:
+    """Products round their factors when the program allows it, and convolutions unless it forbids it."""
+    x, eye = torch.full((32, 32), 1 + 2**-10 + 2**-13, device="cuda"), torch.eye(32, device="cuda")
+    assert (x @ eye == x).all()
+    torch.backends.cuda.matmul.allow_tf32 = True
+    assert (x @ eye == 1 + 2**-10).all() and (x[:1] @ eye == x[:1]).all()
+    assert (x * torch.nan @ eye).isnan().all()
+    torch.backends.cuda.matmul.allow_tf32 = False
+    if torch.backends.cudnn.enabled:
+        assert (F.conv1d(x, eye[..., None]) == 1 + 2**-10).all()
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            assert (F.conv1d(x, eye[..., None]) == x).all()
+
+
 def attention() -> None:
     q, k, v = torch.randn(3, 2, 4, 19, 16)
-    for backend in (SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.CUDNN_ATTENTION):
+    backends = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION]
+    for backend in backends + [SDPBackend.CUDNN_ATTENTION] * torch.backends.cudnn.enabled:
 
         def attend(q: torch.Tensor, *rest: torch.Tensor, **options: object) -> torch.Tensor:
             with sdpa_kernel(backend if q.is_cuda else SDPBackend.MATH):
@@ -227,6 +242,7 @@ checks.run(
     generators,
     graphs,
     autocast,
+    tf32,
     attention,
     layers,
     sparse,

@@ -21,6 +21,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 # For results that are not integers, by the type of the inputs.
 TOLERANCES = {torch.float32: 1e-4, torch.bfloat16: 5e-2, torch.int64: 1e-4}
 EXPECTED = tomllib.loads(Path(__file__).with_name("torch_op_db_differences.toml").read_text())
+AGREE_ON_THE_CARD = Path(__file__).parents[1] / "h100/torch_op_db.txt"
 
 
 def evaluate(op, sample, device: str, with_gradients: bool) -> list:
@@ -59,25 +60,34 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="only these operators")
     parser.add_argument("--samples", type=int, default=2, help="inputs for each operator and type")
     parser.add_argument("--part", type=int, nargs=2, default=(0, 1), metavar=("I", "N"), help="the Ith of N parts")
+    parser.add_argument("--record", type=Path, help="on a GPU: save the pairs that agree in this file")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     causes = {name: cause for cause, names in EXPECTED.items() for name in names}
-    counts = Counter()
+    on_the_card = set(AGREE_ON_THE_CARD.read_text().splitlines())
+    counts, agreeing, tried = Counter(), [], set()
     for op in op_db[options.part[0] :: options.part[1]]:
         for dtype in TOLERANCES:
             is_chosen = not options.names or op.name in options.names or op.full_name in options.names
             if not (is_chosen and op.supports_dtype(dtype, "cuda") and op.supports_dtype(dtype, "cpu")):
                 continue
+            tried.add(pair := f"{op.full_name} {dtype}")
             try:
                 compare(op, dtype, options.samples)
                 counts["agree"] += 1
+                agreeing.append(pair)
             except Exception as error:
-                cause = causes.get(op.full_name) or causes.get(f"{op.full_name} {dtype}")
+                cause = causes.get(pair) if pair in on_the_card else "differs on the card too"
                 counts[cause or "unexplained"] += 1
                 if not cause:
-                    print(op.full_name, dtype, type(error).__name__, " ".join(str(error).split())[:200], flush=True)
+                    print(pair, type(error).__name__, " ".join(str(error).split())[:200], flush=True)
     for outcome, count in counts.most_common():
         print(f"{count:6} {outcome}")
+    if options.record:
+        options.record.write_text("".join(f"{pair}\n" for pair in agreeing))
+        return 0
+    wanted = tried & on_the_card
+    print(f"{len(wanted & set(agreeing))} of the {len(wanted)} that agree on the card agree here")
     return int("unexplained" in counts)
 
 

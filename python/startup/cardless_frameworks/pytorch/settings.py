@@ -16,6 +16,8 @@ def prepare() -> None:
     os.environ["TORCH_COMPILE_CACHE_KEY_TAG"] = tag.removesuffix("+cardless") + "+cardless"
     # These replace built-in operators with kernels in the CuTe DSL, which makes only machine code.
     os.environ.setdefault("TORCH_DISABLE_NATIVE_JIT", "1")
+    # MAGMA, which would take some batched factorisations, holds no PTX.
+    os.environ.setdefault("TORCH_LINALG_PREFER_CUSOLVER", "1")
     # A tensor that spans several mappings would not be one range of the host's memory.
     for name in _ALLOCATOR_VARIABLES:
         if name in os.environ:

@@ -10,7 +10,7 @@ import torch
 
 from .. import dispatcher
 from ..rules import family
-from . import attention, layouts, normalization, other, precision, recurrent
+from . import attention, layouts, normalization, other, precision, recurrent, tf32
 
 _KERNELS = attention.KERNELS | layouts.KERNELS | normalization.KERNELS | other.KERNELS | recurrent.KERNELS
 _CPU_KEYS = ("CPU", "CompositeExplicitAutograd", "CompositeExplicitAutogradNonFunctional", "CompositeImplicitAutograd")
@@ -28,4 +28,4 @@ def find(name: str) -> Callable[..., Any]:
         return kernel
     if not any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in _CPU_KEYS):
         raise NotImplementedError(f"cardless: {name} is not supported: PyTorch has only machine code for it")
-    return precision.widened(family(name), dispatcher.overload(name))
+    return tf32.rounding(family(name), precision.widened(family(name), dispatcher.overload(name)))
