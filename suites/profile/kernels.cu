@@ -1,4 +1,4 @@
-// Kernels whose memory counts Nsight Compute recorded in h100.json. Grids are small, since the card's count of shared
+// Kernels whose memory counts Nsight Compute recorded in kernels.h100.json. Grids are small, since the card's count of shared
 // wavefronts also rises when other traffic competes for the cache.
 #include <cstdio>
 #include <cub/block/block_reduce.cuh>

@@ -5,7 +5,7 @@ from libraries import Buffer, call, make, status
 from registry import Observation, add, probe
 
 GENERATORS = dict(xorwow=101, mrg32k3a=121, philox=161, sobol32=201, sobol64=203)
-# Each with its type, and how far the card's approximate instructions may move it.
+# Each with its type, and a tolerance, which pseudorandom singles do without.
 CALLS = {"": ("u4", 0), "Uniform": ("f4", 0), "UniformDouble": ("f8", 0), "Normal": ("f4", 1e-5)}
 CALLS |= {"NormalDouble": ("f8", 1e-12), "LogNormal": ("f4", 1e-5), "LogNormalDouble": ("f8", 1e-12)}
 
@@ -28,6 +28,7 @@ def numbers(rng, kind, offset, ordering):
         for name, (numpy_type, tolerance) in CALLS.items():
             name, numpy_type = ("LongLong", "u8") if (name, kind) == ("", 203) else (name, numpy_type)
             values = generate(generator, name, count, numpy_type)
+            tolerance = 0 if kind < 200 and numpy_type == "f4" else tolerance
             yield Observation(f"{name}, {count}", values[:: count // 12 + 1], tolerance, tolerance)
 
 

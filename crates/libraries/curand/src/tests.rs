@@ -1,4 +1,4 @@
-//! The expected numbers are those of the host generators of NVIDIA's cuRAND 10.4.
+//! The expected numbers are those of the host generators of NVIDIA's cuRAND 10.4, and for normal variates the card's.
 
 use crate::engine::{Mrg32k3a, Xorwow};
 use crate::pseudo::{MRG_THREADS, Threads, XORWOW_THREADS, sequences};
@@ -35,6 +35,19 @@ fn mrg32k3a_has_curands_order() {
 fn philox_has_curands_order() {
     let expected = [2011066833, 1357413889, 3330867532, 0x3fed4274bd33da50, 0x3fede10dc03a196a, 0x3f9b0ebd57b0a4f0];
     assert_eq!(calls_in_a_row(Threads::philox(SEED, OFFSET), 4), expected);
+}
+
+#[test]
+fn normal_variates_have_the_cards_bits() {
+    for (is_logarithmic, expected) in [
+        (false, [0x4053bd88, 0x3fa3c211, 0x3e95979a, 0xc0198e83]),
+        (true, [0x41dabd7c, 0x406609a3, 0x3fab6f4a, 0x3db9ea89]),
+    ] {
+        let distribution = Distribution::Normal { mean: 0.3, deviation: 1.7, is_logarithmic };
+        let (mut threads, mut outputs) = (Threads::Xorwow(sequences::<Xorwow>(77, 0, XORWOW_THREADS)), Vec::new());
+        threads.generate(Request { distribution, is_wide: false }, 0, 4, &mut |output| outputs.push(output));
+        assert_eq!(outputs, expected);
+    }
 }
 
 #[test]

@@ -24,8 +24,12 @@ WITHOUT_DATA: dict[str, Callable[..., Any]] = {
 
 
 def find(name: str) -> Callable[..., Any]:
+    return tf32.rounding(family(name), _find_exact(name))
+
+
+def _find_exact(name: str) -> Callable[..., Any]:
     if kernel := _KERNELS.get(name.removeprefix("aten::")):
         return kernel
     if not any(torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in _CPU_KEYS):
         raise NotImplementedError(f"cardless: {name} is not supported: PyTorch has only machine code for it")
-    return tf32.rounding(family(name), precision.widened(family(name), dispatcher.overload(name)))
+    return precision.widened(family(name), dispatcher.overload(name))

@@ -20,7 +20,7 @@ def _multiplies(left: Tensor, right: Tensor) -> bool:
 def _convolves(arguments: Arguments) -> bool:
     weight, cudnn = arguments["weight"], torch.backends.cudnn
     channels = min(weight.shape[0] // max(arguments["groups"], 1), weight.shape[1])
-    return channels >= _LEAST_CHANNELS and cudnn.enabled and cudnn.conv.fp32_precision == "tf32"
+    return bool(channels >= _LEAST_CHANNELS and cudnn.enabled and cudnn.conv.fp32_precision == "tf32")
 
 
 _FACTORS = {
