@@ -8,7 +8,6 @@ use cardless_ptx::passes::Shape;
 
 use super::Emitter;
 use super::gather;
-use super::prefetch::SHORT_ROWS;
 use super::transfer::{self, Extent, Pattern};
 use super::values::{Form, Indexed};
 use crate::jit::arena::Window;
@@ -45,10 +44,8 @@ impl Emitter<'_, '_> {
         let facts = self.facts(address);
         let run = facts.shape.stride().and_then(|stride| transfer::as_run(instruction, access, stride));
         let may_be_run = transfer::may_be_run(instruction, access, facts);
-        if let (Op::Load(_), Shape::Affine { stride }) = (instruction.op, facts.shape)
-            && SHORT_ROWS.contains(&stride)
-        {
-            self.prefetch_next_rows(address, stride as u64, |this| this.locate_unchecked(check, address));
+        if matches!(instruction.op, Op::Load(_)) && self.may_walk_along_rows(address) {
+            self.prefetch_next_rows(address, |this, address| this.locate_unchecked(check, address));
         }
         let mut span = u64::from(bytes) * u64::from(self.width);
         match self.form(address) {
@@ -100,10 +97,10 @@ impl Emitter<'_, '_> {
         self.merge(paths, instruction);
     }
 
-    /// Where the first lane's access would be, were it in the window.
-    fn locate_unchecked(&mut self, check: Check, address: Operand) -> Value {
-        let (first, start) = (self.first_lane(address), self.window_field(check, Ty::I64, offset_of!(Window, start)));
-        let offset = self.out.binary("sub", first, start);
+    /// Where an access would be, were it in the window.
+    fn locate_unchecked(&mut self, check: Check, address: Value) -> Value {
+        let start = self.window_field(check, Ty::I64, offset_of!(Window, start));
+        let offset = self.out.binary("sub", address, start);
         let host = self.window_field(check, Ty::POINTER, offset_of!(Window, host));
         self.out.offset(host, offset, 1)
     }

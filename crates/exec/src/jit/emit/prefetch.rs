@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 
 use cardless_ptx::ir::{BinaryOp, Op, Operand};
+use cardless_ptx::passes::Shape;
 
 use super::Emitter;
 use crate::jit::llvm::text::{Label, Ty, Value, Variable};
 
 const CACHE_LINE: u64 = 64;
-pub(super) const SHORT_ROWS: RangeInclusive<i64> = 64..=512;
+const SHORT_ROWS: RangeInclusive<u64> = 64..=512;
 /// A loop with smaller steps is likelier to walk down the columns of a matrix that is in the cache.
 const LEAST_LEAP: u64 = 32 << 10;
 const ROUNDS_AHEAD: u64 = 2;
@@ -32,14 +33,21 @@ enum Level {
 }
 
 impl Emitter<'_, '_> {
-    /// Each lane works through a short row of its own. Once for each group, this puts the next group's rows on order,
-    /// having asked for what was left of its own. `locate` gives this group's first.
-    pub(super) fn prefetch_next_rows(
-        &mut self,
-        address: Operand,
-        stride: u64,
-        locate: impl FnOnce(&mut Self) -> Value,
-    ) {
+    /// Whether each lane may work through a short row of its own: at a fixed stride, or from an offset that it has loaded.
+    pub(super) fn may_walk_along_rows(&self, address: Operand) -> bool {
+        let (rows, structure) = (self.without_uniform_terms(address), &self.routine.structure);
+        match (self.facts(address).shape, rows.as_register(), structure.loops_around(self.block).next()) {
+            (Shape::Affine { stride }, ..) => SHORT_ROWS.contains(&(stride as u64)),
+            (Shape::Varying, Some(start), Some(header)) => {
+                rows != address && !structure.is_in_loop(self.definitions.block(start), header)
+            }
+            _ => false,
+        }
+    }
+
+    /// Once for each group, this puts the next group's rows on order, having asked for what was left of its own.
+    /// `locate` gives the host's place for an address.
+    pub(super) fn prefetch_next_rows(&mut self, address: Operand, locate: impl FnOnce(&mut Self, Value) -> Value) {
         let rows = self.without_uniform_terms(address);
         if self.orders.iter().any(|order| order.rows == rows) {
             return;
@@ -56,11 +64,19 @@ impl Emitter<'_, '_> {
         self.out.set(latest, self.group);
         self.out.go_on_in(again);
         self.take_instalment(order, Some(again));
-        let (first, span) = (locate(self), stride * u64::from(self.width));
-        let first = self.out.cast("ptrtoint", first, Ty::I64);
-        let following = self.out.binary_with("add", first, span);
+        let (lanes, steps) = (self.vector(address), u64::from(self.width - 1));
+        let [first, last] = [0, steps].map(|lane| self.out.lane(lanes, Ty::I32.constant(lane)));
+        let span = self.out.binary("sub", last, first);
+        // Rows of mixed lengths are worth it at half the least stride.
+        let (least, most) = (SHORT_ROWS.start() / 2 * steps, SHORT_ROWS.end() * steps);
+        let excess = self.out.binary_with("sub", span, least);
+        let are_short = self.out.compare_with("icmp ule", excess, most - least);
+        self.out.only_if(are_short, done);
+        let following = locate(self, last);
+        let (following, whole) = (self.out.cast("ptrtoint", following, Ty::I64), self.out.binary_with("udiv", span, INSTALMENT));
+        let instalments = self.out.binary_with("add", whole, 1);
         self.out.set(next, following);
-        self.out.set(left, Ty::I64.constant(span.div_ceil(INSTALMENT)));
+        self.out.set(left, instalments);
         self.out.go_on_in(done);
     }
 
