@@ -116,20 +116,23 @@ impl Block {
         let (context, header, ready) = (&raw mut context, arena.header(), self.schedule.threads().as_mut_ptr());
         let call = Call { function: compiled.functions[0], arena: header.cast(), ready, arrived: std::ptr::null_mut() };
         arena.write(offset_of!(Header, context), context);
-        let mut position = self.position;
+        // Apart, the three stay in registers.
+        let [mut x, mut y, mut z] = self.position;
         for index in blocks {
             // SAFETY: the arena is set up, and an only phase without loops just reads its masks. The context outlives
             // the call, and no callout is running.
             unsafe {
-                ((*context).block, (*header).block) = (index, position);
+                ((*context).block, (*header).block) = (index, [x, y, z]);
                 if call.make() == FAULTED {
                     return Err((*context).take_fault());
                 }
             }
-            arena.fill(self.shared.clone(), STALE_BYTE);
-            position[0] += 1;
-            if position[0] == launch.grid[0] {
-                position = launch.block_position(index + 1);
+            if !self.shared.is_empty() {
+                arena.fill(self.shared.clone(), STALE_BYTE);
+            }
+            x += 1;
+            if x == launch.grid[0] {
+                [x, y, z] = launch.block_position(index + 1);
             }
         }
         // The next block's position is not to be found from this one's.
