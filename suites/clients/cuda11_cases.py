@@ -35,7 +35,9 @@ def prepare(program: Path, runtime: str, work: Path, *arguments: str) -> Command
         folder.mkdir()
         if runtime != "static":
             shared = library(work, runtime, "libcudart")
-            flags.extend(["-cudart=none", f"-L{shared.parent}", f"-Xlinker=-l:{shared.name},-rpath,{shared.parent}"])
+            # With `none`, nvcc 11 also leaves out the linking of device code.
+            linking = "-cudart=shared" if program.is_dir() else "-cudart=none"
+            flags.extend([linking, f"-L{shared.parent}", f"-Xlinker=-l:{shared.name},-rpath,{shared.parent}"])
         call(nvcc, "-w", "-std=c++17", *flags, *sources, "-o", folder / "program")
 
     texts = [file.read_text() for file in [*sources, PROGRAMS / "rules.h", HERE / "nvcc/common.h"]]

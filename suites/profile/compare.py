@@ -24,12 +24,12 @@ METRICS = {
 LEAST_SHARE = 0.95
 
 
-def build(name: str, folder: Path) -> Path:
+def build(source: Path, folder: Path) -> Path:
     wheel = Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin/nvcc")
     nvcc = wheel if wheel.exists() else Path(shutil.which("nvcc") or sys.exit("no nvcc: see suites/README.md"))
     flags = ["-arch=compute_90", "-lineinfo", "-w", f"-L{nvcc.parent.parent / 'lib'}"]
-    subprocess.run([nvcc, *flags, HERE / f"{name}.cu", "-o", folder / name], check=True)
-    return folder / name
+    subprocess.run([nvcc, *flags, source, "-o", folder / source.stem], check=True)
+    return folder / source.stem
 
 
 def save(recording: Path, table: str) -> None:
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("tool", help="the path of cardless or of ncu")
     tool = parser.parse_args().tool
     with tempfile.TemporaryDirectory() as folder:
-        runs = [(build(name, Path(folder)), HERE / f"{name}.h100.json") for name in PROGRAMS]
+        runs = [(build(HERE / f"{name}.cu", Path(folder)), HERE / f"{name}.h100.json") for name in PROGRAMS]
         if Path(tool).name == "ncu":
             for run in runs:
                 record(tool, *run)

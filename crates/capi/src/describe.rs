@@ -3,14 +3,14 @@
 use std::ffi::{CStr, c_char};
 
 use cardless_abi::*;
-use cardless_exec::{JitStatus, has_compiled, has_interpreted};
+use cardless_exec::{compiler, has_compiled, has_interpreted};
 
 pub(crate) const DESCRIBE: Describe = describe;
 
 unsafe extern "C" fn describe(topic: *const c_char, text: *mut c_char, capacity: usize) -> CUresult {
     // SAFETY: the caller passes a C string.
     let answer = match unsafe { CStr::from_ptr(topic) }.to_bytes() {
-        b"llvm" => JitStatus::probe().llvm.map(|library| {
+        b"llvm" => compiler().map(|library| {
             let [major, minor, patch] = library.version;
             format!("{major}.{minor}.{patch}, {}", library.path.display())
         }),

@@ -25,7 +25,7 @@ pub mod texture;
 pub use cardless_settings::{EngineChoice, Execution as Settings, InstructionSet};
 pub use executor::Executor;
 pub use fault::{BadAccess, Fault, FaultKind, Operation, SourceLine};
-pub use jit::{JitStatus, LlvmLibrary};
+pub use jit::{LlvmLibrary, compiler};
 pub use kernel::Kernel;
 pub use launch::Launch;
 pub use memory::{AddressMap, NoRoom, Region, poison};

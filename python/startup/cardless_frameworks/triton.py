@@ -17,6 +17,7 @@ def prepare() -> None:
 
 def keep_ptx(compiler: Any) -> None:
     """Puts the PTX beside each cubin. ptxas still runs, so it refuses what it would refuse, and counts registers."""
+    _share_assembler(compiler)
     backend = compiler.CUDABackend
     make_cubin, cache_key = backend.make_cubin, backend.hash
 
@@ -27,6 +28,19 @@ def keep_ptx(compiler: Any) -> None:
     backend.make_cubin = make_fat_binary
     # A program may move the cache once it runs, or share one over the network.
     backend.hash = lambda self: f"{cache_key(self)}-cardless"
+
+
+def _share_assembler(compiler: Any) -> None:
+    """conda-forge's Triton lacks `ptxas-blackwell`, but its PyTorch makes the devices 12.0. Its own ptxas serves."""
+    get_ptxas = compiler.get_ptxas
+
+    def get_any_ptxas(capability: int) -> Any:
+        try:
+            return get_ptxas(capability)
+        except RuntimeError:
+            return get_ptxas(80)
+
+    compiler.get_ptxas = get_any_ptxas
 
 
 def _fat_binary(capability: int, images: dict[int, bytes]) -> bytes:

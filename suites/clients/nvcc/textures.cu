@@ -110,7 +110,7 @@ void mipmaps() {
     CHECK(cudaFreeMipmappedArray(resource.res.mipmap.mipmap));
 }
 
-void surface() {
+void surfaces() {
     auto texels = noise<int>(W * H, 1000);
     auto format = cudaCreateChannelDesc<int>();
     cudaResourceDesc resource = {cudaResourceTypeArray};
@@ -139,6 +139,6 @@ int main() {
     volume();
     memory();
     mipmaps();
-    surface();
+    surfaces();
     return 0;
 }

@@ -1,7 +1,7 @@
 # /// script
 # dependencies = ["expecttest==0.3.0", "torchvision==0.25.0", "transformers==5.27.1"]
 # [tool.cardless]
-# conda = ["python=3.13", "numpy", "pytorch=2.10.0=cuda129*"]
+# conda = ["python=3.13", "cuda-cudart-dev=12.9", "numpy", "pytorch=2.10.0=cuda129*"]
 # timeout = 7200
 # ///
 """The models of `torch_models_client.py`, with conda-forge's PyTorch."""

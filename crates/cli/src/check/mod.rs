@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use self::report::Report;
 use self::suppress::Suppression;
 use crate::error::{Error, Result};
-use crate::launch::{Program, exit_like, wait_for};
+use crate::launch::{Program, exit_like};
 use crate::output::{Output, Page};
 
 #[derive(clap::Args)]
@@ -49,10 +49,7 @@ struct Reporting {
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let reporter = options.reporting.prepare()?;
-    let folder = tempfile::Builder::new().prefix("cardless-check-").tempdir();
-    let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for the findings: {error}")))?;
-
-    let status = wait_for(options.program.command()?.env("CARDLESS_CHECK", std::path::absolute(folder.path())?));
+    let (folder, status) = options.program.run_with_folder("CARDLESS_CHECK")?;
     let report = reporter.collect(folder.path())?;
     drop(folder);
     if status.is_ok() {

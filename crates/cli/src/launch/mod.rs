@@ -9,13 +9,16 @@ use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 
+use tempfile::TempDir;
+
+use self::wait::wait_for;
 use crate::error::{Error, Result};
 
 pub use settings::Settings;
 pub use shell::Env;
-pub use wait::{exit_like, wait_for};
+pub use wait::exit_like;
 
 /// A program, and the settings to run it with.
 #[derive(clap::Args)]
@@ -33,6 +36,14 @@ impl Program {
         let mut command = Command::new(&self.command_line[0]);
         command.args(&self.command_line[1..]).envs(environment::variables(&self.settings)?);
         Ok(command)
+    }
+
+    /// Runs it to its end, with `variable` naming a new folder for its processes to write to.
+    pub fn run_with_folder(&self, variable: &str) -> Result<(TempDir, Result<ExitStatus>)> {
+        let folder = tempfile::Builder::new().prefix("cardless-").tempdir();
+        let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for {variable}: {error}")))?;
+        let status = wait_for(self.command()?.env(variable, std::path::absolute(folder.path())?));
+        Ok((folder, status))
     }
 
     /// The file that a report is about: the first word that names one, such as an interpreter's script.

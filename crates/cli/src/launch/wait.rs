@@ -21,7 +21,7 @@ const ENDING: [c_int; 4] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIG
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Runs `command` to its end, and passes on the signals sent to this process. Call it before starting any thread.
-pub fn wait_for(command: &mut Command) -> Result<ExitStatus> {
+pub(super) fn wait_for(command: &mut Command) -> Result<ExitStatus> {
     let awaited = signal_set(FORWARDED.into_iter().chain([libc::SIGCHLD]));
     let previous = set_mask(libc::SIG_BLOCK, &awaited);
     // SAFETY: the closure makes only async-signal-safe calls, and `SIG_DFL` is a valid disposition.

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use self::baseline::Baseline;
 use self::report::Report;
 use crate::error::{Error, Result};
-use crate::launch::{Program, exit_like, wait_for};
+use crate::launch::{Program, exit_like};
 use crate::output::{Output, Page};
 
 #[derive(clap::Args)]
@@ -52,9 +52,8 @@ struct Reporting {
 
 pub fn run(options: Options) -> Result<ExitCode> {
     let report = options.reporting.prepare()?;
-    let folder = tempfile::Builder::new().prefix("cardless-profile-").tempdir();
-    let folder = folder.map_err(|error| Error::new(format!("cannot make a folder for the counts: {error}")))?;
-    let status = wait_for(options.program.command()?.env("CARDLESS_PROFILE", std::path::absolute(folder.path())?))?;
+    let (folder, status) = options.program.run_with_folder("CARDLESS_PROFILE")?;
+    let status = status?;
     let verdict = report(folder.path());
     drop(folder);
     let verdict = verdict?;

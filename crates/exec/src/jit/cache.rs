@@ -42,7 +42,7 @@ impl Key {
 }
 
 pub(super) struct Cache {
-    pub(super) folder: PathBuf,
+    folder: PathBuf,
 }
 
 impl Cache {

@@ -21,7 +21,6 @@ mod waiting;
 mod width;
 
 use std::ops::Range;
-use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -44,27 +43,10 @@ use crate::observe::{At, Event, Observer};
 use crate::texture::inline::FIELDS;
 use crate::{Fault, InstructionSet, Kernel};
 
-/// What the JIT has to work with on this machine.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct JitStatus {
-    /// The LLVM that it compiles with, or why it cannot compile and what to do about that.
-    pub llvm: Result<LlvmLibrary, String>,
-    /// Where compiled kernels are kept, if some folder is private enough.
-    pub cache: Option<PathBuf>,
-}
-
-impl JitStatus {
-    /// Looks, which loads LLVM.
-    pub fn probe() -> Self {
-        let llvm = Target::new(InstructionSet::of_host())
-            .ok_or(Reason::OldProcessor)
-            .and_then(|_| Ok(llvm::load()?.library.clone()));
-        Self {
-            llvm: llvm.map_err(|reason| reason.to_string()),
-            cache: cache::Cache::of_user().map(|cache| cache.folder.clone()),
-        }
-    }
+/// The LLVM that the JIT compiles with, which this loads, or why it cannot compile and what to do about that.
+pub fn compiler() -> Result<LlvmLibrary, String> {
+    let target = Target::new(InstructionSet::of_host()).ok_or(Reason::OldProcessor);
+    target.and_then(|_| Ok(llvm::load()?.library.clone())).map_err(|reason| reason.to_string())
 }
 
 /// One thread's compiled code for its current launch, and the blocks that run it.
