@@ -28,7 +28,7 @@ impl Cluster {
     pub(super) fn meet(&mut self, caller: &Caller<'_>, op: ClusterOp) -> Result<bool, FaultKind> {
         let (barrier, threads) = (&mut self.barrier, caller.launch.threads_per_block() as usize);
         barrier.rounds.resize(self.blocks.len() * threads, 0);
-        let own = &mut barrier.rounds[caller.rank as usize * threads + caller.thread as usize];
+        let own = &mut barrier.rounds[caller.rank as usize * threads + caller.thread() as usize];
         match op {
             ClusterOp::Test => {
                 let is_over = (1..barrier.round).contains(own);

@@ -3,11 +3,12 @@
 use cardless_ptx::ir::{AsyncOp, Group, Reduction, Transfer, window};
 
 use super::copy::{Copy, Piece, Source, Treatment};
-use super::groups::Queues;
+use super::groups::BulkCopies;
 use super::mbarrier::{Change, Signal};
 use super::{Caller, Cluster, Event};
 use crate::FaultKind;
 use crate::Operation::{Read, Write};
+use crate::lanes::LaneMask;
 
 /// Bulk copies move this many aligned bytes at a time.
 pub(super) const CHUNK: u32 = 16;
@@ -17,7 +18,6 @@ impl Cluster {
     pub(super) fn start(&mut self, caller: &Caller<'_>, op: AsyncOp) -> Result<(), FaultKind> {
         self.activity += 1;
         match op {
-            AsyncOp::Copy { bytes } => self.small_copy(caller, bytes.into())?,
             AsyncOp::Bulk(transfer, reduction) => {
                 let copy = self.bulk_copy(caller, reduction)?;
                 self.issue(caller, transfer, copy)?;
@@ -28,49 +28,35 @@ impl Cluster {
             }
             AsyncOp::Store(bytes, reduction) => self.store(caller, bytes.into(), reduction)?,
             AsyncOp::ArriveAfterCopies { expected } => {
-                let object = self.own_object(caller, caller.operand(0))?;
-                if !expected {
-                    self.change(object, Change { arrivals: -1, ..Change::default() })?;
-                }
-                let end = self.queues(caller).copies.issued();
-                self.defer(object, Signal::Arrival { thread: caller.thread, end })?;
+                self.arrive_after_copies(caller, LaneMask::only(caller.lane), expected)?
             }
-            AsyncOp::Commit(Group::Copies) => self.queues(caller).copies.commit(),
-            AsyncOp::Commit(Group::Bulk) => self.queues(caller).bulk.commit(),
-            AsyncOp::Wait { group, sources_only } => {
-                let (queues, latest) = (self.queues(caller), caller.operand(0) as usize);
-                match (group, sources_only) {
-                    (Group::Copies, _) => queues.copies.complete_before(queues.copies.end_before(latest)),
-                    (Group::Bulk, false) => queues.bulk.complete_before(queues.bulk.end_before(latest)),
-                    (Group::Bulk, true) => queues.read_bulk_sources_before(queues.bulk.end_before(latest)),
-                }
+            AsyncOp::Commit(Group::Bulk) => self.bulk_copies(caller).commit(),
+            AsyncOp::Wait { group: Group::Bulk, sources_only } => {
+                self.bulk_copies(caller).wait(caller.operand(0) as usize, sources_only)
+            }
+            AsyncOp::Copy { .. } | AsyncOp::Commit(Group::Copies) | AsyncOp::Wait { group: Group::Copies, .. } => {
+                unreachable!("lanes do {op:?} together")
             }
         }
         Ok(())
     }
 
-    #[inline]
-    fn queues(&mut self, caller: &Caller<'_>) -> &mut Queues {
-        let (queues, thread) = (&mut self.blocks[caller.rank as usize].queues, caller.thread as usize);
-        if thread >= queues.len() {
-            queues.resize_with(thread + 1, Queues::default);
+    pub(super) fn arrive_after_copies(
+        &mut self,
+        caller: &Caller<'_>,
+        lanes: LaneMask,
+        expected: bool,
+    ) -> Result<(), FaultKind> {
+        let object = self.own_object(caller, caller.operand(0))?;
+        if !expected {
+            self.change(object, Change { arrivals: -i64::from(lanes.0.count_ones()), ..Change::default() })?;
         }
-        &mut queues[thread]
+        let end = self.small_copies(caller).issued();
+        self.defer(object, Signal::Arrivals { first: caller.first, lanes, end })
     }
 
-    #[inline]
-    fn small_copy(&mut self, caller: &Caller<'_>, bytes: u32) -> Result<(), FaultKind> {
-        let to = self.locate(caller, Write, caller.operand(0), [bytes; 2])?;
-        let present = bytes.min(caller.operand(2) as u32);
-        if present > 0 {
-            let from = Source::Memory(self.locate(caller, Read, caller.operand(1), [present, bytes])?);
-            self.queues(caller).copies.push(Piece { to, from, bytes: present });
-        }
-        if present < bytes {
-            let zeros = Piece { to: to.plus(present.into()), from: Source::Fill(0), bytes: bytes - present };
-            self.queues(caller).copies.push(zeros);
-        }
-        Ok(())
+    fn bulk_copies(&mut self, caller: &Caller<'_>) -> &mut BulkCopies {
+        &mut self.queues(caller.rank, caller.thread()).bulk
     }
 
     fn bulk_copy(&mut self, caller: &Caller<'_>, reduction: Option<Reduction>) -> Result<Copy, FaultKind> {
@@ -99,7 +85,7 @@ impl Cluster {
     fn issue(&mut self, caller: &Caller<'_>, transfer: Transfer, copy: Copy) -> Result<(), FaultKind> {
         if transfer == Transfer::ToGlobal {
             self.record(|| Event::Issued { pieces: copy.pieces.clone(), counts_on: None });
-            self.queues(caller).bulk.push(copy);
+            self.bulk_copies(caller).push(copy);
             return Ok(());
         }
         let object = self.object(caller, caller.operand(2))?;

@@ -7,6 +7,7 @@ use super::copy::Copy;
 use super::memory::Place;
 use super::stuck::Awaited;
 use super::{Caller, Cluster, Event, Ticket};
+use crate::lanes::{LaneMask, Lanes};
 use crate::{FaultKind, Operation};
 
 const MOST_COUNTED: i64 = (1 << COUNT_BITS) - 1;
@@ -16,9 +17,10 @@ const MOST_SIGNALS: usize = 1 << 14;
 /// What will count on an mbarrier.
 pub(super) enum Signal {
     Copy(Copy),
-    /// One arrival, after the thread's small copies before number `end`.
-    Arrival {
-        thread: u32,
+    /// One for each lane, after its small copies before number `end`. Lane 0 is thread `first`.
+    Arrivals {
+        first: u32,
+        lanes: LaneMask,
         end: u64,
     },
 }
@@ -111,9 +113,27 @@ impl Cluster {
             MbarrierOp::ExpectBytes => Change { bytes: number(1), ..Change::default() },
             MbarrierOp::CompleteBytes => Change { bytes: -number(1), ..Change::default() },
         };
-        let object = self.object(caller, address)?;
-        // An arrival for the next phase shows that the program takes this one to be over.
         let together = if change.arrivals > 0 { caller.arrivals_from_here() } else { 0 };
+        self.count(caller, change, together).map(|found| found.bits() as u64)
+    }
+
+    /// An arrival of each of the caller's lanes, which have the same operands, and expect no bytes.
+    pub(super) fn arrive_together(&mut self, caller: &Caller<'_>, results: &mut [Lanes]) -> Result<(), FaultKind> {
+        let each = i64::from(caller.operand(1) as u32);
+        let arrivals = each * i64::from(caller.lanes.0.count_ones());
+        let found = self.count(caller, Change { arrivals, ..Change::default() }, arrivals)?;
+        for result in results {
+            for (lane, before) in caller.lanes.into_iter().zip(0..) {
+                result[lane] = State { pending: found.pending - before * each, ..found }.bits() as u64;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes the change, where the phase must have room for `together` arrivals. Gives the state that it found.
+    fn count(&mut self, caller: &Caller<'_>, change: Change, together: i64) -> Result<State, FaultKind> {
+        let object = self.object(caller, caller.operand(0))?;
+        // An arrival for the next phase shows that the program takes this one to be over.
         while State::at(object).pending < together && self.deliver_next(object.address)? {}
         if let State { pending, expected, .. } = State::at(object)
             && pending < together
@@ -123,7 +143,7 @@ impl Cluster {
         if change.arrivals > 0 {
             self.record(|| Event::Arrived(object.address));
         }
-        self.change(object, change).map(|found| found.bits() as u64)
+        self.change(object, change)
     }
 
     fn test(&mut self, caller: &Caller<'_>, parity: bool) -> Result<bool, FaultKind> {
@@ -163,7 +183,7 @@ impl Cluster {
         let ticket = Ticket { mbarrier: object.address, number: self.activity };
         self.record(|| match &signal {
             Signal::Copy(copy) => Event::Issued { pieces: copy.pieces.clone(), counts_on: Some(ticket) },
-            Signal::Arrival { .. } => Event::Promised(ticket),
+            Signal::Arrivals { .. } => Event::Promised(ticket),
         });
         let signals = self.blocks[split(object.address).0].signals.entry(object.address).or_default();
         signals.push_back((ticket, signal));
@@ -177,20 +197,26 @@ impl Cluster {
     pub(super) fn deliver_next(&mut self, object: u64) -> Result<bool, FaultKind> {
         let (rank, offset) = split(object);
         let member = &mut self.blocks[rank];
-        let Some((ticket, signal)) = member.signals.get_mut(&object).and_then(|signals| signals.pop_front()) else {
-            return Ok(false);
-        };
+        let Some(signals) = member.signals.get_mut(&object) else { return Ok(false) };
+        let Some((ticket, signal)) = signals.pop_front() else { return Ok(false) };
+        let object = member.shared.first().plus(offset.into());
         let change = match signal {
             Signal::Copy(copy) => {
                 copy.perform();
                 Change { bytes: -i64::from(copy.bytes()), ..Change::default() }
             }
-            Signal::Arrival { thread, end } => {
-                member.queues[thread as usize].copies.complete_before(end);
-                Change { arrivals: 1, ..Change::default() }
+            Signal::Arrivals { first, lanes, end } => {
+                // Those that this phase has no room for count in the next.
+                let room = State::at(object).pending.max(1) as usize;
+                let later =
+                    lanes.into_iter().nth(room).map_or(LaneMask::NONE, |lane| lanes - LaneMask::first_few(lane as u32));
+                if !later.is_empty() {
+                    signals.push_front((ticket, Signal::Arrivals { first, lanes: later, end }));
+                }
+                member.queues[first as usize].small.complete_before(lanes - later, end);
+                Change { arrivals: (lanes - later).0.count_ones().into(), ..Change::default() }
             }
         };
-        let object = member.shared.first().plus(offset.into());
         self.record(|| Event::Delivered(ticket));
         self.change(object, change).map(|_| true)
     }

@@ -27,6 +27,11 @@ impl Stretch {
         Place { address: self.start, host: self.host.as_ptr() }
     }
 
+    pub(super) fn holds(&self, address: u64, bytes: u32) -> bool {
+        let offset = address.wrapping_sub(self.start);
+        offset < self.size && u64::from(bytes) <= self.size - offset
+    }
+
     pub(super) fn bytes(self) -> NonNull<[u8]> {
         NonNull::slice_from_raw_parts(self.host, self.size as usize)
     }
@@ -69,15 +74,15 @@ impl Caller<'_> {
 }
 
 impl Cluster {
-    /// Where the `bytes` at `address` start, and how many of them lie together there: at least one.
+    /// The memory that holds the first of the `bytes` at `address`, and where that is in it.
     #[inline]
-    pub(super) fn locate_start(
+    fn find(
         &mut self,
         caller: &Caller<'_>,
         operation: Operation,
         mut address: u64,
         bytes: u32,
-    ) -> Result<(Place, u32), FaultKind> {
+    ) -> Result<(Stretch, u64), FaultKind> {
         let stretch = if let Some((rank, offset)) = caller.in_shared(address) {
             address = window::of_rank(rank, 0) + u64::from(offset);
             self.shared_memory(caller.rank, (rank, offset), operation)?
@@ -100,7 +105,34 @@ impl Cluster {
         if offset >= stretch.size || !(stretch.is_writable || operation == Operation::Read) {
             return Err(FaultKind::IllegalAddress(caller.bad_access(operation, address, bytes)));
         }
+        Ok((stretch, offset))
+    }
+
+    /// Where the `bytes` at `address` start, and how many of them lie together there: at least one.
+    #[inline]
+    pub(super) fn locate_start(
+        &mut self,
+        caller: &Caller<'_>,
+        operation: Operation,
+        address: u64,
+        bytes: u32,
+    ) -> Result<(Place, u32), FaultKind> {
+        let (stretch, offset) = self.find(caller, operation, address, bytes)?;
         Ok((stretch.first().plus(offset), (stretch.size - offset).min(bytes.into()) as u32))
+    }
+
+    /// Checks an access as [`Self::locate`] does, and gives all of its memory, by the addresses that the caller uses.
+    #[cold]
+    pub(super) fn stretch_around(
+        &mut self,
+        caller: &Caller<'_>,
+        operation: Operation,
+        address: u64,
+        [bytes, alignment]: [u32; 2],
+    ) -> Result<Stretch, FaultKind> {
+        self.locate(caller, operation, address, [bytes, alignment])?;
+        self.find(caller, operation, address, bytes)
+            .map(|(stretch, offset)| Stretch { start: address - offset, ..stretch })
     }
 
     /// The place of `bytes` that must lie together, and be aligned to `alignment`.

@@ -15,6 +15,7 @@ mod issue;
 mod mbarrier;
 mod memory;
 mod residents;
+mod small;
 mod stuck;
 mod tensor;
 mod tile;
@@ -24,16 +25,17 @@ use std::collections::VecDeque;
 use std::ptr::NonNull;
 use std::rc::Rc;
 
-use cardless_ptx::ir::{Location, MbarrierOp, Op, Special};
+use cardless_ptx::ir::{AsyncOp, Group, Location, MbarrierOp, Op, Special};
 use rustc_hash::FxHashMap;
 
 use self::barrier::ClusterBarrier;
 pub(crate) use self::copy::{Piece, Source};
 pub(crate) use self::event::{Event, Ticket};
-use self::groups::Queues;
+use self::groups::BulkCopies;
 use self::mbarrier::Signal;
 use self::memory::Stretch;
 pub(crate) use self::residents::Clusters;
+use self::small::SmallCopies;
 use self::stuck::Wait;
 use crate::lanes::{LaneMask, Lanes};
 use crate::{FaultKind, Launch, Operation};
@@ -59,10 +61,19 @@ struct Member {
     has_exited: bool,
     /// By thread, up to the last that has copied.
     queues: Vec<Queues>,
+    /// Where `cp.async` last wrote, and the last two places that it read.
+    near: [Stretch; 3],
     /// By the generic address of an mbarrier of this block, what has yet to count on it, oldest first.
     signals: FxHashMap<u64, VecDeque<(Ticket, Signal)>>,
     /// By warp, the test that it last failed and has not passed since.
     waits: [Option<Wait>; 32],
+}
+
+#[derive(Default)]
+struct Queues {
+    /// Those of all the lanes that run with this thread, if it is their lane 0.
+    small: SmallCopies,
+    bulk: BulkCopies,
 }
 
 /// A block's hold on its cluster.
@@ -90,7 +101,8 @@ type Listener<'a> = &'a mut dyn FnMut(usize, &Event);
 struct Caller<'a> {
     launch: &'a Launch<'a>,
     rank: u32,
-    thread: u32,
+    /// The thread of lane 0.
+    first: u32,
     location: Location,
     operands: &'a [Lanes],
     lanes: LaneMask,
@@ -101,6 +113,15 @@ impl Caller<'_> {
     fn operand(&self, index: usize) -> u64 {
         self.operands[index][self.lane]
     }
+
+    fn thread(&self) -> u32 {
+        self.first + self.lane as u32
+    }
+
+    fn lanes_agree(&self) -> bool {
+        let differing = |row: &Lanes| self.lanes & LaneMask::where_true(|lane| row[lane] != row[self.lane]);
+        self.operands.iter().all(|row| differing(row).is_empty())
+    }
 }
 
 /// A kernel that names distributed shared memory reads its rank.
@@ -109,7 +130,7 @@ pub(crate) fn is_needed_for(op: Op) -> bool {
 }
 
 impl Seat {
-    /// Does an operation lane by lane. A fault comes with its lane.
+    /// A fault comes with its lane.
     pub(crate) fn perform(
         &self,
         op: Op,
@@ -122,10 +143,13 @@ impl Seat {
         if observe.is_some() {
             cluster.events.get_or_insert_default();
         }
+        let leader = Caller { launch, rank: self.rank, first, location, operands, lanes, lane: lanes.first() };
+        if cluster.perform_together(&leader, op, results)? {
+            return Ok(());
+        }
         let (mut previous, is_test) = (None, matches!(op, Op::Mbarrier(MbarrierOp::Test, ..)));
         for lane in lanes {
-            let caller =
-                Caller { launch, rank: self.rank, thread: first + lane as u32, location, operands, lanes, lane };
+            let caller = Caller { lane, ..leader };
             let value = match (op, previous) {
                 (_, Some((other, value))) if is_test && operands.iter().all(|each| each[lane] == each[other]) => {
                     Ok(value)
@@ -163,6 +187,46 @@ impl Seat {
 }
 
 impl Cluster {
+    /// Does the operation for all lanes at once if it can, and says whether it did.
+    fn perform_together(
+        &mut self,
+        leader: &Caller<'_>,
+        op: Op,
+        results: &mut [Lanes],
+    ) -> Result<bool, (usize, FaultKind)> {
+        // An observer hears of each lane's part in an mbarrier.
+        let (lanes, is_observed) = (leader.lanes, self.events.is_some());
+        let (agree, in_leader) = (|| !is_observed && leader.lanes_agree(), |kind| (leader.lane, kind));
+        match op {
+            Op::Async(AsyncOp::Copy { bytes }) => self.copy_small(leader, bytes)?,
+            Op::Async(AsyncOp::Commit(Group::Copies)) => self.small_copies(leader).commit(lanes),
+            Op::Async(AsyncOp::Wait { group: Group::Copies, .. }) => {
+                self.small_copies(leader).wait(lanes, leader.operand(0) as usize)
+            }
+            Op::Async(AsyncOp::ArriveAfterCopies { expected }) if agree() => {
+                self.arrive_after_copies(leader, lanes, expected).map_err(in_leader)?
+            }
+            Op::Mbarrier(MbarrierOp::Arrive { drops: false }, ..) if leader.operand(2) == 0 && agree() => {
+                self.arrive_together(leader, results).map_err(in_leader)?
+            }
+            Op::Mbarrier(MbarrierOp::Test, ..) if agree() => {
+                let value = self.mbarrier(leader, MbarrierOp::Test).map_err(in_leader)?;
+                results.iter_mut().for_each(|result| result.fill(value));
+            }
+            _ => return Ok(false),
+        }
+        self.activity += u64::from(matches!(op, Op::Async(_)));
+        Ok(true)
+    }
+
+    fn queues(&mut self, rank: u32, thread: u32) -> &mut Queues {
+        let (queues, thread) = (&mut self.blocks[rank as usize].queues, thread as usize);
+        if thread >= queues.len() {
+            queues.resize_with(thread + 1, Queues::default);
+        }
+        &mut queues[thread]
+    }
+
     /// The card lets writes to a block that has exited pass, and only the checker objects.
     fn shared_memory(&self, own: u32, (rank, offset): (u32, u32), operation: Operation) -> Result<Stretch, FaultKind> {
         let reason = match self.blocks.get(rank as usize) {
@@ -181,7 +245,9 @@ impl Cluster {
     /// Completes everything that is pending in a block.
     fn drain(&mut self, rank: u32) -> Result<(), FaultKind> {
         let member = &mut self.blocks[rank as usize];
-        self.activity += member.queues.iter_mut().map(|queues| u64::from(queues.drain())).sum::<u64>();
+        for Queues { small, bulk } in &mut member.queues {
+            self.activity += u64::from(small.drain() | bulk.drain());
+        }
         let mut objects: Vec<u64> = member.signals.keys().copied().collect();
         objects.sort_unstable();
         for object in objects {

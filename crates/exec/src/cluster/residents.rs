@@ -6,7 +6,7 @@ use std::rc::Rc;
 use cardless_ptx::ir::{Space, window};
 
 use super::memory::Stretch;
-use super::{Cluster, Member, Seat};
+use super::{Cluster, Member, Queues, Seat};
 use crate::launch::{Residents, Run, Seats, Turn};
 use crate::{BadAccess, Fault, FaultKind};
 
@@ -55,8 +55,11 @@ impl<R: Seats> Residents for Clusters<'_, R> {
             let shared = self.engine.seat(block, Seat { cluster: resident.cluster.clone(), rank });
             let (start, size) = (window::of_rank(rank, 0), shared.len() as u64);
             member.shared = Stretch { start, size, host: shared.cast(), is_writable: true };
-            (member.has_exited, member.waits) = Default::default();
-            member.queues.iter_mut().for_each(|queues| queues.reset());
+            (member.has_exited, member.waits, member.near) = Default::default();
+            for Queues { small, bulk } in &mut member.queues {
+                small.forget_groups();
+                bulk.forget_groups();
+            }
         }
         Ok(())
     }

@@ -23,7 +23,7 @@ pub(super) type Wait = (Awaited, Location);
 
 impl Cluster {
     pub(super) fn note_test(&mut self, caller: &Caller<'_>, awaited: Awaited, has_passed: bool) {
-        let wait = &mut self.blocks[caller.rank as usize].waits[caller.thread as usize / WARP_SIZE];
+        let wait = &mut self.blocks[caller.rank as usize].waits[caller.thread() as usize / WARP_SIZE];
         if !has_passed {
             *wait = Some((awaited, caller.location));
             return;

@@ -49,6 +49,23 @@ fn a_small_copy_arrives_only_at_the_wait_for_its_group() {
 }
 
 #[test]
+fn lanes_that_commit_apart_count_their_own_groups() {
+    on_both_engines(1, |rig| {
+        let copy =
+            "cp.async.ca.shared.global [n], [own], 4; cp.async.commit_group; and.b32 x, t, 1; setp.eq.u32 q, x, 1;";
+        let many = "mov.u32 x, 0; more: @q cp.async.commit_group; add.u32 x, x, 1; setp.lt.u32 p, x, 300; @p bra more;";
+        for (wait, parity) in [
+            ("@q cp.async.commit_group; cp.async.wait_group 1;", Some(1)),
+            ("@!q cp.async.wait_group 0;", Some(0)),
+            (&format!("{many} cp.async.wait_group 0;"), None),
+        ] {
+            let wanted = expected(64, |t| if parity.is_none_or(|parity| t % 2 == parity) { 100 + t } else { 7 });
+            assert_eq!(seen(rig, &format!("{copy} {wait} ld.shared.u32 x, [n];")), wanted, "{wait}");
+        }
+    });
+}
+
+#[test]
 fn a_phase_brings_only_the_bytes_that_it_expects() {
     on_both_engines(1, |rig| {
         let copies = format!("{LOAD} [stage], [data], 128, [full]; {LOAD} [stage+128], [data+128], 128, [full];");

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use cardless_ptx::ir::{Op, Type, WARP_SIZE};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 pub(super) use self::probe::reach;
 use super::arena::{Arena, Header, ROW_BYTES, stored_bytes};
@@ -87,15 +87,19 @@ impl<'a> Context<'a> {
             self.perform_in_place(site, lanes);
             return Ok(());
         }
-        let mut row = 0;
-        let operands: SmallVec<[Lanes; 4]> =
-            site.operands.iter().map(|encoding| self.decode(encoding, &mut row)).collect();
-        let mut results: SmallVec<[Lanes; 4]> = smallvec![[0; WARP_SIZE]; site.results.len()];
-        self.perform(site, lanes, &operands, &mut results).map_err(|(lane, kind)| {
+        // Filled in place, since moving them costs more than most operations.
+        let (mut values, mut row) = (SmallVec::<[Lanes; 8]>::new(), 0);
+        values.resize(site.operands.len() + site.results.len(), [0; WARP_SIZE]);
+        let (operands, results) = values.split_at_mut(site.operands.len());
+        site.operands
+            .iter()
+            .zip(&mut *operands)
+            .for_each(|(encoding, lanes)| _ = self.decode(encoding, &mut row, lanes));
+        self.perform(site, lanes, operands, results).map_err(|(lane, kind)| {
             let fault = self.worker.run.fault(kind).at_line(launch.kernel, site.location);
             fault.in_block(launch.block_position(self.block)).in_thread(launch.thread_position(self.thread(lane)))
         })?;
-        for (row, (encoding, values)) in site.results.iter().zip(&results).enumerate() {
+        for (row, (encoding, values)) in site.results.iter().zip(&*results).enumerate() {
             let (ty, values) = match *encoding {
                 Encoding::Vector(ty) => (ty, &values[..self.description.layout.width as usize]),
                 Encoding::Scalar { ty, .. } => (ty, &values[lanes.first()..][..1]),
@@ -117,23 +121,32 @@ impl<'a> Context<'a> {
         self.description.map.rows + ROW_BYTES * row
     }
 
-    fn decode(&self, encoding: &Encoding, row: &mut usize) -> Lanes {
+    fn decode<'l>(&self, encoding: &Encoding, row: &mut usize, lanes: &'l mut Lanes) -> &'l Lanes {
         let start = self.row(*row);
         *row += 1;
         match *encoding {
             Encoding::Scalar { ty, stride } => {
-                let first = self.arena.read_value(start, stored_bytes(ty));
-                std::array::from_fn(|lane| first.wrapping_add((stride as u64).wrapping_mul(lane as u64)) & ty.mask())
+                let (mut next, mask) = (self.arena.read_value(start, stored_bytes(ty)), ty.mask());
+                for value in &mut *lanes {
+                    (*value, next) = (next & mask, next.wrapping_add(stride as u64));
+                }
             }
-            Encoding::Truths => Values::Truths(LaneMask(self.arena.read(start))).spread(),
-            Encoding::Vector(Type::B64) => self.arena.read(start),
-            Encoding::Vector(ty) => self.arena.read::<[u32; WARP_SIZE]>(start).map(|word| u64::from(word) & ty.mask()),
+            Encoding::Truths => *lanes = Values::Truths(LaneMask(self.arena.read(start))).spread(),
+            Encoding::Vector(Type::B64) => *lanes = self.arena.read(start),
+            Encoding::Vector(ty) => {
+                let (words, mask) = (self.arena.read::<[u32; WARP_SIZE]>(start), ty.mask());
+                lanes.iter_mut().zip(&words).for_each(|(value, &word)| *value = u64::from(word) & mask);
+            }
             Encoding::Indexed { ref index, scale, signed } => {
-                let base: u64 = self.arena.read(start);
-                let widen = |index: u64| if signed { Type::B32.signed(index) as u64 } else { index };
-                self.decode(index, row).map(|index| base.wrapping_add(widen(index).wrapping_mul(scale as u64)))
+                let (base, extension) = (self.arena.read::<u64>(start), if signed { 32 } else { 0 });
+                self.decode(index, row, lanes);
+                for value in &mut lanes[..self.description.layout.width as usize] {
+                    let index = (*value << extension) as i64 >> extension;
+                    *value = base.wrapping_add_signed(index.wrapping_mul(scale));
+                }
             }
         }
+        lanes
     }
 
     fn perform(

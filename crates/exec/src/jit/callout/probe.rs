@@ -29,14 +29,15 @@ impl Context<'_> {
     fn show(&mut self, site: u32, lanes: LaneMask, group: u32) -> bool {
         let (site, mut row) = (&self.description.sites[site as usize], 0);
         let Op::Probe(probe) = site.op else { unreachable!("only probes come here") };
-        let (mut first, mut second, all, many): (_, _, Vec<Lanes>, Vec<Values<'_>>);
+        let (mut first, mut second, mut all, many): (_, _, Vec<Lanes>, Vec<Values<'_>>);
         (first, second) = (None, None);
         let operands = match &site.operands[..] {
             [] => &[][..],
             [only] => &[self.values(only, &mut row, &mut first)],
             [one, other] => &[self.values(one, &mut row, &mut first), self.values(other, &mut row, &mut second)],
             encodings => {
-                all = encodings.iter().map(|encoding| self.decode(encoding, &mut row)).collect();
+                all = vec![[0; WARP_SIZE]; encodings.len()];
+                encodings.iter().zip(&mut all).for_each(|(encoding, lanes)| _ = self.decode(encoding, &mut row, lanes));
                 many = all.iter().map(Values::Each).collect();
                 &many
             }
@@ -57,14 +58,14 @@ impl Context<'_> {
             Encoding::Vector(Type::B64) => Values::Each(unsafe { &*self.arena.at(start) }),
             Encoding::Indexed { ref index, scale, signed } => {
                 let Some((first, step)) = self.run_of(index, *row + 1, signed) else {
-                    return Values::Each(room.insert(self.decode(encoding, row)));
+                    return Values::Each(self.decode(encoding, row, room.insert([0; WARP_SIZE])));
                 };
                 *row += 1;
                 let first = self.arena.read::<u64>(start).wrapping_add(first.wrapping_mul(scale) as u64);
                 Values::Affine { first, stride: step.wrapping_mul(scale) }
             }
             Encoding::Truths => Values::Truths(LaneMask(self.arena.read(start))),
-            Encoding::Vector(_) => return Values::Each(room.insert(self.decode(encoding, row))),
+            Encoding::Vector(_) => return Values::Each(self.decode(encoding, row, room.insert([0; WARP_SIZE]))),
         };
         *row += 1;
         values

@@ -3,7 +3,7 @@
 
 use std::mem::offset_of;
 
-use cardless_ptx::ir::{Access, Instruction, Op, Operand};
+use cardless_ptx::ir::{Access, Instruction, Op};
 use cardless_ptx::passes::Shape;
 
 use super::Emitter;

@@ -73,7 +73,8 @@ impl Emitter<'_, '_> {
         let are_short = self.out.compare_with("icmp ule", excess, most - least);
         self.out.only_if(are_short, done);
         let following = locate(self, last);
-        let (following, whole) = (self.out.cast("ptrtoint", following, Ty::I64), self.out.binary_with("udiv", span, INSTALMENT));
+        let (following, whole) =
+            (self.out.cast("ptrtoint", following, Ty::I64), self.out.binary_with("udiv", span, INSTALMENT));
         let instalments = self.out.binary_with("add", whole, 1);
         self.out.set(next, following);
         self.out.set(left, instalments);
