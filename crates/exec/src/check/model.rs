@@ -18,7 +18,7 @@
 //! that is polled, but a volatile store otherwise conflicts as a plain one does: it is data that lacks its lock.
 //!
 //! It is more lenient where NVIDIA's own samples and libraries are:
-//! - A strong access needs no acquire, since it passes the caches.
+//! - A strong access needs no acquire, since it passes the caches. So do `.cg` and `.cv`, which count as volatile.
 //! - A fence, a barrier and another thread's strong write make a release. So do a strong read, a barrier and another
 //!   thread's fence make an acquire.
 //! - A plain read beside a compare-and-swap is the first guess of its loop.

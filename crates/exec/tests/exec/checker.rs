@@ -330,3 +330,15 @@ fn an_undefined_branch_over_arithmetic_matters_only_with_its_result() {
     let body = "ld.shared.u32 n, [tile]; setp.eq.u32 p, n, 0; mov.u32 n, 7; @p bra JOIN; mul.lo.u32 n, t, t; JOIN: ?";
     tells_apart(Kind::Uninitialised, [1, 32], body, "st.global.u32 [own], t;", "st.global.u32 [own], n;");
 }
+
+#[test]
+fn accesses_that_pass_the_cache_hand_over_as_volatile_ones_do() {
+    let flag = "mov.u32 n, %ctaid.x; setp.eq.u32 p, n, 0; @p st.global?.u32 [data], 1; @p ret;
+        again: ld.global.cg.u32 x, [data]; setp.eq.u32 q, x, 0; @q bra again;";
+    tells_apart(Kind::GlobalRace, [2, 1], flag, ".cg", "");
+    let data = "mov.u32 n, %ctaid.x; setp.eq.u32 p, n, 0; @p st.global.u32 [data+4], 7; @p membar.gl;
+        @p atom.global.exch.b32 x, [data], 1; @p ret;
+        again: atom.global.add.u32 x, [data], 0; setp.eq.u32 q, x, 0; @q bra again;
+        ld.global?.u32 x, [data+4]; st.global.u32 [data+8], x;";
+    tells_apart(Kind::GlobalRace, [2, 1], data, ".cg", "");
+}

@@ -26,6 +26,7 @@ mod speculate;
 mod ssa;
 mod stack;
 mod structure;
+mod uncached;
 mod suspension;
 mod verify;
 
@@ -43,6 +44,7 @@ pub use simplify::used_registers;
 pub(crate) use speculate::speculate;
 pub use ssa::Definitions;
 pub use structure::Structure;
+pub(crate) use uncached::make_uncached_volatile;
 
 use crate::ir::{Function, Kernel, Location, WARP_SIZE};
 use divergence::Sources;

@@ -37,9 +37,13 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
         function.address = has_pointer.then(|| links.function_address(definition));
         Ok(function)
     };
+    let mut functions = reach.functions.iter().map(lower_function).collect::<Result<Vec<_>, _>>()?;
+    if options.for_checker {
+        crate::passes::make_uncached_volatile(&mut functions);
+    }
     let mut lowered = ir::Kernel {
         name: kernel.name.clone(),
-        functions: reach.functions.iter().map(lower_function).collect::<Result<_, _>>()?,
+        functions,
         site_count: 0,
         parameter_bytes: kernel.parameter_bytes,
         shared_variables: shared_variables(links, &reach, &shared),

@@ -46,7 +46,7 @@ pub struct KernelInfo {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LowerOptions {
     /// Leaves unused bytes around each shared variable, so that an overrun lands in no other. Turns branches over
-    /// arithmetic into selects, so that an undefined condition only makes their results undefined.
+    /// arithmetic into selects, so that an undefined condition only makes their results undefined. Makes `.cg` volatile.
     pub for_checker: bool,
 }
 
