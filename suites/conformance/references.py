@@ -110,6 +110,20 @@ def transforms():
     same(spread.get(), np.pad(72 * signal[..., None], [(0, 0), (0, 1), (0, 1), (0, 1), (0, 2)]))
 
 
+def reductions():
+    run, plain = solver.Solver("Z"), noise(rng, (5, 5), "c16")
+    hermitian = plain + plain.conj().T
+    for uplo in range(2):
+        a, d, e, tau = columns(hermitian), run.reals(5), run.reals(4), Buffer(np.zeros(4, "c16"))
+        run("sytrd", uplo=uplo, n=5, A=a, lda=5, d=d, e=e, tau=tau)
+        for found, expected in zip(
+            [matrix(a), d.get(), e.get(), tau.get()], scipy.linalg.lapack.zhetrd(hermitian, 1 - uplo)
+        ):
+            same(found, expected)
+        run("orgtr", uplo=uplo, n=5, A=a, lda=5, tau=tau)
+        same(matrix(a).conj().T @ hermitian @ matrix(a), np.diag(d.get()) + np.diag(e.get(), 1) + np.diag(e.get(), -1))
+
+
 def factorisations():
     run, lapack = solver.Solver("Z"), scipy.linalg.lapack
     for uplo, triangle in enumerate([np.tril, np.triu]):
@@ -235,7 +249,7 @@ def main():
     if lib := parser.parse_args().lib:
         os.environ["LIBCUDA"] = lib
     driver.start()
-    dense = [compute_types, batches, epilogues, eight_bit_floats, transforms, factorisations]
+    dense = [compute_types, batches, epilogues, eight_bit_floats, transforms, reductions, factorisations]
     for check in [*dense, blocks_and_bands, incomplete_factorisations, poisson_variates]:
         check()
         print(check.__name__, "agree")

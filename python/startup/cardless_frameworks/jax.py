@@ -16,6 +16,8 @@ _FLAGS = [
     "--xla_gpu_force_compilation_parallelism=1",
     # Times on a CPU say nothing about a card.
     "--xla_gpu_autotune_level=0",
+    # Products go to cuBLASLt. Untuned, XLA's own of 8-bit types have too short a tile, and count each term twice.
+    "--xla_gpu_enable_triton_gemm=false",
 ]
 
 # XLA passes whatever ptxas writes to the driver, which takes PTX as well. Others, who lack its flag, get the real one.

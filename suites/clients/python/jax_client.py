@@ -29,6 +29,19 @@ def gradient() -> None:
     agree(jax.value_and_grad(lambda w, x: jax.nn.log_softmax(jnp.tanh(x @ w)).mean()), a, b)
 
 
+def products() -> None:
+    def multiply(x, y):
+        small = (x * 4).astype(jnp.int8)
+        narrow = [small.astype(dtype) for dtype in (jnp.float8_e4m3fn, jnp.bfloat16, jnp.float16)]
+        exact = [lax.dot(small, small, preferred_element_type=jnp.int32)]
+        exact += [lax.dot(each, each, preferred_element_type=jnp.float32) for each in narrow]
+        batched = jnp.einsum("bij,bkj->bik", x.reshape(4, 8, 32), y.reshape(4, 8, 32))
+        return exact, batched, jax.nn.gelu(x @ y + y[0]), jax.nn.relu(x @ y.T + y[1]), x @ y + x, (x + 1j) @ (y - 2j)
+
+    agree(multiply, a, b)
+    agree(jax.grad(lambda w, x: jax.nn.gelu(x @ w + x[0]).sum()), a, b)
+
+
 def scan_and_sort() -> None:
     agree(lambda x: (lax.scan(lambda s, row: (s / 2 + row, s.sum()), x[0], x), jnp.sort(x), x.ravel().argsort()), a)
 
@@ -71,4 +84,6 @@ def two_devices() -> None:
     assert_allclose(jax.pmap(lambda x: lax.psum(x, "i"), "i")(np.stack([a, b])), [a + b, a + b])
 
 
-checks.run(is_the_default, gradient, scan_and_sort, random, convolution, linear_algebra, fft, pallas, two_devices)
+checks.run(
+    is_the_default, gradient, products, scan_and_sort, random, convolution, linear_algebra, fft, pallas, two_devices
+)

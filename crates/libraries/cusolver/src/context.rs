@@ -160,7 +160,7 @@ entries!(
     }
 
     #[serves(
-        "Dn?{getrf,potrf,potri,lauum,geqrf,orgqr,ungqr,ormqr,unmqr,sytrf,sytrs,trtri,geev}_bufferSize
+        "Dn?{getrf,potrf,potri,lauum,geqrf,orgqr,ungqr,ormqr,unmqr,sytrf,sytrs,sytrd,hetrd,orgtr,ungtr,trtri,geev}_bufferSize
          Dn?{sy,he}{evd,evdx,evj,evjBatched,evBatched,gvd,gvdx,gvj}_bufferSize Dn??ge{sv,ls}_bufferSize
          Dn?gesvd{,j,jBatched,aStridedBatched,p,r}_bufferSize Dn{Getrf,Potrf,Geqrf,Gesvd,Syevd,Syevdx}_bufferSize"
     )]

@@ -3,6 +3,7 @@
 mod context;
 mod eigen;
 mod linear;
+mod reduction;
 mod singular;
 mod sparse;
 
@@ -12,7 +13,7 @@ pub static CUSOLVER: Library = Library {
     name: "cuSOLVER",
     prefix: "cusolver",
     rows: include_str!("../../tables/cusolver.txt"),
-    entries: &[context::ENTRIES, linear::ENTRIES, eigen::ENTRIES, singular::ENTRIES, sparse::ENTRIES],
+    entries: &[context::ENTRIES, linear::ENTRIES, eigen::ENTRIES, reduction::ENTRIES, singular::ENTRIES, sparse::ENTRIES],
     statuses: Statuses {
         invalid_value: 3,
         bad_handle: 1,

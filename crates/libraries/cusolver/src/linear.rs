@@ -25,7 +25,7 @@ fn solve_cholesky<T: Stored>(task: &Task, lower: &Matrix<T>, b: &mut Matrix<T>) 
 }
 
 /// LAPACK factors an upper triangle from its far corner, which is the lower case with every index reversed.
-fn reversed(view: View, uplo: Triangle, has_square_shape: bool) -> View {
+pub(crate) fn reversed(view: View, uplo: Triangle, has_square_shape: bool) -> View {
     let ([down, across], last) = (view.steps, view.rows.saturating_sub(1));
     match (uplo, has_square_shape) {
         (Triangle::Lower, _) => view,

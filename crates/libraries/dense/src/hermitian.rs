@@ -47,7 +47,7 @@ pub fn hermitian_eigen<T: Number>(
 }
 
 /// Leaves a real tridiagonal matrix and, below it, the reflectors. Gives their `tau`.
-fn tridiagonalise<T: Number>(a: &mut Matrix<T>) -> Vec<T> {
+pub fn tridiagonalise<T: Number>(a: &mut Matrix<T>) -> Vec<T> {
     let n = a.rows();
     let step = |top: usize| {
         let tau = reflector(&mut a.col_mut(top - 1)[top..]);

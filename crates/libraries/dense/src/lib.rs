@@ -20,7 +20,7 @@ mod triangular;
 pub mod vector;
 
 pub use cholesky::cholesky;
-pub use hermitian::hermitian_eigen;
+pub use hermitian::{hermitian_eigen, tridiagonalise};
 pub use householder::{Reflectors, qr};
 pub use ldl::{ldl, solve_ldl};
 pub use lu::{Pivot, lu, solve_lu};
