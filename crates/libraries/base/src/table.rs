@@ -121,7 +121,7 @@ impl Library {
     pub fn function(&'static self, name: &str) -> Function {
         let is_wanted =
             |row: &&str| row.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ':']));
-        self.parse(self.rows.lines().find(is_wanted).unwrap_or("a_newer_function_than_cardless_knows"))
+        self.parse(self.rows.lines().find(is_wanted).unwrap_or_else(|| name.to_owned().leak()))
     }
 
     fn parse(&'static self, row: &'static str) -> Function {
