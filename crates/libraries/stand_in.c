@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* `Export` in src/lib.rs. */
 struct export {
@@ -17,8 +18,21 @@ struct export {
             ".globl " #name "\n.type " #name ", @function\n" #name ": lea 2b(%rip), %rax\njmp enter\n"                 \
             ".size " #name ", . - " #name "\n.popsection");
 FUNCTIONS(EXPORT)
-/* Stands in for any function of a redirected library that is newer than the table. */
-EXPORT(cardless_unlisted_function)
+
+/* Entries for the functions of a redirected library that the table lacks. Those that come too late share the last. */
+enum { SPARES = 1024 };
+__attribute__((used)) static struct export spare_exports[SPARES];
+__attribute__((visibility("hidden"))) extern const char spare_entries[SPARES][16];
+__asm__(".pushsection .text\n.balign 16\nspare_entries:\n.set at, 0\n.rept 1024\n"
+        "lea spare_exports + at(%rip), %rax\njmp enter\n.balign 16\n.set at, at + 16\n.endr\n.popsection");
+
+const void *cardless_unlisted_function(const char *name) {
+    static _Atomic unsigned used;
+    unsigned spare = used++;
+    if (spare >= SPARES - 1) spare = SPARES - 1, name = "a function that cardless does not know";
+    spare_exports[spare].name = strdup(name);
+    return spare_entries[spare];
+}
 
 /* Lays the registers out as `Registers` in base/src/call.rs. */
 __asm__(".pushsection .text\nenter:\n.cfi_startproc\nsub $120, %rsp\n.cfi_adjust_cfa_offset 120\n"

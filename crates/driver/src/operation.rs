@@ -1,6 +1,7 @@
 //! The kinds of work that a program can give a stream, and how each enters a queue.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use cardless_abi::*;
 
@@ -42,13 +43,16 @@ impl Operation {
             Self::Task(task) => Work::on_memory("a library's work failed", move || task.run()),
             Self::Semaphores(batch) => batch.into_work(),
             Self::Values(batch) => Work::new(move |context| batch.run(context)),
-            Self::Host(function) => Work::new(move |context| {
-                check::forget_sources();
-                let outcome = function.call(context);
-                check::forget_sources();
-                outcome
-            })
-            .run_by(Runner::Driver),
+            Self::Host(function) => {
+                let submitted = Instant::now();
+                let call = move |context: &Arc<Context>| {
+                    check::before_host_function(submitted);
+                    let outcome = function.call(context);
+                    check::forget_sources();
+                    outcome
+                };
+                Work::new(call).run_by(Runner::Driver)
+            }
             Self::Other(work) => work,
         };
         push(work, &[])

@@ -46,7 +46,7 @@ def prepare() -> None:
     os.environ.setdefault("JAX_SKIP_CUDA_CONSTRAINTS_CHECK", "1")
     if is_checking():
         # Each array is then an allocation, with bounds.
-        os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "platform")
+        os.environ.setdefault("XLA_PYTHON_CLIENT_ALLOCATOR", "cuda_async")
 
 
 def replace_ptxas(jax_lib: Any) -> None:

@@ -1,4 +1,5 @@
 // Work of several streams, and of graphs.
+#include <future>
 #include <thread>
 
 #include "case.h"
@@ -25,6 +26,18 @@ FINE(default_stream_between_blocking_ones) { produce_then_consume(ORDER { fill<<
 FINE(stream_polled) { produce_then_consume(ORDER { while (cudaStreamQuery(first) != cudaSuccess) {} }); }
 FINE(event_polled) { produce_then_consume(ORDER { cudaEventRecord(event, first); while (cudaEventQuery(event) != cudaSuccess) {} }); }
 FINE(awaited_by_another_thread) { produce_then_consume(ORDER { std::thread(cudaStreamSynchronize, first).join(); }); }
+FINE(told_by_a_host_function)
+{
+    produce_then_consume(ORDER {
+        std::promise<void> done;
+        cudaLaunchHostFunc(first, [](void *done) { ((std::promise<void> *)done)->set_value(); }, &done);
+        done.get_future().wait();
+    });
+}
+BUG(host_function_not_awaited, "stream-race")
+{
+    produce_then_consume(ORDER { cudaLaunchHostFunc(first, [](void *) { std::this_thread::yield(); }, nullptr); });
+}
 FINE(ordered_through_a_third_stream)
 {
     produce_then_consume(ORDER {

@@ -2,7 +2,7 @@
 //!
 //! `LD_LIBRARY_PATH` finds the stand-in first, unless a program has an `RPATH` or opens NVIDIA's by its path.
 
-use std::ffi::CString;
+use std::ffi::{CString, c_char};
 use std::os::unix::ffi::OsStrExt;
 
 use super::architecture::NEAR_JUMP_BYTES;
@@ -13,7 +13,7 @@ use crate::complain;
 
 include!("../../../libraries/sonames.rs");
 
-/// Every stand-in exports this, which refuses.
+/// Every stand-in exports this. Given a name, it gives a function that refuses by that name.
 const UNLISTED: &str = "cardless_unlisted_function";
 
 /// A framework compares these with the headers that it was built with, which are those of the copy that it brings.
@@ -34,11 +34,16 @@ pub(super) fn redirect(library: &Object) {
     }
     let Some(stand_in) = open(&format!("lib{table}.so.{version}")) else { return };
     let Some(unlisted) = stand_in(UNLISTED) else { return };
+    // SAFETY: `stand_in.c` defines it so.
+    let unlisted = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(*const c_char) -> usize>(unlisted) };
+    // SAFETY: it copies the name.
+    let refusal = |name: &str| unsafe { unlisted(CString::new(name).unwrap_or_default().as_ptr()) };
     // What has no room for a jump only returns, or goes on to a neighbour.
     let wanted =
         functions.iter().filter(|&(name, &(_, room))| room >= NEAR_JUMP_BYTES && !LEFT_ALONE.contains(&name.as_str()));
-    let jumps: Vec<_> =
-        wanted.map(|(name, &(from, room))| Jump { from, room, to: stand_in(name).unwrap_or(unlisted) }).collect();
+    let jumps: Vec<_> = wanted
+        .map(|(name, &(from, room))| Jump { from, room, to: stand_in(name).unwrap_or_else(|| refusal(name)) })
+        .collect();
     // SAFETY: the functions lie in a library that is loaded, and whose code nothing has run yet.
     if let Err(error) = unsafe { patch::apply(&jumps) } {
         let cause = format_args!("cannot redirect {}: {error}", library.path().display());

@@ -18,7 +18,7 @@ pub(crate) use access::{copied, copy_lost_memory, filled, kernel_ran, value_awai
 pub(crate) use memory::{
     allocated, allocation, exported, freed, quarantine, release, release_now, report_leaks, variable,
 };
-pub(crate) use order::{Position, Ticket, before_access, host_knows, reached};
+pub(crate) use order::{Position, Ticket, before_access, before_host_function, host_knows, reached};
 pub(crate) use pinned::{forget_sources, watch_source};
 pub(crate) use task::{task_ran, task_range};
 

@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 
 use cardless_exec::check::{Clock, Origin};
 use parking_lot::Mutex;
@@ -167,6 +168,17 @@ pub(crate) fn reached(position: Position) {
         order.forget_covered();
         drop(order);
         pinned::compare_sources();
+    }
+}
+
+/// A host function may tell the host how far its stream is, as XLA's do, so the host learns that when one runs. It is
+/// held back a moment, in which a host that does not wait for it will have submitted its next work.
+pub(crate) fn before_host_function(submitted: Instant) {
+    const DELAY: Duration = Duration::from_millis(5);
+    if checker().is_some() {
+        std::thread::sleep(DELAY.saturating_sub(submitted.elapsed()));
+        pinned::forget_sources();
+        with_running(|running| ORDER.lock().host.join(&running.clock));
     }
 }
 

@@ -13,7 +13,14 @@ pub static CUSOLVER: Library = Library {
     name: "cuSOLVER",
     prefix: "cusolver",
     rows: include_str!("../../tables/cusolver.txt"),
-    entries: &[context::ENTRIES, linear::ENTRIES, eigen::ENTRIES, reduction::ENTRIES, singular::ENTRIES, sparse::ENTRIES],
+    entries: &[
+        context::ENTRIES,
+        linear::ENTRIES,
+        eigen::ENTRIES,
+        reduction::ENTRIES,
+        singular::ENTRIES,
+        sparse::ENTRIES,
+    ],
     statuses: Statuses {
         invalid_value: 3,
         bad_handle: 1,

@@ -24,7 +24,8 @@ entries!(
 
     #[serves("Dn?{or,un}gtr")]
     fn orgtr(handle: Solver, uplo: Triangle, n: usize, a: Operand, tau: Pointer) -> Result {
-        let (a, tau) = (reversed(a.matrix([n, n])?, uplo, true), reversed(tau.array(n.saturating_sub(1))?, uplo, false));
+        let (a, tau) =
+            (reversed(a.matrix([n, n])?, uplo, true), reversed(tau.array(n.saturating_sub(1))?, uplo, false));
         handle.launch(move |task| {
             typed!(a.element, T => {
                 let mut unitary = Matrix::<T>::identity(n, n);

@@ -26,8 +26,8 @@ mod speculate;
 mod ssa;
 mod stack;
 mod structure;
-mod uncached;
 mod suspension;
+mod uncached;
 mod verify;
 
 use std::fmt::{self, Display, Formatter};

@@ -120,7 +120,8 @@ impl SharedLayout {
             else {
                 continue;
             };
-            if bytes == 0 {
+            // MLIR declares one byte, and runs over it into the dynamic memory, which a gap would part from it.
+            if bytes == 0 || gap > 0 && bytes == 1 && links.symbol(definition).name.starts_with("__dynamic_shmem__") {
                 dynamic_alignment = dynamic_alignment.max(Some(alignment.max(DYNAMIC_SHARED_ALIGNMENT)));
                 continue;
             }
