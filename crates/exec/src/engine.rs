@@ -166,7 +166,7 @@ fn prepare(jit: &mut Jit, kernel: &Kernel, worker: &Worker<'_>, effort: Effort) 
             Effort::Whatever => false,
             Effort::IfItPays { expected } => {
                 let threads = worker.run.launch.block_count().min(worker.run.executor.threads() as u64);
-                expected / (threads as u32) < compilation.ends.saturating_duration_since(Instant::now()).max(HEARTBEAT)
+                expected / (threads as u32) < compilation.time_left().max(HEARTBEAT)
             }
         };
         if finishes_first || worker.run.check_stop().is_err() {

@@ -13,7 +13,7 @@ use super::cache::{Cache, Key};
 use super::emit::{self, MOST_SUCCESSORS};
 use super::llvm::{self, Missing, Output, Target};
 use super::loader::Code;
-use super::site::Site;
+use super::site::{Request, Site};
 use super::textures::Handles;
 use super::width;
 use crate::Kernel;
@@ -23,7 +23,9 @@ use crate::texture::inline::SamplerKind;
 /// Rough costs on a current processor, against which `auto` weighs time in the interpreter.
 const TIME_TO_LOAD_LLVM: Duration = Duration::from_millis(25);
 const TIME_TO_START_COMPILING: Duration = Duration::from_millis(5);
-const TIME_PER_BYTE_OF_TEXT: Duration = Duration::from_nanos(400);
+const TIME_PER_BYTE_OF_TEXT: Duration = Duration::from_nanos(350);
+/// Its check and the way round it are slow work for the register allocator.
+const TIME_PER_GLOBAL_ACCESS: Duration = Duration::from_millis(2);
 /// Far more than LLVM takes for an ordinary kernel.
 const ROOM_FOR_LLVM: usize = 256 << 20;
 const STACK_FOR_LLVM: usize = 8 << 20;
@@ -173,7 +175,9 @@ impl Draft {
     pub(super) fn time_to_compile(&self) -> Duration {
         let loading = if llvm::is_loaded() { Duration::ZERO } else { TIME_TO_LOAD_LLVM };
         let bytes: usize = self.modules.iter().map(|(_, text)| text.len()).sum();
-        loading + TIME_TO_START_COMPILING + TIME_PER_BYTE_OF_TEXT.saturating_mul(bytes.try_into().unwrap_or(u32::MAX))
+        let accesses = self.description.sites.iter().filter(|site| matches!(site.request, Request::PerformAndAim(_)));
+        let text = TIME_PER_BYTE_OF_TEXT.saturating_mul(bytes.try_into().unwrap_or(u32::MAX));
+        loading + TIME_TO_START_COMPILING + text + TIME_PER_GLOBAL_ACCESS * accesses.count() as u32
     }
 
     /// Shares the modules among up to `threads` threads, of which the caller must be a [`compiler_thread`].

@@ -1,5 +1,6 @@
 //! What the JIT has made of one kernel so far, and whether the next step is worth its time.
 
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once, OnceLock};
@@ -41,13 +42,18 @@ pub(crate) enum Unavailable {
 /// Work that goes on in the background.
 pub(crate) struct Compilation {
     variant: Arc<Variant>,
-    /// Roughly.
-    pub(crate) ends: Instant,
+    /// Its end is a guess.
+    time: Range<Instant>,
 }
 
 impl Compilation {
+    /// The guess can be far too early, so work that has taken long is expected to take as long again.
+    pub(crate) fn time_left(&self) -> Duration {
+        self.time.end.saturating_duration_since(Instant::now()).max(self.time.start.elapsed())
+    }
+
     pub(crate) fn wait(&self, longest: Duration) {
-        let is_going_on = |stage: &mut Stage| matches!(stage, Stage::Compiling { .. });
+        let is_going_on = |stage: &mut Stage| matches!(stage, Stage::Compiling(_));
         self.variant.has_ended.wait_while_for(&mut self.variant.stage.lock(), is_going_on, longest);
     }
 }
@@ -74,7 +80,7 @@ impl Credit {
 enum Stage {
     Untouched,
     Drafted(Box<Draft>),
-    Compiling { ends: Instant },
+    Compiling(Range<Instant>),
     Ended,
 }
 
@@ -177,10 +183,13 @@ impl Translations {
                     let cost = draft.time_to_compile();
                     credit.afford(effort, cost)?;
                     credit.0.store(0, Relaxed);
-                    variant.start_compiling(&mut stage, Instant::now() + cost, run.executor.threads());
+                    variant.start_compiling(&mut stage, cost, run.executor.threads());
                 }
-                &Stage::Compiling { ends } => {
-                    return Err(Unavailable::Compiling(Compilation { variant: Arc::clone(variant), ends }));
+                Stage::Compiling(time) => {
+                    return Err(Unavailable::Compiling(Compilation {
+                        variant: Arc::clone(variant),
+                        time: time.clone(),
+                    }));
                 }
                 Stage::Ended => {}
             }
@@ -189,8 +198,9 @@ impl Translations {
 }
 
 impl Variant {
-    fn start_compiling(self: &Arc<Self>, stage: &mut Stage, ends: Instant, threads: usize) {
-        let Stage::Drafted(draft) = std::mem::replace(stage, Stage::Compiling { ends }) else { return };
+    fn start_compiling(self: &Arc<Self>, stage: &mut Stage, cost: Duration, threads: usize) {
+        let now = Instant::now();
+        let Stage::Drafted(draft) = std::mem::replace(stage, Stage::Compiling(now..now + cost)) else { return };
         let this = Arc::clone(self);
         let compile = move || {
             let outcome = catch_unwind(AssertUnwindSafe(|| draft.compile(threads).and_then(|code| draft.finish(code))));

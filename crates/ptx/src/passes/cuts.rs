@@ -3,7 +3,7 @@
 
 use super::divergence::Divergence;
 use super::suspension;
-use crate::ir::{BlockId, Function, Instruction, Op, PhaseOp, Terminator};
+use crate::ir::{BlockId, Function, Instruction, Op, PhaseOp, Space, Terminator};
 
 const LONGEST_STRETCH: usize = 800;
 
@@ -29,7 +29,9 @@ pub(super) fn add_cuts(function: &mut Function, divergence: &Divergence) {
                 block.instructions.push(Instruction { op, results, operands, location });
                 length = 0;
             }
-            length += 1;
+            // A global access brings a check, and a way round it.
+            length +=
+                if matches!(instruction.op, Op::Load(it) | Op::Store(it) if it.space == Space::Global) { 8 } else { 1 };
             block.instructions.push(instruction);
         }
     }
