@@ -26,8 +26,28 @@ const HEARTBEAT: Duration = Duration::from_millis(5);
 pub(crate) struct Engines {
     interpreter: Interpreter,
     jit: Jit,
-    /// The launch that this thread last interpreted, and the time that one of its blocks took.
-    pace: Option<(u64, Duration)>,
+    /// In the launch that this thread last interpreted.
+    pace: Pace,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Pace {
+    serial: u64,
+    spent: Duration,
+    per_block: Duration,
+}
+
+impl Pace {
+    fn after(self, spent: Duration, blocks: u64) -> Self {
+        Self { spent: self.spent + spent, per_block: spent.div_f64(blocks as f64), ..self }
+    }
+
+    /// The first blocks are slow ones, so a forecast reaches only so far beyond what has been seen.
+    fn effort(self, blocks: u64) -> Effort {
+        const FORESIGHT: u32 = 32;
+        let expected = self.per_block.saturating_mul(blocks.try_into().unwrap_or(u32::MAX));
+        Effort::IfItPays { expected: expected.min(FORESIGHT * self.spent) }
+    }
 }
 
 thread_local! {
@@ -46,16 +66,15 @@ impl Engines {
         if let Some(reason) = run.observer.and_then(|observer| observer.needs_interpreter()) {
             return self.interpret(worker, blocks, || reason.into());
         }
+        if self.pace.serial != run.serial {
+            self.pace = Pace { serial: run.serial, ..Pace::default() };
+        }
         let effort = match settings.engine {
             EngineChoice::Interpreter => {
                 return self.interpret(worker, blocks, || "chosen by the engine setting".into());
             }
             EngineChoice::Jit => Effort::Whatever,
-            EngineChoice::Auto => {
-                let pace =
-                    self.pace.filter(|&(serial, _)| serial == run.serial).map_or(Duration::ZERO, |(_, pace)| pace);
-                Effort::IfItPays { expected: times(pace, run.blocks_left() + blocks.end - blocks.start) }
-            }
+            EngineChoice::Auto => self.pace.effort(run.blocks_left() + blocks.end - blocks.start),
         };
         match prepare(&mut self.jit, run.launch.kernel, worker, effort) {
             Ok(()) => self.run_compiled(worker, blocks),
@@ -87,9 +106,9 @@ impl Engines {
 
     fn interpret_for_now(&mut self, worker: &Worker<'_>, blocks: Range<u64>) -> Result<(), Fault> {
         let (run, started, count) = (worker.run, Instant::now(), blocks.end - blocks.start);
-        let mut handover = Handover { jit: &mut self.jit, worker, started, count, resumed: None };
+        let mut handover = Handover { jit: &mut self.jit, worker, pace: self.pace, started, count, resumed: None };
         let outcome = self.interpreter.run_blocks(worker, blocks.clone(), Some(&mut handover));
-        let resumed = handover.resumed;
+        let Handover { resumed, started, .. } = handover;
         if resumed.is_none() && outcome.as_ref().is_ok_and(|left| !left.is_empty()) {
             return self.run_compiled(worker, blocks);
         }
@@ -100,7 +119,7 @@ impl Engines {
         }
         let spent = started.elapsed();
         run.launch.kernel.compiled.credit.add(spent);
-        self.pace = Some((run.serial, spent.div_f64(count as f64)));
+        self.pace = self.pace.after(spent, count);
         outcome.map(drop)
     }
 
@@ -119,28 +138,32 @@ impl Engines {
 struct Handover<'a> {
     jit: &'a mut Jit,
     worker: &'a Worker<'a>,
+    /// Before these blocks.
+    pace: Pace,
     started: Instant,
     count: u64,
     resumed: Option<Resumed>,
 }
 
 impl Handover<'_> {
-    fn effort(&self) -> Effort {
-        Effort::IfItPays { expected: times(self.started.elapsed(), self.worker.run.blocks_left() + self.count) }
+    /// Asks for code. The time that this takes is not the interpreter's.
+    fn ask(&mut self, ask: impl FnOnce(&mut Jit, &Worker<'_>, Effort) -> Result<(), Unavailable>) -> bool {
+        let (asked, pace) = (Instant::now(), self.pace.after(self.started.elapsed(), self.count));
+        let outcome = ask(self.jit, self.worker, pace.effort(self.worker.run.blocks_left() + self.count));
+        self.started += asked.elapsed();
+        outcome.is_ok()
     }
 }
 
 impl Successor for Handover<'_> {
     fn restarts(&mut self) -> bool {
-        let effort = self.effort();
-        prepare(self.jit, self.worker.run.launch.kernel, self.worker, effort).is_ok()
+        self.ask(|jit, worker, effort| prepare(jit, worker.run.launch.kernel, worker, effort))
     }
 
     fn is_interested(&mut self) -> bool {
-        let effort = self.effort();
         // An observer's records of a block stay with the engine that began it.
         self.worker.run.observer.is_none()
-            && self.jit.prepare(self.worker.run.launch.kernel, self.worker, effort).is_ok()
+            && self.ask(|jit, worker, effort| jit.prepare(worker.run.launch.kernel, worker, effort))
             && self.started.elapsed() > self.jit.time_to_compile()
     }
 
@@ -174,8 +197,4 @@ fn prepare(jit: &mut Jit, kernel: &Kernel, worker: &Worker<'_>, effort: Effort) 
         }
         compilation.wait(HEARTBEAT);
     }
-}
-
-fn times(pace: Duration, blocks: u64) -> Duration {
-    pace.saturating_mul(blocks.try_into().unwrap_or(u32::MAX))
 }
