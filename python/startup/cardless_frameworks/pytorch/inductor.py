@@ -8,6 +8,8 @@ import torch
 
 def configure(config: Any) -> None:
     config.triton.autotune_pointwise = False
+    # Channels last suits cuDNN. Here, turning the weights round in each step costs more than the convolutions.
+    config.layout_optimization = False
     # Trees of graphs need the caching allocator, which is off under the checker.
     if torch.version.cuda and torch.cuda.get_allocator_backend() != "native":
         config.triton.cudagraph_trees = False
