@@ -17,7 +17,7 @@ fn entries_agree_with_the_signatures() {
 
 fn coverage() -> String {
     let mut text =
-        String::from("\n`UPDATE_DOCS=1 cargo test -p cardless-libraries` writes this section from the tables. ");
+        String::from("\n`UPDATE_COVERAGE=1 cargo test -p cardless-libraries` writes this section from the tables. ");
     text += "`?` is a type's letter, `{a,b}` is either, and `_64` forms are included.\n\n";
     text += "| Library | Functions | Implemented | Which |\n|---|---|---|---|\n";
     for (_, library) in LIBRARIES {
@@ -36,8 +36,8 @@ fn coverage() -> String {
 fn the_page_lists_what_is_implemented() {
     let page = fs::read_to_string(PAGE).unwrap();
     let (prose, listed) = page.split_once(HEADING).unwrap();
-    if env::var_os("UPDATE_DOCS").is_some() {
+    if env::var_os("UPDATE_COVERAGE").is_some() {
         return fs::write(PAGE, [prose, HEADING, &coverage()].concat()).unwrap();
     }
-    assert_eq!(listed, coverage(), "run with UPDATE_DOCS=1");
+    assert_eq!(listed, coverage(), "run with UPDATE_COVERAGE=1");
 }
