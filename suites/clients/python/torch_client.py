@@ -172,10 +172,10 @@ def tf32() -> None:
     assert (x @ eye == 1 + 2**-10).all() and (x[:1] @ eye == x[:1]).all()
     assert (x * torch.nan @ eye).isnan().all()
     torch.backends.cuda.matmul.allow_tf32 = False
-    if torch.backends.cudnn.enabled:
-        assert (F.conv1d(x, eye[..., None]) == 1 + 2**-10).all()
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    for flags in [dict(enabled=True, allow_tf32=False), dict(enabled=False)]:
+        with torch.backends.cudnn.flags(**flags):
             assert (F.conv1d(x, eye[..., None]) == x).all()
+        assert (F.conv1d(x, eye[..., None]) == 1 + 2**-10).all()
 
 
 def attention() -> None:

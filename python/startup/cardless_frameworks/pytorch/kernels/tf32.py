@@ -17,10 +17,10 @@ def _multiplies(left: Tensor, right: Tensor) -> bool:
     return torch.backends.cuda.matmul.fp32_precision == "tf32" and 1 not in (left.shape[-2], right.shape[-1])
 
 
-def _convolves(arguments: Arguments) -> bool:
-    weight, cudnn = arguments["weight"], torch.backends.cudnn
+def _convolves(arguments: Arguments, has_cudnn: Callable[[], bool]) -> bool:
+    weight = arguments["weight"]
     channels = min(weight.shape[0] // max(arguments["groups"], 1), weight.shape[1])
-    return bool(channels >= _LEAST_CHANNELS and cudnn.enabled and cudnn.conv.fp32_precision == "tf32")
+    return bool(channels >= _LEAST_CHANNELS and has_cudnn() and torch.backends.cudnn.conv.fp32_precision == "tf32")
 
 
 _FACTORS = {
@@ -36,14 +36,16 @@ _FACTORS = {
 }
 
 
-def rounding(family: str, kernel: Callable[..., Any]) -> Callable[..., Any]:
+def rounding(
+    family: str, kernel: Callable[..., Any], has_cudnn: Callable[[], bool] = torch._C._get_cudnn_enabled
+) -> Callable[..., Any]:
     if not (names := _FACTORS.get(family.removesuffix("_"))):
         return kernel
 
     def call(**arguments: Any) -> Any:
         factors = [arguments[name] for name in names]
         are_matrices = all(factor.dtype == torch.float32 and factor.dim() > 1 for factor in factors)
-        if are_matrices and (_convolves(arguments) if "weight" in names else _multiplies(*factors)):
+        if are_matrices and (_convolves(arguments, has_cudnn) if "weight" in names else _multiplies(*factors)):
             arguments |= zip(names, map(_rounded, factors), strict=True)
         return kernel(**arguments)
 
