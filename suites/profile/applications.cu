@@ -1,18 +1,13 @@
 // Kernels as applications have them. They were written after the profiler's rules, to test those rules.
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
-#include <cstdio>
 #include <cub/block/block_load.cuh>
 #include <cub/block/block_radix_sort.cuh>
 #include <cub/block/block_store.cuh>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
-#include <vector>
 
-#define KERNEL extern "C" __global__ void
-#define I (blockIdx.x * blockDim.x + threadIdx.x)
-#define T threadIdx.x
-#define ARGUMENTS float *out, const float *in, const int *index, int n
+#include "harness.h"
 
 KERNEL softmax_rows(ARGUMENTS)
 {
@@ -274,24 +269,10 @@ KERNEL multiply_by_a_transpose(ARGUMENTS)
 
 int main()
 {
-    const int words = 1 << 16;
-    std::vector<int> random(words);
-    unsigned state = 7;
-    for (int &value : random) value = (state = state * 1664525 + 1013904223) >> 9;
-    float *out, *in;
-    int *index;
-    cudaMalloc(&out, 4 * words), cudaMalloc(&in, 4 * words), cudaMalloc(&index, 4 * words);
-    cudaMemset(out, 0, 4 * words), cudaMemset(in, 0, 4 * words);
-    cudaMemcpy(index, random.data(), 4 * words, cudaMemcpyHostToDevice);
-    auto launch = [&](dim3 grid, dim3 block, std::vector<void (*)(float *, const float *, const int *, int)> kernels) {
-        for (auto kernel : kernels) kernel<<<grid, block, 512>>>(out, in, index, 64);
-    };
-    launch(4, 128, {softmax_rows, rms_norm_halves, product_by_rows, product_by_warps, sparse_rows_by_warps, embedding, grey_from_colour,
-                    swap_channels, move_particles, multiply_complex, binary_search, compact, rotary_pairs, scan_in_a_tree, butterflies,
-                    reverse_block, table_of_bytes, nearest_centre, private_columns, odd_even_sort, sort_by_cub, exchange_by_cub, attend});
-    launch({4, 4}, {16, 16}, {blur, heat_with_a_halo, pool, rotate_a_quarter, add_by_columns, shortest_paths, multiply_by_a_transpose});
-    cudaError_t status = cudaDeviceSynchronize();
-    cudaFree(out), cudaFree(in), cudaFree(index);
-    if (status != cudaSuccess) fprintf(stderr, "%s\n", cudaGetErrorName(status));
-    return status != cudaSuccess;
+    return run(7, 512, [](auto launch) {
+        launch(4, 128, {softmax_rows, rms_norm_halves, product_by_rows, product_by_warps, sparse_rows_by_warps, embedding, grey_from_colour,
+                        swap_channels, move_particles, multiply_complex, binary_search, compact, rotary_pairs, scan_in_a_tree, butterflies,
+                        reverse_block, table_of_bytes, nearest_centre, private_columns, odd_even_sort, sort_by_cub, exchange_by_cub, attend});
+        launch({4, 4}, {16, 16}, {blur, heat_with_a_halo, pool, rotate_a_quarter, add_by_columns, shortest_paths, multiply_by_a_transpose});
+    });
 }

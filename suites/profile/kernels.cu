@@ -1,17 +1,12 @@
 // Kernels whose memory counts Nsight Compute recorded in kernels.h100.json. Grids are small, since the card's count of shared
 // wavefronts also rises when other traffic competes for the cache.
-#include <cstdio>
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
 #include <mma.h>
-#include <vector>
 
-#define KERNEL extern "C" __global__ void
-#define I (blockIdx.x * blockDim.x + threadIdx.x)
-#define T threadIdx.x
-#define ARGUMENTS float *out, const float *in, const int *index, int n
+#include "harness.h"
 
 // Global memory.
 KERNEL copy(ARGUMENTS) { out[I] = in[I]; }
@@ -334,37 +329,23 @@ KERNEL prefetch_vectors(ARGUMENTS) { prefetch<float4>(out, in); }
 
 int main()
 {
-    const int words = 1 << 16;
-    std::vector<int> random(words);
-    unsigned state = 1;
-    for (int &value : random) value = (state = state * 1664525 + 1013904223) >> 9;
-    float *out, *in;
-    int *index;
-    cudaMalloc(&out, 4 * words), cudaMalloc(&in, 4 * words), cudaMalloc(&index, 4 * words);
-    cudaMemset(out, 0, 4 * words), cudaMemset(in, 0, 4 * words);
-    cudaMemcpy(index, random.data(), 4 * words, cudaMemcpyHostToDevice);
-    auto launch = [&](dim3 grid, dim3 block, std::vector<void (*)(float *, const float *, const int *, int)> kernels) {
-        for (auto kernel : kernels) kernel<<<grid, block, 2048>>>(out, in, index, 64);
-    };
-    launch(8, 128, {copy, copy_with_a_tail, copy_shifted, copy_stride_2, copy_stride_32, copy_reversed, copy_bytes, copy_halves,
-                    copy_doubles, copy_vectors, copy_float3, broadcast, broadcast_vector, gather, gather_doubles, scatter, one_member,
-                    chunk_for_each_thread, grid_stride, odd_and_even, ragged_rows, ragged_rows_unrolled, read_only, constant_weights,
-                    device_variable, volatile_copy, global_histogram, local_array});
-    launch({4, 4}, {16, 16}, {stencil, multiply_naive, transpose_naive, multiply_16, multiply_16_pitch_17, multiply_16_pitch_18, multiply_doubles});
-    launch({2, 2}, {32, 32}, {multiply_32});
-    launch(1, 256, {multiply_in_registers});
-    launch({2, 2}, {32, 8}, {transpose_tiled, transpose_padded, transpose_doubles, transpose_doubles_padded, transpose_halves, transpose_bytes});
-    launch(4, 128, {shared_stride_2, shared_stride_3, shared_broadcast, shared_random, shared_doubles, shared_doubles_in_pairs,
-                    shared_doubles_broadcast, shared_doubles_random, shared_vectors, shared_vectors_strided, shared_vectors_broadcast,
-                    shared_vectors_random, reduce_modulo, reduce_strided, reduce_sequential, reduce_unrolled, reduce_strided_unrolled,
-                    reduce_by_one_thread, reduce_by_shuffles, reduce_by_cub, scan_by_cub, scan_in_steps, bitonic_sort, shared_histogram,
-                    shared_float_histogram, convolve, bodies, dot_in_a_loop, two_neighbours, three_neighbours, three_neighbours_of_four,
-                    last_three_neighbours_of_four, middle_neighbours_of_four, alternate_neighbours, eight_neighbours, six_neighbours,
-                    neighbouring_shorts, neighbouring_bytes, neighbouring_doubles, dynamic_neighbours, neighbours_after_an_odd_array,
-                    ldmatrix_plain, ldmatrix_padded, ldmatrix_swizzled, stmatrix_plain, wmma_from_global, wmma_from_global_by_rows,
-                    wmma_from_shared, prefetch_words, prefetch_vectors});
-    cudaError_t status = cudaDeviceSynchronize();
-    cudaFree(out), cudaFree(in), cudaFree(index);
-    if (status != cudaSuccess) fprintf(stderr, "%s\n", cudaGetErrorName(status));
-    return status != cudaSuccess;
+    return run(1, 2048, [](auto launch) {
+        launch(8, 128, {copy, copy_with_a_tail, copy_shifted, copy_stride_2, copy_stride_32, copy_reversed, copy_bytes, copy_halves,
+                        copy_doubles, copy_vectors, copy_float3, broadcast, broadcast_vector, gather, gather_doubles, scatter, one_member,
+                        chunk_for_each_thread, grid_stride, odd_and_even, ragged_rows, ragged_rows_unrolled, read_only, constant_weights,
+                        device_variable, volatile_copy, global_histogram, local_array});
+        launch({4, 4}, {16, 16}, {stencil, multiply_naive, transpose_naive, multiply_16, multiply_16_pitch_17, multiply_16_pitch_18, multiply_doubles});
+        launch({2, 2}, {32, 32}, {multiply_32});
+        launch(1, 256, {multiply_in_registers});
+        launch({2, 2}, {32, 8}, {transpose_tiled, transpose_padded, transpose_doubles, transpose_doubles_padded, transpose_halves, transpose_bytes});
+        launch(4, 128, {shared_stride_2, shared_stride_3, shared_broadcast, shared_random, shared_doubles, shared_doubles_in_pairs,
+                        shared_doubles_broadcast, shared_doubles_random, shared_vectors, shared_vectors_strided, shared_vectors_broadcast,
+                        shared_vectors_random, reduce_modulo, reduce_strided, reduce_sequential, reduce_unrolled, reduce_strided_unrolled,
+                        reduce_by_one_thread, reduce_by_shuffles, reduce_by_cub, scan_by_cub, scan_in_steps, bitonic_sort, shared_histogram,
+                        shared_float_histogram, convolve, bodies, dot_in_a_loop, two_neighbours, three_neighbours, three_neighbours_of_four,
+                        last_three_neighbours_of_four, middle_neighbours_of_four, alternate_neighbours, eight_neighbours, six_neighbours,
+                        neighbouring_shorts, neighbouring_bytes, neighbouring_doubles, dynamic_neighbours, neighbours_after_an_odd_array,
+                        ldmatrix_plain, ldmatrix_padded, ldmatrix_swizzled, stmatrix_plain, wmma_from_global, wmma_from_global_by_rows,
+                        wmma_from_shared, prefetch_words, prefetch_vectors});
+    });
 }

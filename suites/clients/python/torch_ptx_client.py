@@ -6,15 +6,9 @@
 # ///
 """conda-forge's PyTorch, which runs its own kernels from their PTX: the bits of random numbers and of operators."""
 
-import hashlib
-
 import torch
 import torch.nn.functional as F
-
-
-def show(name: str, result: torch.Tensor) -> None:
-    print(name, hashlib.sha256(result.cpu().flatten().view(torch.uint8).numpy()).hexdigest()[:16], flush=True)
-
+from digests import show
 
 torch.manual_seed(1)
 with torch.device("cuda"):

@@ -5,13 +5,12 @@
 # ///
 """The bits of Triton's results, with the oldest PyTorch and Triton that cardless supports."""
 
-import hashlib
-
 import numpy as np
 import torch
 import triton
 import triton.language as tl
 import triton_client as kernels
+from digests import show
 from triton.language.extra import libdevice
 from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -21,10 +20,6 @@ rng = np.random.RandomState(1)
 def random(*shape: int, dtype: torch.dtype = torch.float16) -> torch.Tensor:
     """From NumPy, whose numbers for a seed are the same on every processor."""
     return torch.from_numpy(rng.randint(-(2**15), 2**15, shape) / 2**14).float().to(dtype).cuda()
-
-
-def show(name: str, result: torch.Tensor) -> None:
-    print(name, hashlib.sha256(result.cpu().view(torch.uint8).numpy()).hexdigest()[:16], flush=True)
 
 
 @triton.jit

@@ -50,6 +50,14 @@ enum Shared {
     Mixed,
 }
 
+impl Shared {
+    #[inline(always)]
+    fn after(self, operation: Operation) -> Self {
+        let only = Self::Only(operation);
+        if operation != Operation::Write && [Self::Untouched, only].contains(&self) { only } else { Self::Mixed }
+    }
+}
+
 struct PutOff {
     at: At,
     time: u32,
@@ -154,9 +162,8 @@ impl<'a> Monitor<'a> {
     #[inline(always)]
     fn put_off(&mut self, probe: u32, first: Member, bases: Values<'_>, offsets: Range<i64>) -> bool {
         let (at, block, operation) = (self.at, &mut *self.block, self.launch.sites[first.location.site].operation);
-        if operation == Operation::Write
-            || ![Shared::Untouched, Shared::Only(operation)].contains(&block.attempt.since_barrier)
-        {
+        let since_barrier = block.attempt.since_barrier.after(operation);
+        if since_barrier == Shared::Mixed {
             return false;
         }
         let (bases, leader) = (bases.spread(), bases.lane(at.lanes.first()));
@@ -179,7 +186,7 @@ impl<'a> Monitor<'a> {
                 return false;
             }
         }
-        block.attempt.since_barrier = Shared::Only(operation);
+        block.attempt.since_barrier = since_barrier;
         block.attempt.put_off.push(PutOff { at, time: block.order.time, probe, bases });
         if block.attempt.put_off.len() == MOST_PUT_OFF {
             self.record_put_off();
@@ -207,10 +214,9 @@ impl<'a> Monitor<'a> {
         self.at.location = location;
         let (site, mut lanes, changes) = (self.site(), self.at.lanes, &mut |lanes| lanes);
         if matches!(space, Space::Shared | Space::Generic) {
-            let (since, only) = (&mut self.block.attempt.since_barrier, Shared::Only(site.operation));
-            let is_alike = site.operation != Operation::Write && [Shared::Untouched, only].contains(since);
-            *since = if is_alike { only } else { Shared::Mixed };
-            if !is_alike && !self.block.attempt.put_off.is_empty() {
+            let attempt = &mut self.block.attempt;
+            attempt.since_barrier = attempt.since_barrier.after(site.operation);
+            if attempt.since_barrier == Shared::Mixed && !attempt.put_off.is_empty() {
                 self.record_put_off();
             }
         }

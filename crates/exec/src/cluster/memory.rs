@@ -121,33 +121,31 @@ impl Cluster {
         Ok((stretch.first().plus(offset), (stretch.size - offset).min(bytes.into()) as u32))
     }
 
-    /// Checks an access as [`Self::locate`] does, and gives all of its memory, by the addresses that the caller uses.
-    #[cold]
-    pub(super) fn stretch_around(
+    /// As [`Self::find`], for `bytes` that must lie together, and be aligned to `alignment`.
+    #[inline]
+    pub(super) fn find_whole(
         &mut self,
         caller: &Caller<'_>,
         operation: Operation,
         address: u64,
         [bytes, alignment]: [u32; 2],
-    ) -> Result<Stretch, FaultKind> {
-        self.locate(caller, operation, address, [bytes, alignment])?;
-        self.find(caller, operation, address, bytes)
-            .map(|(stretch, offset)| Stretch { start: address - offset, ..stretch })
+    ) -> Result<(Stretch, u64), FaultKind> {
+        caller.check_alignment(operation, address, alignment)?;
+        match self.find(caller, operation, address, bytes)? {
+            (stretch, offset) if u64::from(bytes) <= stretch.size - offset => Ok((stretch, offset)),
+            _ => Err(FaultKind::IllegalAddress(caller.bad_access(operation, address, bytes))),
+        }
     }
 
-    /// The place of `bytes` that must lie together, and be aligned to `alignment`.
+    /// The place of such bytes.
     #[inline]
     pub(super) fn locate(
         &mut self,
         caller: &Caller<'_>,
         operation: Operation,
         address: u64,
-        [bytes, alignment]: [u32; 2],
+        extent: [u32; 2],
     ) -> Result<Place, FaultKind> {
-        caller.check_alignment(operation, address, alignment)?;
-        match self.locate_start(caller, operation, address, bytes)? {
-            (place, found) if found == bytes => Ok(place),
-            _ => Err(FaultKind::IllegalAddress(caller.bad_access(operation, address, bytes))),
-        }
+        self.find_whole(caller, operation, address, extent).map(|(stretch, offset)| stretch.first().plus(offset))
     }
 }

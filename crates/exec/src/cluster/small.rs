@@ -123,8 +123,10 @@ impl Cluster {
         for lane in lanes {
             let mut locate = |near: &mut Stretch, operation, address: u64, bytes| {
                 if address & u64::from(size - 1) != 0 || !near.holds(address, bytes) {
-                    *near =
-                        self.stretch_around(caller, operation, address, [bytes, size]).map_err(|kind| (lane, kind))?;
+                    let found = self.find_whole(caller, operation, address, [bytes, size]);
+                    let (stretch, offset) = found.map_err(|kind| (lane, kind))?;
+                    // Shared memory has other addresses in the kernel than in the cluster.
+                    *near = Stretch { start: address - offset, ..stretch };
                 }
                 Ok(near.host.as_ptr().wrapping_add((address - near.start) as usize))
             };

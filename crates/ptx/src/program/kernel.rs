@@ -30,15 +30,13 @@ pub(super) fn lower(links: &Links, kernel: &KernelInfo, options: LowerOptions) -
                 Unsupported { what: error.cause, line: error.line }
             })?,
         };
-        if options.for_checker {
-            crate::passes::speculate(&mut function);
-        }
         let has_pointer = links.address_taken.binary_search(&definition).is_ok();
         function.address = has_pointer.then(|| links.function_address(definition));
         Ok(function)
     };
     let mut functions = reach.functions.iter().map(lower_function).collect::<Result<Vec<_>, _>>()?;
     if options.for_checker {
+        functions.iter_mut().for_each(crate::passes::speculate);
         crate::passes::make_uncached_volatile(&mut functions);
     }
     let mut lowered = ir::Kernel {

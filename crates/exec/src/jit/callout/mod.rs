@@ -88,13 +88,10 @@ impl<'a> Context<'a> {
             return Ok(());
         }
         // Filled in place, since moving them costs more than most operations.
-        let (mut values, mut row) = (SmallVec::<[Lanes; 8]>::new(), 0);
+        let mut values = SmallVec::<[Lanes; 8]>::new();
         values.resize(site.operands.len() + site.results.len(), [0; WARP_SIZE]);
         let (operands, results) = values.split_at_mut(site.operands.len());
-        site.operands
-            .iter()
-            .zip(&mut *operands)
-            .for_each(|(encoding, lanes)| _ = self.decode(encoding, &mut row, lanes));
+        self.decode_operands(site, operands);
         self.perform(site, lanes, operands, results).map_err(|(lane, kind)| {
             let fault = self.worker.run.fault(kind).at_line(launch.kernel, site.location);
             fault.in_block(launch.block_position(self.block)).in_thread(launch.thread_position(self.thread(lane)))
@@ -119,6 +116,13 @@ impl<'a> Context<'a> {
 
     fn row(&self, row: usize) -> usize {
         self.description.map.rows + ROW_BYTES * row
+    }
+
+    fn decode_operands(&self, site: &Site, operands: &mut [Lanes]) {
+        let mut row = 0;
+        for (encoding, lanes) in site.operands.iter().zip(operands) {
+            self.decode(encoding, &mut row, lanes);
+        }
     }
 
     fn decode<'l>(&self, encoding: &Encoding, row: &mut usize, lanes: &'l mut Lanes) -> &'l Lanes {

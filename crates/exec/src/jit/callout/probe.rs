@@ -37,7 +37,7 @@ impl Context<'_> {
             [one, other] => &[self.values(one, &mut row, &mut first), self.values(other, &mut row, &mut second)],
             encodings => {
                 all = vec![[0; WARP_SIZE]; encodings.len()];
-                encodings.iter().zip(&mut all).for_each(|(encoding, lanes)| _ = self.decode(encoding, &mut row, lanes));
+                self.decode_operands(site, &mut all);
                 many = all.iter().map(Values::Each).collect();
                 &many
             }

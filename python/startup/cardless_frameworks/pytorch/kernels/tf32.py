@@ -55,9 +55,5 @@ def rounding(
 def _rounded(values: Tensor) -> Tensor:
     """Adds half of the last place that stays, as floats so that NaNs stay NaNs, and cuts 13 bits."""
     powers = (values.view(torch.int32) & -(1 << 23)).view(torch.float32)
-    return (
-        torch.add(values, powers, alpha=2**-11, out=powers)
-        .view(torch.int32)
-        .bitwise_and_(-(1 << 13))
-        .view(values.dtype)
-    )
+    raised = torch.add(values, powers, alpha=2**-11, out=powers)
+    return raised.view(torch.int32).bitwise_and_(-(1 << 13)).view(torch.float32)
